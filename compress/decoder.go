@@ -1,0 +1,126 @@
+package compress
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/pgpress/pgpress/internal/pool"
+	"github.com/pgpress/pgpress/internal/value"
+)
+
+// ErrWindow is matched by the error for a frame that needs more history than
+// [Decoder.MaxWindow] permits.
+var ErrWindow = errors.New("window too large")
+
+// A frameDecoder is a codec's decompressor, reusable from frame to frame. The
+// libraries' own stream readers will not do: they pull their input, and fail
+// for good when it pauses.
+type frameDecoder interface {
+	begin(maxWindow int)
+	// step decodes the next part of the frame, and returns io.EOF at its end.
+	// It returns errStarved if in has too little, and is then called again.
+	step(in *input) (plain []byte, err error)
+	// release gives back what was borrowed for the frame.
+	release()
+}
+
+var (
+	errStarved = errors.New("more input needed")
+	decoders   pool.Group[Algorithm, frameDecoder]
+)
+
+// maxEmptySteps bounds a run of blocks and headers that yield nothing.
+const maxEmptySteps = 1024
+
+// A Decoder reads a sequence of frames from input that is cut anywhere. It is
+// not safe for concurrent use.
+type Decoder struct {
+	// Algorithm and MaxWindow apply from the next frame. MaxWindow is the most
+	// history, in bytes, that a frame may declare. Zero means 8 MiB.
+	Algorithm Algorithm
+	MaxWindow int
+
+	frame      frameDecoder
+	home       *pool.Pool[frameDecoder]
+	in         input
+	emptySteps int
+}
+
+// Decode consumes n bytes of src and returns at most one block of output,
+// which is valid until the next call. Call it with the rest of src, even if
+// that is empty, until it returns no output and no error: then all of src is
+// consumed. At the end of each frame it returns io.EOF and no output, and may
+// be called again for the next frame. After any other error, call Reset.
+func (d *Decoder) Decode(src []byte) (plain []byte, n int, err error) {
+	if d.frame == nil {
+		if len(src) == 0 {
+			return nil, 0, nil
+		}
+		if err := d.borrow(); err != nil {
+			return nil, 0, err
+		}
+	}
+	d.in.fresh = src
+	plain, err = d.nextOutput()
+	n, d.in.fresh = len(src)-len(d.in.fresh), nil
+	switch err { //nolint:errorlint // A library's error that wraps io.EOF is no end of frame.
+	case nil, errStarved:
+		return plain, n, nil
+	case io.EOF:
+		d.Reset()
+		return nil, n, io.EOF
+	}
+	return nil, n, fmt.Errorf("%s: %w", d.Algorithm, err)
+}
+
+func (d *Decoder) nextOutput() ([]byte, error) {
+	for ; d.emptySteps < maxEmptySteps; d.emptySteps++ {
+		plain, err := d.frame.step(&d.in)
+		if len(plain) > 0 {
+			d.emptySteps = 0
+		}
+		if len(plain) > 0 || err != nil {
+			return plain, err
+		}
+	}
+	return nil, fmt.Errorf("%d blocks in a row yield nothing", maxEmptySteps)
+}
+
+// InFrame reports whether a frame has begun and not ended.
+func (d *Decoder) InFrame() bool { return d.frame != nil }
+
+// Reset abandons the open frame, if there is one, and gives back its memory.
+func (d *Decoder) Reset() {
+	if d.frame != nil {
+		d.frame.release()
+		d.home.Put(d.frame)
+		d.in.reset()
+		d.frame, d.emptySteps = nil, 0
+	}
+}
+
+func (d *Decoder) borrow() error {
+	c, err := d.Algorithm.codec()
+	if err != nil {
+		return err
+	}
+	d.home = decoders.Of(d.Algorithm)
+	frame, ok := d.home.Get()
+	if !ok {
+		frame = c.newDecoder()
+	}
+	if d.frame = frame; d.MaxWindow == 0 {
+		frame.begin(8 << 20)
+	} else {
+		frame.begin(d.MaxWindow)
+	}
+	return nil
+}
+
+func checkWindow(declared uint64, limit int) error {
+	if declared > uint64(limit) {
+		return fmt.Errorf("%w: the frame declares %d bytes and the limit is %s", ErrWindow, declared, value.FormatBytes(limit))
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package compress
+
+import (
+	"math/bits"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// Zstd is Zstandard, with levels from -131072 to 22 and the default 3.
+const Zstd Algorithm = 3
+
+func init() {
+	codecs[Zstd] = &codec{
+		name: "zstd", minLevel: -131072, maxLevel: 22, defaultLevel: 3, takesLong: true,
+		tune: tuneZstd, newEncoder: newZstdEncoder,
+		newDecoder: func() frameDecoder { return new(zstdDecoder) },
+	}
+}
+
+const (
+	zstdMinWindow = 64 << 10
+	zstdMaxWindow = 128 << 20
+	// zstdRawLiterals is an effort below the library's levels: the fastest of
+	// them without entropy coding, which is what negative levels mean in C.
+	zstdRawLiterals = -1
+)
+
+// zstdTiers maps libzstd's levels onto the Go library's. On rows its fastest
+// level is about as small and as quick as libzstd's default, hence the shift.
+var zstdTiers = []struct{ upToLevel, effort, window int }{
+	{-1, zstdRawLiterals, 512 << 10},
+	{3, int(zstd.SpeedFastest), 512 << 10},
+	{6, int(zstd.SpeedDefault), 2 << 20},
+	{9, int(zstd.SpeedBetterCompression), 4 << 20},
+	{17, int(zstd.SpeedBestCompression), 8 << 20},
+	{19, int(zstd.SpeedUltraCompression), 8 << 20},
+	{20, int(zstd.SpeedUltraCompression), 32 << 20},
+	{21, int(zstd.SpeedUltraCompression), 64 << 20},
+	{22, int(zstd.SpeedUltraCompression), zstdMaxWindow},
+}
+
+func tuneZstd(m Method, maxWindow int) tuning {
+	t := tuning{algorithm: Zstd}
+	for _, tier := range zstdTiers {
+		if t.effort, t.window = tier.effort, tier.window; m.Level <= tier.upToLevel {
+			break
+		}
+	}
+	if m.Long {
+		t.window = zstdMaxWindow
+	}
+	if maxWindow > 0 {
+		powerOfTwo := 1 << (bits.Len(uint(maxWindow)) - 1)
+		t.window = min(t.window, max(powerOfTwo, zstdMinWindow))
+	}
+	return t
+}
+
+type zstdEncoder struct {
+	lib *zstd.Encoder
+	out appender
+}
+
+func newZstdEncoder(t tuning) (frameEncoder, error) {
+	lib, err := zstd.NewWriter(nil,
+		// The window comes before the level, which would otherwise halve the blocks.
+		zstd.WithWindowSize(t.window),
+		zstd.WithEncoderLevel(max(zstd.EncoderLevel(t.effort), zstd.SpeedFastest)),
+		zstd.WithNoEntropyCompression(t.effort == zstdRawLiterals),
+		zstd.WithAllLitEntropyCompression(t.effort != zstdRawLiterals), // or base64 does not shrink
+		zstd.WithEncoderConcurrency(1),
+		zstd.WithLowerEncoderMem(true),
+		zstd.WithEncoderCRC(false),
+	)
+	return &zstdEncoder{lib: lib}, err
+}
+
+func (e *zstdEncoder) begin(dst []byte) []byte {
+	e.lib.Reset(&e.out)
+	return dst
+}
+
+func (e *zstdEncoder) appendBlocks(dst, src []byte) ([]byte, error) {
+	return e.out.flushed(dst, src, e.lib)
+}
+
+// appendEnd needs no help from the library: without a checksum, an empty last
+// block closes any flushed frame.
+func (*zstdEncoder) appendEnd(dst []byte) []byte { return append(dst, 1, 0, 0) }

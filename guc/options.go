@@ -1,0 +1,61 @@
+package guc
+
+import "strings"
+
+// An Assignment gives a setting a value.
+type Assignment struct{ Name, Value string }
+
+// SplitOptions takes this package's settings out of the "options" startup
+// parameter, and returns the other words as they were written. It reads
+// "-c name=value", "-cname=value" and "--name=value". As in PostgreSQL, spaces
+// divide words and a backslash protects the next character.
+func SplitOptions(options string) (ours []Assignment, rest string) {
+	var others []string
+	for words := splitWords(options); len(words) > 0; {
+		setting, n := leadingSetting(words)
+		if name, value, _ := strings.Cut(setting, "="); Owns(name) {
+			ours = append(ours, Assignment{name, value})
+		} else {
+			for _, w := range words[:n] {
+				others = append(others, w.written)
+			}
+		}
+		words = words[n:]
+	}
+	if ours == nil {
+		return nil, options
+	}
+	return ours, strings.Join(others, " ")
+}
+
+// leadingSetting returns the "name=value", if any, that the first n words give.
+func leadingSetting(words []word) (setting string, n int) {
+	switch first := words[0].meant; {
+	case first == "-c" && len(words) > 1:
+		return words[1].meant, 2
+	case strings.HasPrefix(first, "-c"), strings.HasPrefix(first, "--"):
+		return first[2:], 1
+	}
+	return "", 1
+}
+
+type word struct{ written, meant string }
+
+func splitWords(s string) []word {
+	const spaces = " \t\n\v\f\r"
+	var words []word
+	for s = strings.TrimLeft(s, spaces); s != ""; s = strings.TrimLeft(s, spaces) {
+		var meant []byte
+		end := 0
+		for ; end < len(s) && strings.IndexByte(spaces, s[end]) < 0; end++ {
+			if s[end] == '\\' {
+				if end++; end == len(s) {
+					break
+				}
+			}
+			meant = append(meant, s[end])
+		}
+		words, s = append(words, word{s[:end], string(meant)}), s[end:]
+	}
+	return words
+}

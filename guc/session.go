@@ -1,0 +1,174 @@
+package guc
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/sqlstate"
+)
+
+// A Session is the settings of one connection. A method that fails changes
+// nothing. One goroutine at a time may use a Session, while any may call Current.
+type Session struct {
+	receivable func(compress.Method) error
+	initial    Settings // what RESET restores, and the server's own settings
+	values
+	undo    []savepoint // the transaction's start, then its savepoints
+	current atomic.Pointer[Settings]
+}
+
+// values are never modified, so that equal pointers mean that nothing changed.
+type values struct {
+	lasting *Settings // what COMMIT leaves
+	local   *Settings // with SET LOCAL on top
+}
+
+// NewSession starts a connection's settings from the server's, and applies the
+// client's startup settings. receivable says why the client cannot take a
+// method, or nil. A server gets its Sessions from negotiate.Server.
+func NewSession(server Settings, startup []Assignment, receivable func(compress.Method) error) (*Session, error) {
+	if err := server.Validate(); err != nil {
+		return nil, err
+	}
+	s := &Session{receivable: receivable, initial: server.withLimits()}
+	for _, a := range startup {
+		p, asked, err := s.check(a.Name, a.Value)
+		if err != nil {
+			return nil, err
+		}
+		p.copy(&s.initial, asked)
+	}
+	s.ResetAll()
+	return s, nil
+}
+
+// Current returns the settings in force. They are shared and must not be
+// modified; each change makes a new value.
+func (s *Session) Current() *Settings { return s.current.Load() }
+
+// Show is SHOW name.
+func (s *Session) Show(name string) (string, error) {
+	p, err := lookUp(name)
+	if err != nil {
+		return "", err
+	}
+	return p.format(s.Current()), nil
+}
+
+// Set is SET name = value. A rollback undoes it.
+func (s *Session) Set(name, value string) error {
+	p, asked, err := s.check(name, value)
+	if err == nil {
+		s.restore(values{p.with(s.lasting, asked), p.with(s.local, asked)})
+	}
+	return err
+}
+
+// SetLocal is SET LOCAL name = value. Outside a transaction it only checks the value.
+func (s *Session) SetLocal(name, value string) error {
+	p, asked, err := s.check(name, value)
+	if err == nil && len(s.undo) > 0 {
+		s.restore(values{s.lasting, p.with(s.local, asked)})
+	}
+	return err
+}
+
+// Reset is RESET name: back to the value that the connection started with.
+func (s *Session) Reset(name string) error {
+	p, err := lookUpSettable(name)
+	if err == nil {
+		s.restore(values{p.with(s.lasting, &s.initial), p.with(s.local, &s.initial)})
+	}
+	return err
+}
+
+// ResetAll is RESET ALL, and this package's part of DISCARD ALL.
+func (s *Session) ResetAll() {
+	initial := s.initial
+	s.restore(values{&initial, &initial})
+}
+
+// Reload takes over the settings that are the server's alone, as after SIGHUP.
+// A method that is no longer allowed gives way to none.
+func (s *Session) Reload(server Settings) error {
+	if err := server.Validate(); err != nil {
+		return err
+	}
+	server = server.withLimits()
+	copyServerOnly(&s.initial, &server)
+	s.publish()
+	return nil
+}
+
+func (s *Session) restore(v values) {
+	s.values = v
+	s.publish()
+}
+
+func (s *Session) publish() {
+	current := *s.local
+	copyServerOnly(&current, &s.initial)
+	if s.usable(current.Compression) != nil {
+		current.Compression = compress.Method{}
+	}
+	s.current.Store(&current)
+}
+
+func copyServerOnly(dst, src *Settings) {
+	for _, p := range parameters {
+		if p.serverOnly {
+			p.copy(dst, src)
+		}
+	}
+}
+
+func lookUpSettable(name string) (*parameter, error) {
+	p, err := lookUp(name)
+	if err == nil && p.serverOnly {
+		return nil, &Error{
+			Code:    sqlstate.InsufficientPrivilege,
+			Message: fmt.Sprintf("permission denied to set parameter %q", p.name),
+			Hint:    "Only the server's configuration sets it.",
+		}
+	}
+	return p, err
+}
+
+// check reads a value that the client asks for into its field of asked.
+func (s *Session) check(name, value string) (p *parameter, asked *Settings, err error) {
+	if p, err = lookUpSettable(name); err != nil {
+		return nil, nil, err
+	}
+	asked = new(Settings)
+	if err = p.assign(asked, value); err == nil {
+		err = s.usable(asked.Compression)
+	}
+	if level, most := asked.Compression.Level, s.initial.MaxLevel; err == nil && level > most {
+		err = unsupported(fmt.Sprintf("level %d is above the server's limit", level),
+			fmt.Sprintf("Ask for a level up to %d, or raise %s on the server.", most, nameMaxLevel))
+	}
+	return p, asked, err
+}
+
+func (s *Session) usable(m compress.Method) error {
+	if m.Algorithm == compress.None {
+		return nil
+	}
+	if !s.initial.Allows(m.Algorithm) {
+		return unsupported(fmt.Sprintf("%s is not permitted by %q", m.Algorithm, nameAllowed),
+			fmt.Sprintf("The server allows: %s.", formatAlgorithms(s.initial.AllowedAlgorithms)))
+	}
+	if err := s.receivable(m); err != nil {
+		return unsupported(err.Error(), "")
+	}
+	return nil
+}
+
+func unsupported(why, hint string) error {
+	return &Error{
+		Code:    sqlstate.FeatureNotSupported,
+		Message: fmt.Sprintf("cannot set parameter %q: %s", nameCompression, why),
+		Hint:    hint,
+	}
+}

@@ -1,0 +1,180 @@
+package negotiate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/value"
+)
+
+// ErrDeclined is matched by the error for a required method that the
+// connection cannot have.
+var ErrDeclined = errors.New("compression is required but unavailable")
+
+// A Mode is how much a client wants compression.
+type Mode uint8
+
+const (
+	// Prefer offers compression, and does without if the server declines.
+	Prefer Mode = iota
+	// Require fails if the server declines.
+	Require
+	// Off offers nothing.
+	Off
+)
+
+// An Offer is what a client asks for. The zero Offer prefers zstd in CompressedData.
+type Offer struct {
+	Mode Mode
+	// Method is zstd if its algorithm is not given.
+	Method compress.Method
+	// Format, if not given, is CompressedData for plain zstd and for a preferred
+	// level of it, and CompressedMessages for any other method.
+	Format Format
+}
+
+// keywords are the connection-string keywords, in the order that they apply.
+var keywords = []struct {
+	name string
+	set  func(*Offer, string) error
+}{
+	{"compression", (*Offer).setMode},
+	{"compression_level", func(o *Offer, s string) (err error) {
+		o.Method.Level, err = value.Int(s)
+		return err
+	}},
+	{"compression_format", func(o *Offer, s string) (err error) {
+		o.Format, err = parseFormat(s)
+		return err
+	}},
+}
+
+// With returns the Offer as changed by the connection-string keywords among
+// the parameters, and takes those out of the map:
+//
+//	compression         off; prefer or on; or a METHOD[:DETAIL], which is required
+//	compression_level   the method's level
+//	compression_format  data or messages
+//
+// An empty value changes nothing. It is an error if the result cannot be offered.
+func (o Offer) With(parameters map[string]string) (Offer, error) {
+	for _, keyword := range keywords {
+		if text := value.Unquote(parameters[keyword.name]); text != "" {
+			if err := keyword.set(&o, text); err != nil {
+				return Offer{}, fmt.Errorf("invalid %s: %w", keyword.name, err)
+			}
+		}
+		delete(parameters, keyword.name)
+	}
+	return o, o.validate()
+}
+
+func (o *Offer) setMode(text string) error {
+	on, err := value.Bool(text)
+	if strings.EqualFold(text, "prefer") || err == nil && on {
+		o.Mode, o.Method = Prefer, compress.Method{Algorithm: compress.Zstd}
+		return nil
+	}
+	var method compress.Method
+	if err != nil {
+		if method, err = compress.ParseMethod(text); err != nil {
+			return fmt.Errorf("%q is not off, prefer or a method: %w", text, err)
+		}
+	}
+	if o.Mode, o.Method = Require, method; method.Algorithm == compress.None {
+		o.Mode = Off
+	}
+	return nil
+}
+
+func (o Offer) validate() error {
+	if o.Mode == Off {
+		return nil
+	}
+	if err := o.method().Validate(); err != nil {
+		return err
+	}
+	if o.Format > CompressedMessages {
+		return fmt.Errorf("unknown %s", o.Format)
+	}
+	return receivable(Terms{Format: o.format()}, compress.Algorithms())(o.method())
+}
+
+var plainZstd = compress.Method{Algorithm: compress.Zstd}
+
+func (o Offer) method() compress.Method {
+	m := o.Method
+	m.Algorithm = cmp.Or(m.Algorithm, compress.Zstd)
+	return m
+}
+
+func (o Offer) format() Format {
+	switch m := o.method(); {
+	case o.Mode == Off:
+		return NoFormat
+	case o.Format != NoFormat:
+		return o.Format
+	case m == plainZstd, o.Mode == Prefer && m.Algorithm == compress.Zstd && !m.Long:
+		return CompressedData
+	}
+	return CompressedMessages
+}
+
+// Parameters returns what to add to the startup packet. A value for "options"
+// goes in front of any that the packet has.
+func (o Offer) Parameters() map[string]string {
+	parameters := map[string]string{}
+	switch o.format() {
+	case NoFormat:
+		return nil
+	case CompressedData:
+		parameters[optionData] = "zstd"
+	case CompressedMessages:
+		parameters[optionMessages] = algorithmNames()
+	}
+	switch m := o.method(); {
+	case m == plainZstd && o.format() == CompressedData:
+	case o.Mode == Require:
+		parameters["options"] = "-c" + settingMethod + "=" + m.String()
+	default:
+		parameters[optionPrefer] = m.String()
+	}
+	return parameters
+}
+
+func algorithmNames() string {
+	var names []string
+	for _, a := range compress.Algorithms() {
+		names = append(names, a.String())
+	}
+	return strings.Join(names, ",")
+}
+
+// Outcome returns the terms that hold once the server has declined some
+// options in NegotiateProtocolVersion, and has sent an acknowledgement or not.
+// Silence counts as acceptance, since that is how the C servers accept.
+func (o Offer) Outcome(declined []string, acknowledgement string) (terms Terms, confirmed bool, err error) {
+	terms = Terms{Format: o.format()}
+	switch {
+	case terms.Format == NoFormat:
+		return Terms{Reason: "compression is off on the client"}, false, nil
+	case !slices.Contains(declined, terms.options()[0]):
+		return terms, slices.Contains(value.List(acknowledgement), terms.Format.String()), nil
+	}
+	reason := fmt.Sprintf("the server declined %s for %s: it lacks that format or has turned it off", terms.options()[0], o.method())
+	terms, err = o.Decline(reason)
+	return terms, false, err
+}
+
+// Decline returns the terms of a connection that cannot be compressed, and an
+// error if the Offer requires that it is.
+func (o Offer) Decline(reason string) (Terms, error) {
+	if o.Mode == Require {
+		return Terms{Reason: reason}, fmt.Errorf("%w: %s (compression=prefer would connect without it)", ErrDeclined, reason)
+	}
+	return Terms{Reason: reason}, nil
+}

@@ -1,0 +1,155 @@
+package negotiate
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/startup"
+	"github.com/pgpress/pgpress/internal/value"
+)
+
+// An Agreement is a server's answer to a startup packet.
+type Agreement struct {
+	Terms
+	// Settings are the connection's, for SET and SHOW. They are never nil.
+	Settings *guc.Session
+	// Reply, unless it is nil, must be the server's first message. It names
+	// every protocol option that was not accepted, pgpress's or not, and a
+	// version no newer than 3.2.
+	Reply *pgproto3.NegotiateProtocolVersion
+}
+
+// Server answers a client's startup packet. A client that offers nothing, or
+// nothing that the settings allow, gets an Agreement with no format. Only a bad
+// or impossible setting is an error: a [*guc.Error], to be sent as FATAL.
+func Server(msg *pgproto3.StartupMessage, settings guc.Settings) (*Agreement, error) {
+	r := readRequest(msg.Parameters)
+	a := &Agreement{Terms: r.choose(&settings)}
+	if a.Format == CompressedData {
+		settings.Compression = startingZstd(settings.Compression)
+	}
+	accepted := a.options()
+	if r.preferred.Algorithm != compress.None && r.usable(a.Format, r.preferred, &settings) {
+		accepted = append(accepted, optionPrefer)
+		r.assignments = slices.Insert(r.assignments, 0, guc.Assignment{Name: settingMethod, Value: r.preferred.String()})
+	}
+	var err error
+	a.Settings, err = guc.NewSession(settings, r.assignments, receivable(a.Terms, r.algorithms))
+	if err != nil {
+		return nil, err
+	}
+	a.Reply = reply(msg, accepted)
+	return a, nil
+}
+
+// A request is what a startup packet says about compression.
+type request struct {
+	offered     bool // either option is present
+	data        bool
+	algorithms  []compress.Algorithm // for CompressedMessages
+	preferred   compress.Method
+	assignments []guc.Assignment
+}
+
+func readRequest(parameters map[string]string) request {
+	data, hasData := parameters[optionData]
+	list, hasMessages := parameters[optionMessages]
+	// The value must be exact: Redshift's driver sends others, and means
+	// something else by a wrapper.
+	r := request{offered: hasData || hasMessages, data: data == "zstd"}
+	for _, name := range value.List(list) {
+		if a, err := compress.ParseAlgorithm(name); err == nil && a != compress.None {
+			r.algorithms = append(r.algorithms, a)
+		}
+	}
+	r.preferred, _ = compress.ParseMethod(parameters[optionPrefer]) // an unknown method is declined
+	// As in PostgreSQL, a parameter of its own overrides "options".
+	r.assignments, _ = guc.SplitOptions(parameters["options"])
+	for _, name := range slices.Sorted(maps.Keys(parameters)) {
+		if guc.Owns(name) {
+			r.assignments = append(r.assignments, guc.Assignment{Name: name, Value: parameters[name]})
+		}
+	}
+	return r
+}
+
+func (r *request) choose(settings *guc.Settings) Terms {
+	data := r.data && settings.AllowCompressedData && settings.Allows(compress.Zstd)
+	messages := slices.ContainsFunc(r.algorithms, settings.Allows)
+	setsMethod := slices.ContainsFunc(r.assignments, func(a guc.Assignment) bool {
+		return strings.EqualFold(strings.ReplaceAll(a.Name, "-", "_"), settingMethod)
+	})
+	switch {
+	case messages && (!data || setsMethod):
+		return Terms{Format: CompressedMessages}
+	case data:
+		return Terms{Format: CompressedData}
+	case !r.offered:
+		return Terms{Reason: "the client did not offer compression"}
+	case !r.data && r.algorithms == nil:
+		return Terms{Reason: "the client offered no algorithm that is built in"}
+	case r.data && settings.Allows(compress.Zstd):
+		return Terms{Reason: "protocol_compression is off"}
+	}
+	return Terms{Reason: "protocol_backend_compression_allowed_algorithms allows none that the client offered"}
+}
+
+func (r *request) usable(format Format, m compress.Method, settings *guc.Settings) bool {
+	return settings.Allows(m.Algorithm) && receivable(Terms{Format: format}, r.algorithms)(m) == nil
+}
+
+// startingZstd returns the method that CompressedData starts with.
+func startingZstd(configured compress.Method) compress.Method {
+	if configured.Algorithm != compress.Zstd {
+		configured.Level = 0
+	}
+	return compress.Method{Algorithm: compress.Zstd, Level: configured.Level}
+}
+
+// receivable returns the test of whether a client can take a method.
+func receivable(terms Terms, offered []compress.Algorithm) func(compress.Method) error {
+	return func(m compress.Method) error {
+		switch {
+		case terms.Format == NoFormat:
+			return errors.New(terms.Reason)
+		case terms.Format == CompressedData && (m.Algorithm != compress.Zstd || m.Long):
+			return fmt.Errorf("%s needs the CompressedMessages format; CompressedData takes none, zstd or zstd:LEVEL", m)
+		case terms.Format == CompressedMessages && !slices.Contains(offered, m.Algorithm):
+			return fmt.Errorf("the client did not offer %s", m.Algorithm)
+		}
+		return nil
+	}
+}
+
+// options lists the startup options that stand for the terms.
+func (t Terms) options() []string {
+	switch t.Format {
+	case CompressedData:
+		return []string{optionData}
+	case CompressedMessages:
+		return []string{optionMessages}
+	}
+	return nil
+}
+
+func reply(msg *pgproto3.StartupMessage, accepted []string) *pgproto3.NegotiateProtocolVersion {
+	var declined []string
+	for _, name := range slices.Sorted(maps.Keys(msg.Parameters)) {
+		if startup.IsProtocolOption(name) && !slices.Contains(accepted, name) {
+			declined = append(declined, name)
+		}
+	}
+	version := min(msg.ProtocolVersion, pgproto3.ProtocolVersion32)
+	if declined == nil && version == msg.ProtocolVersion {
+		return nil
+	}
+	// Despite its name, the field holds the major version too.
+	return &pgproto3.NegotiateProtocolVersion{NewestMinorProtocol: version, UnrecognizedOptions: declined}
+}
