@@ -2,6 +2,7 @@ package compress
 
 import (
 	"encoding/binary"
+	"fmt"
 	"io"
 
 	"github.com/pgpress/pgpress/internal/pool"
@@ -56,8 +57,10 @@ func (in *input) reset() { in.kept.Release() }
 // other people's data.
 type skippable struct {
 	begun bool
-	left  uint32
+	left  int
 }
+
+const maxSkippable = 1 << 20
 
 func isSkippable(magic []byte) bool {
 	return binary.LittleEndian.Uint32(magic)&^0xf == 0x184d2a50
@@ -69,9 +72,13 @@ func (s *skippable) step(in *input) error {
 		if err != nil {
 			return err
 		}
-		s.begun, s.left = true, binary.LittleEndian.Uint32(header[4:])
+		size := binary.LittleEndian.Uint32(header[4:])
+		if size > maxSkippable {
+			return fmt.Errorf("a skippable frame of %d bytes is above the limit of %d", size, maxSkippable)
+		}
+		s.begun, s.left = true, int(size)
 	}
-	if s.left -= uint32(len(in.upTo(int(min(s.left, 1<<30))))); s.left > 0 {
+	if s.left -= len(in.upTo(s.left)); s.left > 0 {
 		return errStarved
 	}
 	return io.EOF

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/jackc/pgx/v5/pgproto3"
 )
 
 // What a packet has in place of a protocol version.
@@ -128,4 +130,26 @@ func (m *Message) Packet() Packet {
 	p = append(p, 0)
 	binary.BigEndian.PutUint32(p, uint32(len(p)))
 	return p
+}
+
+// Decode returns the packet as a pgproto3 message.
+func (p Packet) Decode() (pgproto3.FrontendMessage, error) {
+	var request pgproto3.FrontendMessage
+	switch code := p.Code(); {
+	case p.IsMessage():
+		m, err := p.Message()
+		if err != nil {
+			return nil, err
+		}
+		return &pgproto3.StartupMessage{ProtocolVersion: m.Version, Parameters: m.Map()}, nil
+	case code == CancelRequest:
+		request = new(pgproto3.CancelRequest)
+	case code == SSLRequest:
+		request = new(pgproto3.SSLRequest)
+	case code == GSSEncRequest:
+		request = new(pgproto3.GSSEncRequest)
+	default:
+		return nil, fmt.Errorf("%w: protocol %d.%d is not supported", ErrInvalid, code>>16, code&0xffff)
+	}
+	return request, request.Decode(p[4:])
 }

@@ -1,0 +1,92 @@
+package pgwire
+
+import (
+	"cmp"
+	"crypto/tls"
+	"io"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/negotiate"
+)
+
+// A Config configures [Server] and [NewListener]. It must not be modified once
+// it is in use. A nil Config has [guc.Default] settings.
+type Config struct {
+	// Settings say what clients may have. The zero Settings forbid compression.
+	Settings guc.Settings
+
+	// TLS makes the Conn answer SSLRequest and direct TLS itself, so that it can
+	// compress before encrypting; the server inside sees a plain connection. If
+	// TLS is nil and that server starts TLS, nothing can be compressed.
+	TLS *tls.Config
+	// RequireTLS refuses a startup in the clear. Cancel requests are exempt.
+	RequireTLS bool
+
+	// Linger is how long rows wait for more output before they are sent. Zero
+	// means 1 ms. If it is negative every Write is sent at once, which suits a
+	// server that batches for itself.
+	Linger time.Duration
+	// StartupTimeout is the time from the first Read to the first ReadyForQuery,
+	// after which the connection is closed. Zero means a minute; negative, no limit.
+	StartupTimeout time.Duration
+	// MaxMessageSize is the largest body of a message that arrives compressed.
+	// Zero means 1 GiB, as in PostgreSQL.
+	MaxMessageSize int
+
+	// Logger hears why a connection was refused or cannot be compressed. It is
+	// never given a row, a query or a password. Nil is silent.
+	Logger *zap.Logger
+	Trace  Trace
+}
+
+func (c *Config) withDefaults() *Config {
+	full := Config{Settings: guc.Default()}
+	if c != nil {
+		full = *c
+	}
+	full.Linger = cmp.Or(full.Linger, time.Millisecond)
+	full.StartupTimeout = cmp.Or(full.StartupTimeout, time.Minute)
+	full.Logger = cmp.Or(full.Logger, silent)
+	return &full
+}
+
+var silent = zap.NewNop()
+
+// A ClientConfig configures [Client] and [Dialer]. It must not be modified once
+// it is in use. A nil ClientConfig is the zero one.
+type ClientConfig struct {
+	// Offer is what to ask for. If it is zero, the PGCOMPRESSION environment
+	// variable gives the mode, and failing that zstd is preferred. The keywords
+	// of [negotiate.Offer.With] in a connection string override both.
+	Offer negotiate.Offer
+
+	// MaxWindow is the most history, in bytes, that a CompressedMessages server
+	// may make the client keep. Zero means 8 MiB, or 128 MiB if the client asks
+	// for long or a level above 19.
+	MaxWindow int
+	// MaxMessageSize is the largest body of a message that arrives compressed.
+	// Zero means 1 GiB, as in PostgreSQL.
+	MaxMessageSize int
+
+	Trace Trace
+}
+
+// A Trace prints a line for each message, in the style of libpq's PQtrace. The
+// direction is B* or F* for one inside a wrapper. Lines hold rows and queries;
+// authentication data and cancel keys are always masked.
+type Trace struct {
+	// Writer gets each line in one Write, never two at once. Nil turns tracing off.
+	Writer io.Writer
+	// Regress omits the time and masks what differs from run to run.
+	Regress bool
+}
+
+// limits bound what a Reader accepts, beyond the format's own rules.
+type limits struct{ window, message int }
+
+func (l limits) withDefaults() limits {
+	return limits{window: cmp.Or(l.window, 8<<20), message: cmp.Or(l.message, 1<<30)}
+}

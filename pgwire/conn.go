@@ -1,0 +1,169 @@
+package pgwire
+
+import (
+	"crypto/tls"
+	"errors"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/wire"
+)
+
+// A Conn is a net.Conn that carries the plain protocol on its user's side and
+// compresses it on the other. [Server] and [Client] make one.
+//
+// One goroutine may read while another writes. A Read that timed out can be
+// repeated, except during a TLS handshake; a failed Write is final.
+type Conn struct {
+	raw     net.Conn
+	secured atomic.Pointer[tls.Conn]
+	link    *link
+	role    role
+	phase   atomic.Uint32
+	session atomic.Pointer[guc.Session]
+
+	readMu   sync.Mutex
+	early    input  // what has been read before the phase was decided
+	handover []byte // a startup packet for the user to read first
+	reader   *Reader
+	readErr  error
+
+	writeMu   sync.Mutex
+	writing   atomic.Bool // the user is in Write
+	splitter  wire.Splitter
+	socket    SocketWriter
+	writer    *CompressWriter
+	linger    linger
+	sentError bool // the last message was an ErrorResponse
+
+	closed    atomic.Bool
+	closeOnce sync.Once
+	closeErr  error
+}
+
+// The phases of a Conn.
+const (
+	starting uint32 = iota // no StartupMessage yet
+	framed                 // messages pass through the reader and the writer
+	piped                  // the bytes are not ours to understand
+)
+
+// A role is how a server and a client differ.
+type role interface {
+	// readStarting and writeStarting serve until the phase changes. They may
+	// do nothing but change it, and are then followed by an ordinary call.
+	readStarting(p []byte) (int, error)
+	writeStarting(p []byte) (int, error)
+	// put takes what the user writes from then on.
+	put(piece wire.Piece) error
+	// readFailed and closing are called with no lock held.
+	readFailed(err error)
+	closing()
+}
+
+func newConn(raw net.Conn, isClient bool, t Trace) *Conn {
+	c := &Conn{raw: raw, link: newLink(isClient), early: input{src: raw}, socket: SocketWriter{w: raw}}
+	if secured, ok := raw.(*tls.Conn); ok {
+		c.secured.Store(secured)
+	}
+	c.link.setTrace(t)
+	return c
+}
+
+// startFraming ends the starting phase. The caller holds the write lock.
+func (c *Conn) startFraming(session *guc.Session, reader *Reader) {
+	c.session.Store(session)
+	c.reader, c.writer = reader, newCompressWriter(&c.socket, c.link, session)
+	c.phase.Store(framed)
+}
+
+// Read reads plain protocol bytes.
+func (c *Conn) Read(p []byte) (int, error) {
+	n, err := c.read(p)
+	if err != nil {
+		c.role.readFailed(err)
+	}
+	return n, err
+}
+
+func (c *Conn) read(p []byte) (n int, err error) {
+	c.readMu.Lock()
+	defer c.readMu.Unlock()
+	for n == 0 && err == nil && len(p) > 0 {
+		switch phase := c.phase.Load(); {
+		case c.readErr != nil:
+			return 0, c.readErr
+		case c.closed.Load():
+			return 0, net.ErrClosed
+		case len(c.handover) > 0:
+			n = copy(p, c.handover)
+			c.handover = c.handover[n:]
+		case phase == starting:
+			n, err = c.role.readStarting(p)
+		case phase == framed:
+			n, err = c.reader.Read(p)
+		default:
+			n, err = c.early.Read(p)
+			c.link.received.outside.Add(int64(n))
+			return n, err
+		}
+	}
+	if errors.Is(err, ErrProtocol) {
+		c.readErr = err
+	} else if err != nil && c.closed.Load() {
+		err = net.ErrClosed // not the deadline with which Close interrupted us
+	}
+	return n, err
+}
+
+// Settings returns a server connection's settings, for a server that handles
+// SET and SHOW itself. It is nil on a client, and until the StartupMessage has been read.
+func (c *Conn) Settings() *guc.Session {
+	if c.link.isClient {
+		return nil
+	}
+	return c.session.Load()
+}
+
+// Stats may be called at any time, from any goroutine.
+func (c *Conn) Stats() Stats { return c.link.stats() }
+
+// ConnectionState describes the TLS beneath the compression. Its
+// HandshakeComplete is false if there is none.
+func (c *Conn) ConnectionState() tls.ConnectionState {
+	if secured := c.secured.Load(); secured != nil {
+		return secured.ConnectionState()
+	}
+	return tls.ConnectionState{}
+}
+
+// NetConn returns the connection that was wrapped. Reading or writing it
+// corrupts the stream.
+func (c *Conn) NetConn() net.Conn { return c.raw }
+
+// LocalAddr implements net.Conn.
+func (c *Conn) LocalAddr() net.Addr { return c.raw.LocalAddr() }
+
+// RemoteAddr implements net.Conn.
+func (c *Conn) RemoteAddr() net.Addr { return c.raw.RemoteAddr() }
+
+// SetDeadline implements net.Conn.
+func (c *Conn) SetDeadline(t time.Time) error { return c.unlessClosed(c.raw.SetDeadline, t) }
+
+// SetReadDeadline implements net.Conn.
+func (c *Conn) SetReadDeadline(t time.Time) error { return c.unlessClosed(c.raw.SetReadDeadline, t) }
+
+// SetWriteDeadline implements net.Conn. It also governs rows that leave after
+// their Write has returned.
+func (c *Conn) SetWriteDeadline(t time.Time) error { return c.unlessClosed(c.raw.SetWriteDeadline, t) }
+
+// unlessClosed keeps the user's deadlines away from those that Close sets.
+func (c *Conn) unlessClosed(set func(time.Time) error, t time.Time) error {
+	if c.closed.Load() {
+		return net.ErrClosed
+	}
+	return set(t)
+}

@@ -1,0 +1,133 @@
+package pgwire
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"net"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+)
+
+// closeGrace is how long a closing connection waits for its peer.
+const closeGrace = 2 * time.Second
+
+type halfCloser interface{ CloseWrite() error }
+
+// Close closes the connection at once if a Write is in flight. Otherwise it
+// first sends what is pending, for up to two seconds.
+func (c *Conn) Close() error { return c.close(nil) }
+
+// CloseWrite sends what is pending and shuts down the writing side.
+func (c *Conn) CloseWrite() error {
+	c.writeMu.Lock()
+	defer c.writeMu.Unlock()
+	return cmp.Or(c.finishWriting(nil), c.shutDownWrites())
+}
+
+// close closes the connection, after a last word if one is given and can be said.
+func (c *Conn) close(fatal *pgproto3.ErrorResponse) error {
+	c.closeOnce.Do(func() {
+		c.closed.Store(true)
+		c.role.closing()
+		if fatal == nil && c.writing.Load() {
+			c.closeErr = c.raw.Close()
+			c.releaseWriter()
+			c.releaseReader()
+			return
+		}
+		c.closeErr = c.closeGracefully(fatal)
+	})
+	return c.closeErr
+}
+
+func (c *Conn) closeGracefully(fatal *pgproto3.ErrorResponse) error {
+	impatience := time.AfterFunc(closeGrace, func() { _ = c.raw.Close() })
+	_ = c.raw.SetWriteDeadline(time.Time{})
+	c.writeMu.Lock()
+	failedBefore := c.socket.err != nil
+	err := c.finishWriting(fatal)
+	endsInError := err == nil && (fatal != nil || c.sentError)
+	c.writeMu.Unlock()
+	c.releaseWriter()
+
+	// Closing with input unread resets the connection, which can destroy an
+	// error that is still on its way. So read until the client has seen it.
+	if endsInError && c.shutDownWrites() == nil {
+		_ = c.raw.SetReadDeadline(time.Now())
+		c.releaseReader()
+		_ = c.raw.SetReadDeadline(time.Time{})
+		go func() {
+			_, _ = io.Copy(io.Discard, c.raw)
+			impatience.Stop()
+			_ = c.raw.Close()
+		}()
+		return nil
+	}
+	closeErr := c.transport().Close()
+	impatience.Stop()
+	c.releaseReader()
+	if failedBefore {
+		return closeErr
+	}
+	return cmp.Or(err, closeErr)
+}
+
+// finishWriting sends what is pending. The caller holds the write lock.
+func (c *Conn) finishWriting(fatal *pgproto3.ErrorResponse) error {
+	c.linger.cancel()
+	unfinished := c.splitter.Drain()
+	var err error
+	switch {
+	case c.phase.Load() != framed && fatal != nil:
+		err = c.socket.Send(fatal)
+	case c.phase.Load() != framed:
+	case fatal != nil && !c.writer.midstream:
+		err = cmp.Or(c.writer.Send(fatal), c.writer.Flush())
+	case fatal != nil:
+		err = c.writer.Flush()
+	default:
+		// The peer must see that a message was cut short.
+		err = cmp.Or(c.writer.Flush(), c.writeRaw(unfinished))
+	}
+	err = cmp.Or(err, c.socket.Flush())
+	c.socket.err = cmp.Or(c.socket.err, net.ErrClosed)
+	return err
+}
+
+func (c *Conn) shutDownWrites() error {
+	if secured := c.secured.Load(); secured != nil {
+		return secured.CloseWrite()
+	}
+	if raw, ok := c.raw.(halfCloser); ok {
+		return raw.CloseWrite()
+	}
+	return errors.ErrUnsupported
+}
+
+func (c *Conn) transport() net.Conn {
+	if secured := c.secured.Load(); secured != nil {
+		return secured
+	}
+	return c.raw
+}
+
+func (c *Conn) releaseWriter() {
+	c.writeMu.Lock()
+	defer c.writeMu.Unlock()
+	c.linger.cancel()
+	c.splitter.Drain()
+	c.socket.buffer.Release()
+	if c.phase.Load() == framed {
+		_ = c.writer.Close()
+	}
+}
+
+func (c *Conn) releaseReader() {
+	c.readMu.Lock()
+	defer c.readMu.Unlock()
+	if c.early.release(); c.phase.Load() == framed {
+		_ = c.reader.Close()
+	}
+}

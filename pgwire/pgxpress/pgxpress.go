@@ -1,0 +1,57 @@
+// Package pgxpress gives pgx compression. It works on a *pgconn.Config, and so
+// serves pgx, pgxpool, database/sql and pglogrepl alike:
+//
+//	cfg, err := pgxpool.ParseConfig("host=db compression=prefer")
+//	err = pgxpress.Configure(&cfg.ConnConfig.Config)
+//
+// It is apart from package pgwire so that servers do not link pgconn.
+package pgxpress
+
+import (
+	"io"
+	"maps"
+	"net"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/pgpress/pgpress/pgwire"
+)
+
+// Configure makes the connections of cfg offer compression. The mode comes from
+// the compression keyword of the connection string, or else from PGCOMPRESSION,
+// or else it is prefer; see negotiate.Offer.With for the keywords. The error
+// is for a bad value among them.
+//
+// It chains to cfg.BuildFrontend, so set that first. TLS stays pgx's own, with
+// channel binding.
+func Configure(cfg *pgconn.Config) error { return ConfigureWith(cfg, nil) }
+
+// ConfigureWith is [Configure] with a trace, limits, or an offer made in code.
+func ConfigureWith(cfg *pgconn.Config, client *pgwire.ClientConfig) error {
+	if _, err := client.Resolve(maps.Clone(cfg.RuntimeParams)); err != nil {
+		return err
+	}
+	build := cfg.BuildFrontend
+	cfg.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
+		socket, ok := w.(net.Conn)
+		if _, configuredTwice := w.(*hooked); !ok || configuredTwice {
+			return build(r, w)
+		}
+		h := attach(socket, r, client)
+		frontend := build(h, h)
+		h.detachWith(frontend)
+		return frontend
+	}
+	return nil
+}
+
+// Stats returns a connection's statistics. It may be called from any goroutine.
+func Stats(conn *pgconn.PgConn) pgwire.Stats {
+	if h := find(conn.Conn()); h != nil {
+		return h.Stats()
+	}
+	var stats pgwire.Stats
+	stats.Reason = "the connection was not configured with pgxpress"
+	return stats
+}

@@ -1,0 +1,175 @@
+package pgwire
+
+import (
+	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/wire"
+	"github.com/pgpress/pgpress/negotiate"
+)
+
+// This file decides which messages a CompressWriter wraps, and when frames end.
+
+// unsolicited lists what a server may send while the client awaits no reply.
+var unsolicited = wire.Only(wire.NotificationResponse, wire.NoticeResponse, wire.ParameterStatus, wire.ErrorResponse)
+
+// putPiece takes a message whole, or, over a SocketWriter, piece by piece.
+func (w *CompressWriter) putPiece(piece wire.Piece) error {
+	switch {
+	case w.err != nil:
+	case piece.First && !w.continuesRun(piece):
+		w.err = w.route(piece)
+	case w.wrapping:
+		w.err = w.pack(piece)
+	default:
+		w.err = w.putPlain(piece)
+	}
+	w.midstream = !piece.Last
+	return w.err
+}
+
+// continuesRun is the short way for the rows of a large result.
+func (w *CompressWriter) continuesRun(piece wire.Piece) bool {
+	return w.crossed && piece.Type == w.runType && piece.Size < shortLimit/2 && w.session.Current() == w.settings
+}
+
+func (w *CompressWriter) route(piece wire.Piece) error {
+	w.wrapping = false
+	if err := w.prepareFor(piece); err != nil {
+		return err
+	}
+	if !w.mayWrap(piece) {
+		return w.putOutside(piece)
+	}
+	if w.policy.copyIn {
+		w.counted = 0 // Each message has a wrapper to itself, and must be worth it.
+	}
+	if w.counted += int64(wire.HeaderSize + piece.Size); w.counted <= int64(w.settings.Threshold) {
+		return w.hold(piece)
+	}
+	w.wrapping, w.crossed, w.runType = true, !w.policy.copyIn, piece.Type
+	if err := w.releaseHeld(w.pack); err != nil {
+		return err
+	}
+	return w.pack(piece)
+}
+
+// prepareFor catches up with all that has changed since the last message.
+func (w *CompressWriter) prepareFor(piece wire.Piece) error {
+	if err := w.followSettings(); err != nil {
+		return err
+	}
+	if w.link.isClient {
+		return nil
+	}
+	if piece.Type == wire.ReadyForQuery && !w.link.ready.Load() && w.policy != nil {
+		body := negotiate.AcknowledgementName + "\x00" + w.link.status.Load().Acknowledgement() + "\x00"
+		if err := w.putPlain(whole(wire.ParameterStatus, []byte(body))); err != nil {
+			return err
+		}
+	}
+	if w.idle = w.idle && unsolicited[piece.Type]; w.endDue && !w.idle {
+		return w.endFrame()
+	}
+	return nil
+}
+
+func (w *CompressWriter) followSettings() error {
+	if w.policy == nil {
+		w.policy = w.link.status.Load().send
+	}
+	current := w.session.Current()
+	if w.policy == nil || current == w.settings {
+		return nil
+	}
+	var err error
+	switch changed := current.Compression != w.settings.Compression; {
+	case changed && w.policy.boundary == nil:
+		err = w.endFrame()
+	case changed, current.NumberMessages != w.settings.NumberMessages, current.Threshold != w.settings.Threshold:
+		err = w.settle(false)
+	}
+	w.settings = current
+	w.configure(current)
+	return err
+}
+
+func (w *CompressWriter) mayWrap(piece wire.Piece) bool {
+	p := w.policy
+	return p != nil && p.sendable[piece.Type] && p.permitsSize(piece.Type, piece.Size) &&
+		w.settings.Compression.Algorithm != compress.None && !w.spent && !w.idle &&
+		w.link.ready.Load() && (!p.copyIn || !w.link.copyBoth.Load())
+}
+
+// putOutside sends a message that stays plain whatever the threshold.
+func (w *CompressWriter) putOutside(piece wire.Piece) error {
+	isReady := piece.Type == wire.ReadyForQuery && !w.link.isClient
+	endsTransaction := isReady && w.settings.TransactionFrame && string(piece.Body) == "I"
+	isBoundary := w.policy.isBoundary(piece.Type)
+	if err := w.settle(isBoundary || endsTransaction); err != nil {
+		return err
+	}
+	w.idle, w.spent = w.idle || isReady, w.spent && !isBoundary
+	if !w.link.isClient {
+		w.link.observe(piece.Type)
+	}
+	return w.putPlain(piece)
+}
+
+// hold keeps a message back until it is known whether the threshold is crossed.
+// Memory is bounded: under a very high threshold the earliest go plain.
+func (w *CompressWriter) hold(piece wire.Piece) error {
+	tooLarge := piece.Size > wire.WholeLimit || w.policy.copyIn
+	if tooLarge || len(w.held.B) > wire.WholeLimit {
+		if err := w.drain(false); err != nil {
+			return err
+		}
+	}
+	if tooLarge {
+		return w.putPlain(piece)
+	}
+	w.held.Grow(wire.HeaderSize + piece.Size)
+	w.held.B = wire.Append(w.held.B, piece.Type, piece.Body)
+	return nil
+}
+
+func (w *CompressWriter) releaseHeld(put func(wire.Piece) error) error {
+	defer w.held.Release()
+	for typ, body, rest, ok := wire.Cut(w.held.B); ok; typ, body, rest, ok = wire.Cut(rest) {
+		if err := put(whole(typ, body)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// drain passes all that is pending to the next Comm.
+func (w *CompressWriter) drain(endFrame bool) error {
+	if err := w.emit(endFrame); err != nil {
+		return err
+	}
+	w.releaseSegment()
+	return w.releaseHeld(w.putPlain)
+}
+
+// settle drains, and restarts the count towards the threshold.
+func (w *CompressWriter) settle(endFrame bool) error {
+	w.counted, w.crossed = 0, false
+	return w.drain(endFrame)
+}
+
+func (w *CompressWriter) endFrame() error {
+	if w.endDue = w.idle; w.idle {
+		return nil
+	}
+	if w.policy != nil && w.policy.boundary != nil {
+		w.spent = w.spent || w.open || len(w.segment.B) > 0
+	}
+	return w.settle(true)
+}
+
+func (w *CompressWriter) putPlain(piece wire.Piece) error {
+	w.link.sent.plainPiece(piece)
+	if piece.First && piece.Last {
+		return w.next.PutMessage(piece.Type, piece.Body)
+	}
+	return w.next.(*SocketWriter).putPiece(piece)
+}

@@ -1,0 +1,116 @@
+package pgwire
+
+import (
+	"errors"
+	"net"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+	"go.uber.org/zap"
+
+	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/sqlstate"
+	"github.com/pgpress/pgpress/internal/wire"
+)
+
+// Server wraps a connection that a PostgreSQL-compatible server has accepted.
+// It negotiates during the first Reads. The server sees the startup packet
+// without pgpress's parameters, and after that the plain protocol.
+func Server(raw net.Conn, cfg *Config) *Conn { return newServer(raw, cfg.withDefaults()) }
+
+// NewListener returns a listener whose connections are wrapped by [Server].
+// Accept does no I/O on them.
+func NewListener(inner net.Listener, cfg *Config) net.Listener {
+	return &listener{inner, cfg.withDefaults()}
+}
+
+type listener struct {
+	net.Listener
+	cfg *Config
+}
+
+func (l *listener) Accept() (net.Conn, error) {
+	raw, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return newServer(raw, l.cfg), nil
+}
+
+// A server is the role of a Conn that a client has dialled.
+type server struct {
+	*Conn
+	cfg      *Config
+	deadline atomic.Pointer[time.Timer] // for the startup
+	requests int                        // for encryption, so far
+	// reply is our part of NegotiateProtocolVersion, until it has been sent.
+	reply *pgproto3.NegotiateProtocolVersion
+}
+
+func newServer(raw net.Conn, cfg *Config) *Conn {
+	c := newConn(raw, false, cfg.Trace)
+	c.role, c.linger.period = &server{Conn: c, cfg: cfg}, cfg.Linger
+	return c
+}
+
+func (s *server) put(piece wire.Piece) error {
+	if s.reply != nil {
+		if merged, err := s.sendReply(piece); merged || err != nil {
+			return err
+		}
+	}
+	if piece.Type == wire.ReadyForQuery && !s.link.ready.Load() {
+		s.stopDeadline()
+	}
+	s.linger.see(piece, s.link.copyBoth.Load())
+	s.sentError = piece.Type == wire.ErrorResponse
+	return s.writer.putPiece(piece)
+}
+
+// sendReply goes ahead of the inner server's first message, or takes its place
+// if that is a NegotiateProtocolVersion too.
+func (s *server) sendReply(first wire.Piece) (merged bool, err error) {
+	reply := s.reply
+	s.reply, s.linger.awaited = nil, true
+	var inner pgproto3.NegotiateProtocolVersion
+	if merged = first.Type == wire.NegotiateProtocolVersion && first.Last && inner.Decode(first.Body) == nil; merged {
+		reply.NewestMinorProtocol = inner.NewestMinorProtocol
+		reply.UnrecognizedOptions = slices.Concat(inner.UnrecognizedOptions, reply.UnrecognizedOptions)
+	}
+	return merged, s.writer.Send(reply)
+}
+
+// readFailed tells the client what it did wrong, and closes.
+func (s *server) readFailed(err error) {
+	refusal := new(guc.Error)
+	if errors.Is(err, ErrProtocol) {
+		refusal = &guc.Error{Code: sqlstate.ProtocolViolation, Message: err.Error()}
+	} else if !errors.As(err, &refusal) {
+		return
+	}
+	if !s.closed.Load() {
+		s.log().Warn("refusing the connection", zap.Error(err))
+		_ = s.close(refusal.Response("FATAL"))
+	}
+}
+
+func (s *server) closing() { s.stopDeadline() }
+
+func (s *server) startDeadline() {
+	if s.cfg.StartupTimeout > 0 && s.deadline.Load() == nil {
+		s.deadline.Store(time.AfterFunc(s.cfg.StartupTimeout, func() {
+			s.log().Warn("closing a connection that did not finish its startup", zap.Duration("timeout", s.cfg.StartupTimeout))
+			_ = s.raw.Close()
+		}))
+	}
+}
+
+func (s *server) stopDeadline() {
+	if timer := s.deadline.Load(); timer != nil {
+		timer.Stop()
+	}
+}
+
+func (s *server) log() *zap.Logger { return s.cfg.Logger.With(zap.Stringer("client", s.RemoteAddr())) }

@@ -1,0 +1,217 @@
+package pgwire
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/sqlstate"
+	"github.com/pgpress/pgpress/internal/startup"
+	"github.com/pgpress/pgpress/negotiate"
+)
+
+// alpnProtocol must be negotiated when TLS starts without an SSLRequest.
+const alpnProtocol = "postgresql"
+
+// readStarting deals with one startup packet, or reads more of it.
+func (s *server) readStarting([]byte) (int, error) {
+	s.startDeadline()
+	unread := s.early.unread
+	if len(unread) > 0 && unread[0] == startup.TLSHandshake && s.secured.Load() == nil {
+		return 0, s.final(s.acceptDirectTLS())
+	}
+	missing, err := startup.Missing(unread)
+	if err != nil {
+		return 0, violationBy(err)
+	}
+	if missing > 0 {
+		return 0, s.early.fill(false)
+	}
+	packet := startup.Packet(slices.Clone(s.early.take(len(unread) + missing)))
+	s.link.received.startupPacket(packet)
+	return 0, s.final(s.handle(packet))
+}
+
+// final makes an error the answer to every later Read.
+func (s *server) final(err error) error {
+	s.readErr = err
+	return err
+}
+
+func (s *server) handle(packet startup.Packet) error {
+	switch code := packet.Code(); {
+	case code == startup.SSLRequest || code == startup.GSSEncRequest:
+		return s.answerEncryptionRequest(packet)
+	case code == startup.CancelRequest:
+		s.becomePipe("the connection carries a cancel request")
+	case s.cfg.RequireTLS && s.secured.Load() == nil:
+		return &guc.Error{
+			Code:    sqlstate.InvalidAuthorizationSpecification,
+			Message: "the server requires TLS", Hint: "Connect with sslmode=require or stricter.",
+		}
+	case packet.IsMessage():
+		return s.negotiate(packet)
+	default:
+		s.becomePipe("the client does not speak protocol 3")
+	}
+	s.handover = packet
+	return nil
+}
+
+func (s *server) answerEncryptionRequest(packet startup.Packet) error {
+	if s.requests++; s.requests > 2 { // one of each kind
+		return violation("too many requests for encryption")
+	}
+	switch secured := s.secured.Load() != nil; {
+	case s.cfg.TLS == nil && !secured:
+		s.handover = packet
+		return nil
+	case secured || packet.Code() == startup.GSSEncRequest:
+		return s.answer('N')
+	case len(s.early.unread) > 0:
+		return violation("unencrypted data follows the SSLRequest")
+	}
+	if err := s.answer('S'); err != nil {
+		return err
+	}
+	return s.handshake(s.raw)
+}
+
+func (s *server) answer(letter byte) error {
+	s.writeMu.Lock()
+	defer s.writeMu.Unlock()
+	return s.writeRaw([]byte{letter})
+}
+
+func (s *server) acceptDirectTLS() error {
+	if s.cfg.TLS == nil {
+		s.innerServerEncrypts()
+		return nil
+	}
+	hello := &input{src: s.raw, unread: slices.Clone(s.early.take(len(s.early.unread)))}
+	if err := s.handshake(readingFrom{s.raw, hello}); err != nil {
+		return err
+	}
+	if s.ConnectionState().NegotiatedProtocol != alpnProtocol {
+		return violation("direct TLS needs the ALPN protocol " + alpnProtocol)
+	}
+	return nil
+}
+
+// readingFrom is a connection whose first bytes have been read already.
+type readingFrom struct {
+	net.Conn
+	src io.Reader
+}
+
+func (c readingFrom) Read(p []byte) (int, error) { return c.src.Read(p) }
+
+func (s *server) handshake(transport net.Conn) error {
+	cfg := s.cfg.TLS
+	if !slices.Contains(cfg.NextProtos, alpnProtocol) {
+		cfg = cfg.Clone()
+		cfg.NextProtos = append(slices.Clip(cfg.NextProtos), alpnProtocol)
+	}
+	secured := tls.Server(transport, cfg)
+	if err := secured.Handshake(); err != nil {
+		return fmt.Errorf("TLS handshake: %w", err)
+	}
+	s.writeMu.Lock()
+	defer s.writeMu.Unlock()
+	s.early.src, s.socket.w = secured, secured
+	s.secured.Store(secured)
+	return nil
+}
+
+// writeStarting passes on the inner server's answer to a request for encryption,
+// or an error that it sends unasked.
+func (s *server) writeStarting(p []byte) (int, error) {
+	if p[0] == 'S' || p[0] == 'G' {
+		s.innerServerEncrypts()
+	} else if p[0] != 'N' {
+		s.becomePipe("the server spoke before the startup packet")
+	}
+	return len(p), s.writeRaw(p)
+}
+
+func (s *server) innerServerEncrypts() {
+	const reason = "the server encrypts the connection itself; give pgwire.Config its TLS configuration instead"
+	s.log().Warn("cannot compress: " + reason)
+	s.becomePipe(reason)
+}
+
+func (s *server) becomePipe(reason string) {
+	if s.phase.CompareAndSwap(starting, piped) {
+		s.stopDeadline()
+		s.link.agree(negotiate.Terms{Reason: reason}, false)
+	}
+}
+
+func (s *server) negotiate(packet startup.Packet) error {
+	msg, err := packet.Message()
+	if err != nil {
+		return violationBy(err)
+	}
+	agreed, err := negotiate.Server(&pgproto3.StartupMessage{ProtocolVersion: msg.Version, Parameters: msg.Map()}, s.cfg.Settings)
+	if err != nil {
+		return err
+	}
+	s.writeMu.Lock()
+	defer s.writeMu.Unlock()
+	if s.handover = withoutOurs(msg).Packet(); s.phase.Load() != starting {
+		return nil
+	}
+	// The version, and other people's options, are for the inner server to answer.
+	if agreed.Reply != nil {
+		ours := slices.DeleteFunc(agreed.Reply.UnrecognizedOptions, func(name string) bool { return !negotiate.IsOption(name) })
+		if len(ours) > 0 {
+			s.reply = &pgproto3.NegotiateProtocolVersion{NewestMinorProtocol: msg.Version, UnrecognizedOptions: ours}
+		}
+	}
+	s.link.agree(agreed.Terms, agreed.Format != negotiate.NoFormat)
+	reader := newReader(&s.early, s.link, limits{message: s.cfg.MaxMessageSize})
+	reader.typed = true
+	s.startFraming(agreed.Settings, reader)
+	return nil
+}
+
+func withoutOurs(msg *startup.Message) *startup.Message {
+	rest := &startup.Message{Version: msg.Version}
+	for _, p := range msg.Parameters {
+		isOurs := negotiate.IsOption(p.Name) || guc.Owns(p.Name)
+		if p.Name == "options" {
+			var ours []guc.Assignment
+			ours, p.Value = guc.SplitOptions(p.Value)
+			isOurs = ours != nil && p.Value == ""
+		}
+		if !isOurs {
+			rest.Parameters = append(rest.Parameters, p)
+		}
+	}
+	return rest
+}
+
+// ReadStartup reads one of the packets that open a connection, and nothing
+// beyond it: a *pgproto3.StartupMessage, SSLRequest, GSSEncRequest or
+// CancelRequest. Unlike pgproto3 it takes every minor version of protocol 3, as
+// a server must; negotiate.Server then makes the reply.
+func ReadStartup(r io.Reader) (pgproto3.FrontendMessage, error) {
+	packet, err := startup.Read(r)
+	if err != nil && !errors.Is(err, startup.ErrInvalid) {
+		return nil, err
+	}
+	var msg pgproto3.FrontendMessage
+	if err == nil {
+		msg, err = packet.Decode()
+	}
+	if err != nil {
+		return nil, violationBy(err)
+	}
+	return msg, nil
+}
