@@ -1,0 +1,2 @@
+// Package integration tests pgpress with real drivers and servers. It holds only tests.
+package integration
