@@ -1,0 +1,349 @@
+//go:build clibs
+
+package pgwire_test
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+	"pgregory.net/rapid"
+
+	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/clib"
+	"github.com/pgpress/pgpress/negotiate"
+	"github.com/pgpress/pgpress/pgwire"
+)
+
+const (
+	clibMethod    = "protocol_backend_compression"
+	clibThreshold = clibMethod + "_threshold"
+	clibBatch     = clibMethod + "_number_messages"
+	clibFraming   = clibMethod + "_transaction_frame"
+)
+
+type clibMode struct {
+	format negotiate.Format
+	method string
+}
+
+func (m clibMode) String() string { return m.format.String() + "/" + m.method }
+
+var (
+	clibData         = clibMode{negotiate.CompressedData, "zstd"}
+	clibMessagesZstd = clibMode{negotiate.CompressedMessages, "zstd"}
+	clibMessagesLZ4  = clibMode{negotiate.CompressedMessages, "lz4"}
+	clibModes        = []clibMode{clibData, clibMessagesZstd, clibMessagesLZ4}
+)
+
+func (m clibMode) startup() *pgproto3.StartupMessage {
+	offer := clibFormats[m.format]
+	return &pgproto3.StartupMessage{
+		ProtocolVersion: pgproto3.ProtocolVersion30,
+		Parameters:      map[string]string{"user": "u", offer.option: offer.value, clibMethod: m.method},
+	}
+}
+
+// clibServer is our writer, with libpq at the other end.
+type clibServer struct {
+	t        clibFataler
+	out      *pgwire.CompressWriter
+	settings *guc.Session
+	libpq    *clib.Receiver
+	want     []byte
+	checked  int // how much of want has been compared
+}
+
+// clibServe finishes the startup, runs script, and checks all that libpq got.
+func clibServe(t clibFataler, mode clibMode, script func(*clibServer)) *clib.Receiver {
+	t.Helper()
+	s := &clibServer{t: t, libpq: clibFormats[mode.format].newClient()}
+	defer s.libpq.Close()
+	settings := guc.Default()
+	settings.MaxLevel = 22
+	agreed, err := negotiate.Server(mode.startup(), settings)
+	s.check(err)
+	s.out, s.settings = pgwire.NewCompressWriter(pgwire.NewSocketWriter(s.libpq), agreed), agreed.Settings
+	defer s.out.Close()
+
+	s.put('R', make([]byte, 4))
+	s.want = append(s.want, clibAcknowledgement(mode.format)...)
+	s.ready('I')
+	script(s)
+	s.flush()
+	s.check(s.libpq.Close())
+	clibCheckWrappers(t, mode.format, s.libpq)
+	return s.libpq
+}
+
+// clibCheckWrappers checks what pgpress promises beyond what libpq demands.
+func clibCheckWrappers(t clibFataler, format negotiate.Format, libpq *clib.Receiver) {
+	t.Helper()
+	if format == negotiate.CompressedMessages && !libpq.TypesExact() {
+		t.Fatalf("a types list is not exact: %+v", libpq.Wrappers())
+	}
+	for _, w := range libpq.Wrappers() {
+		if w.Payload == 0 || w.Output > 128<<10 || strings.ContainsAny(w.Completed, "ZESCKNA") {
+			t.Fatalf("unexpected wrapper %+v", w)
+		}
+	}
+}
+
+func (s *clibServer) check(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatalf("%v", err)
+	}
+}
+
+func (s *clibServer) set(name string, value any) {
+	s.t.Helper()
+	s.check(s.settings.Set(name, fmt.Sprint(value)))
+}
+
+func (s *clibServer) put(typ byte, body []byte) {
+	s.t.Helper()
+	s.want = append(s.want, clib.Message(typ, body)...)
+	s.check(s.out.PutMessage(typ, body))
+}
+
+// flush also checks that libpq can decode all that was put.
+func (s *clibServer) flush() {
+	s.t.Helper()
+	s.check(s.out.Flush())
+	clibEqual(s.t, s.libpq.Plain()[s.checked:], s.want[s.checked:])
+	s.checked = len(s.want)
+}
+
+func (s *clibServer) ready(status byte) {
+	s.t.Helper()
+	s.put('Z', []byte{status})
+	s.flush()
+}
+
+// query answers a query with these rows.
+func (s *clibServer) query(status byte, rows ...[]byte) {
+	s.t.Helper()
+	s.libpq.Sent("Q")
+	s.put('T', clibText(0, 30))
+	for _, row := range rows {
+		s.put('D', row)
+	}
+	s.put('C', []byte("SELECT\x00"))
+	s.ready(status)
+}
+
+func clibRows(count, size int) [][]byte {
+	return slices.Collect(slices.Chunk(clibText(count, count*size), size))
+}
+
+func TestLibpqReadsEveryLevel(t *testing.T) {
+	for format, methods := range map[negotiate.Format][]string{
+		negotiate.CompressedData: {"zstd:-5", "zstd", "zstd:6", "zstd:9", "zstd:12", "zstd:22"},
+		negotiate.CompressedMessages: {
+			"zstd:-5", "zstd", "zstd:6", "zstd:9", "zstd:12", "zstd:22", "zstd:long", "lz4", "lz4:3", "lz4:12",
+		},
+	} {
+		for _, method := range methods {
+			mode := clibMode{format, method}
+			t.Run(mode.String(), func(t *testing.T) {
+				text, noise := clibText(1, 70_000), clibNoise(1, 70_000)
+				libpq := clibServe(t, mode, func(s *clibServer) {
+					s.query('I', clibRows(2000, 70)...)
+					s.query('I', text, noise, text[:9000], noise[:9000], make([]byte, 140_000))
+					s.query('I', clibRows(3, 70)...)
+				})
+				if first := libpq.Wrappers()[0]; first.Payload > first.Output*2/3 {
+					t.Errorf("%d bytes of rows took %d", first.Output, first.Payload)
+				}
+			})
+		}
+	}
+}
+
+func TestLibpqReadsRowsOfAnySize(t *testing.T) {
+	for _, mode := range clibModes {
+		t.Run(mode.String(), func(t *testing.T) {
+			clibServe(t, mode, func(s *clibServer) {
+				// The next row's header falls on every side of a segment's end.
+				for _, segment := range []int{64 << 10, 128 << 10} {
+					noise := clibNoise(segment, segment)
+					for short := range 48 {
+						s.query('I', noise[short:], nil, noise[:200])
+					}
+				}
+				s.query('I', clibNoise(0, 1<<20))
+				s.query('I', bytes.Repeat(clibText(0, 1<<10), 16<<10+1)) // over a wrapper's limit
+			})
+		})
+	}
+}
+
+func TestLibpqReadsEveryBatchSize(t *testing.T) {
+	const rows = 4500
+	for _, mode := range clibModes {
+		for _, batch := range []int{1, 2, 3, 2000} {
+			t.Run(fmt.Sprint(mode, "/", batch), func(t *testing.T) {
+				libpq := clibServe(t, mode, func(s *clibServer) {
+					s.set(clibBatch, batch)
+					s.query('I', clibRows(rows, 20)...)
+				})
+				compressed, largest := 0, 0
+				for _, w := range libpq.Wrappers() {
+					compressed, largest = compressed+strings.Count(w.Completed, "D"), max(largest, len(w.Completed))
+				}
+				if compressed != rows || largest != batch {
+					t.Errorf("%d rows were compressed, and up to %d messages in a wrapper", compressed, largest)
+				}
+			})
+		}
+	}
+}
+
+func TestLibpqSeesFramesEnd(t *testing.T) {
+	const (
+		eachReply       = "T z[D] C z[]$ Z T z[D] C z[]$ Z T z[D] C z[]$ Z"
+		eachTransaction = "z[TD] C Z z[TD] C z[]$ Z z[TD] C z[]$ Z"
+		never           = "z[TD] C Z z[TD] C Z z[TD] C Z"
+	)
+	for _, tt := range []struct {
+		mode    clibMode
+		framing bool
+		shape   string
+	}{
+		{clibData, false, eachReply},
+		{clibData, true, eachReply},
+		{clibMessagesZstd, false, never},
+		{clibMessagesZstd, true, eachTransaction},
+		{clibMessagesLZ4, false, never},
+		{clibMessagesLZ4, true, eachTransaction},
+	} {
+		t.Run(fmt.Sprint(tt.mode, "/", tt.framing), func(t *testing.T) {
+			clibWantShape(t, clibServe(t, tt.mode, func(s *clibServer) {
+				s.set(clibThreshold, 0)
+				s.set(clibFraming, tt.framing)
+				for _, status := range []byte("TII") {
+					s.query(status, []byte("1"))
+				}
+			}), tt.shape)
+		})
+	}
+}
+
+func TestLibpqFollowsASwitchMadeWhileIdle(t *testing.T) {
+	libpq := clibServe(t, clibMessagesZstd, func(s *clibServer) {
+		for _, method := range []string{"zstd", "lz4", "none", "zstd:9", "zstd"} {
+			s.set(clibMethod, method)
+			s.put('A', clibText(0, 500))
+			s.flush()
+			s.query('I', clibText(0, 500))
+		}
+	})
+	clibWantShape(t, libpq, "A z[TD] C Z A z[]$ z[TD] C Z A z[]$ T D C Z A z[TD] C Z A z[]$ z[TD] C Z")
+	var algorithms []byte
+	for _, w := range libpq.Wrappers() {
+		algorithms = append(algorithms, w.Algorithm)
+	}
+	if want := []byte{clib.Zstd, clib.Zstd, clib.LZ4, clib.LZ4, clib.Zstd, clib.Zstd, clib.Zstd}; !bytes.Equal(algorithms, want) {
+		t.Errorf("the wrappers' algorithms are %v, want %v", algorithms, want)
+	}
+}
+
+func TestLibpqReadsTheLateEndOfAnIdleFrame(t *testing.T) {
+	for _, mode := range []clibMode{clibMessagesZstd, clibMessagesLZ4} {
+		t.Run(mode.String(), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				clibWantShape(t, clibServe(t, mode, func(s *clibServer) {
+					s.query('I', clibText(0, 500))
+					time.Sleep(time.Minute)
+					s.query('I', clibText(0, 500))
+				}), "z[TD] C Z z[]$ z[TD] C Z")
+				time.Sleep(time.Minute) // The pools' timers must not die with the bubble.
+			})
+		})
+	}
+}
+
+func clibDrawBody(t *rapid.T, most int) []byte {
+	size := rapid.OneOf(rapid.IntRange(0, 200), rapid.IntRange(0, most)).Draw(t, "size")
+	if rapid.Bool().Draw(t, "noise") {
+		return clibNoise(size, size)
+	}
+	return clibText(size%3, size)
+}
+
+func TestLibpqReadsAnySequence(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		mode := rapid.SampledFrom(clibModes).Draw(t, "mode")
+		methods := []string{"none", "zstd", "zstd:-1"}
+		if mode.format == negotiate.CompressedMessages {
+			methods = append(methods, "lz4", "lz4:4")
+		}
+		clibServe(t, mode, func(s *clibServer) {
+			idle := true
+			reply := func() {
+				if idle {
+					s.libpq.Sent("Q")
+				}
+				idle = false
+			}
+			putOneOf := func(t *rapid.T, types string, most int) {
+				s.put(rapid.SampledFrom([]byte(types)).Draw(t, "type"), clibDrawBody(t, most))
+			}
+			t.Repeat(map[string]func(*rapid.T){
+				"row":         func(t *rapid.T) { reply(); putOneOf(t, "Dd", 140_000) },
+				"other":       func(t *rapid.T) { reply(); putOneOf(t, "12TtnsCHc", 1000) },
+				"unsolicited": func(t *rapid.T) { putOneOf(t, "ANSE", 1000) },
+				"ready": func(t *rapid.T) {
+					reply()
+					s.ready(rapid.SampledFrom([]byte("ITE")).Draw(t, "status"))
+					idle = true
+				},
+				"flush":     func(*rapid.T) { s.flush() },
+				"end frame": func(*rapid.T) { s.check(s.out.EndFrame()) },
+				"method":    func(t *rapid.T) { s.set(clibMethod, rapid.SampledFrom(methods).Draw(t, "method")) },
+				"threshold": func(t *rapid.T) { s.set(clibThreshold, rapid.IntRange(0, 200_000).Draw(t, "bytes")) },
+				"batch":     func(t *rapid.T) { s.set(clibBatch, rapid.IntRange(0, 4).Draw(t, "messages")) },
+				"framing":   func(t *rapid.T) { s.set(clibFraming, rapid.Bool().Draw(t, "on")) },
+			})
+		})
+	})
+}
+
+// A wrapped server's Writes cut messages anywhere, and without a linger each
+// one is flushed.
+func TestLibpqReadsAWrappedServer(t *testing.T) {
+	result := clib.Message('T', clibText(0, 30))
+	for _, row := range append(clibRows(300, 70), clibNoise(0, 150_000), clibText(0, 150_000)) {
+		result = append(result, clib.Message('D', row)...)
+	}
+	ready := clib.Message('Z', []byte("I"))
+	authenticated, reply := clib.Message('R', make([]byte, 4)), slices.Concat(result, clib.Message('C', []byte{0}), ready)
+
+	for _, mode := range clibModes {
+		for _, size := range []int{101, 8192, 1 << 20} {
+			t.Run(fmt.Sprint(mode, "/", size), func(t *testing.T) {
+				libpq := clibFormats[mode.format].newClient()
+				defer libpq.Close()
+				raw := replayConn{bytes.NewReader(replayEncode(t, mode.startup())), libpq}
+				conn := pgwire.Server(raw, &pgwire.Config{Settings: guc.Default(), Linger: -1})
+				defer conn.Close()
+				replayReadStartup(t, conn)
+				libpq.Sent("QQ")
+				clibWrite(t, conn, size, authenticated, ready, reply, reply)
+
+				replayCheck(t, libpq.Close())
+				clibEqual(t, libpq.Plain(), slices.Concat(authenticated, clibAcknowledgement(mode.format), ready, reply, reply))
+				clibCheckWrappers(t, mode.format, libpq)
+				if compressed := clibOutput(libpq); compressed < 2*300_000 {
+					t.Errorf("only %d bytes were compressed", compressed)
+				}
+			})
+		}
+	}
+}
