@@ -19,6 +19,8 @@ linters:
   settings:
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    gocritic:
+      disabled-checks: [argOrder] # a constant first is how an abbreviation is matched
     nolintlint:
       require-explanation: true
       require-specific: true
