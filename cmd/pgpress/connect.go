@@ -1,0 +1,41 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/pgpress/pgpress/internal/proxy"
+)
+
+const connectPort = 7433
+
+func newConnectCommand() *cobra.Command {
+	var service serviceFlags
+	var offer offerFlags
+	cmd := &cobra.Command{
+		Use:   "connect --upstream ADDR [--listen ADDR] [-Z MODE]",
+		Short: "Stand beside the clients, and compress on their behalf",
+		Long: `Stand beside the clients, and compress on their behalf. The upstream is
+pgpress serve, or a server that compresses by itself.
+
+pg_hba.conf does not see the client's address. So a login from another host for
+which the server asks no password is refused, unless --allow-trust is given.
+
+` + signalHelp,
+		Example: `  pgpress connect --upstream db.example.com:7432
+  pgpress connect --listen 6000 --upstream 'host=db.example.com port=7432 sslmode=verify-full' -Z lz4`,
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg, err := service.config(proxy.Connect, cmd.ErrOrStderr())
+			if err != nil {
+				return err
+			}
+			if err := offer.apply(&cfg); err != nil {
+				return err
+			}
+			return service.serve(cfg)
+		},
+	}
+	service.register(cmd, connectPort)
+	offer.register(cmd)
+	return cmd
+}

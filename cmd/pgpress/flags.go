@@ -1,0 +1,103 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pgpress/pgpress/internal/proxy"
+	"github.com/pgpress/pgpress/pgwire"
+)
+
+// upstreamFlags say where a proxy connects to, and how.
+type upstreamFlags struct {
+	address                string
+	dialTimeout, keepAlive duration
+	trace                  string
+}
+
+func (f *upstreamFlags) register(cmd *cobra.Command) {
+	f.dialTimeout, f.keepAlive = duration(proxy.DefaultDialTimeout), duration(proxy.DefaultKeepAlive)
+	flags := cmd.Flags()
+	flags.StringVar(&f.address, "upstream", "", "`ADDR` to connect to: host:port, a Unix socket, or a libpq connection string or URL")
+	flags.Var(&f.dialTimeout, "dial-timeout", "time to reach one upstream host, TLS included")
+	flags.Var(&f.keepAlive, "keepalive", "silence before and between TCP keepalive probes; 0 turns them off")
+	flags.StringVar(&f.trace, "trace", "", "print each message, rows included, to stderr or a `FILE` (default $PQTRACE)")
+	flags.Lookup("trace").NoOptDefVal = "-"
+}
+
+// apply sets the Upstream, DialTimeout, KeepAlive and Trace of cfg. A trace
+// file stays open until the program ends.
+func (f *upstreamFlags) apply(cfg *proxy.Config, stderr io.Writer) (err error) {
+	if f.dialTimeout == 0 {
+		return errors.New("--dial-timeout must be above 0")
+	}
+	cfg.DialTimeout, cfg.KeepAlive = time.Duration(f.dialTimeout), cmp.Or(time.Duration(f.keepAlive), -1)
+	if cfg.Upstream, err = proxy.ParseUpstream(f.address); err != nil {
+		return fmt.Errorf("invalid --upstream: %w", err)
+	}
+	cfg.Trace.Writer, err = openTrace(cmp.Or(f.trace, os.Getenv("PQTRACE")), stderr)
+	return err
+}
+
+func openTrace(path string, stderr io.Writer) (io.Writer, error) {
+	switch path {
+	case "", "false":
+		return nil, nil
+	case "-", "true":
+		return stderr, nil
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600) // A trace holds rows.
+	if err != nil {
+		return nil, fmt.Errorf("cannot write the trace: %w", err)
+	}
+	return file, nil
+}
+
+// offerFlags say what compression to ask of the upstream.
+type offerFlags struct{ mode, level, format string }
+
+func (f *offerFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVarP(&f.mode, "compression", "Z", "",
+		"`MODE`: off, prefer, or a method to require, such as zstd, lz4 or zstd:5 (default $PGCOMPRESSION, or prefer)")
+	flags.StringVar(&f.level, "compression-level", "", "the method's level `N`")
+	flags.StringVar(&f.format, "format", "", "wire `FORMAT`: data or messages (default: what suits the method)")
+}
+
+// apply sets the Offer of cfg, whose Upstream is set. The flags override the
+// upstream's connection string, and that overrides PGCOMPRESSION.
+func (f *offerFlags) apply(cfg *proxy.Config) (err error) {
+	keywords := maps.Clone(cfg.Upstream.Config.RuntimeParams)
+	for keyword, value := range map[string]string{"compression": f.mode, "compression_level": f.level, "compression_format": f.format} {
+		keywords[keyword] = cmp.Or(value, keywords[keyword])
+	}
+	cfg.Offer, err = new(pgwire.ClientConfig).Resolve(keywords)
+	return err
+}
+
+// A duration is a flag such as 1m30s, or a number of seconds.
+type duration time.Duration
+
+func (d *duration) Set(text string) error {
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	parsed, err := time.ParseDuration(text)
+	if err != nil || parsed < 0 {
+		return errors.New("expected a time such as 30, 500ms or 2m")
+	}
+	*d = duration(parsed)
+	return nil
+}
+
+func (d *duration) String() string { return time.Duration(*d).String() }
+
+func (*duration) Type() string { return "TIME" }

@@ -1,0 +1,60 @@
+// Command pgpress compresses the PostgreSQL wire protocol between stock
+// clients and stock servers.
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// version is set by a release build, with -ldflags "-X main.version=v1.2.3".
+var version string
+
+func main() {
+	err := newRootCommand().Execute()
+	var status exitStatus
+	if errors.As(err, &status) {
+		os.Exit(int(status))
+	} else if err != nil {
+		fmt.Fprintln(os.Stderr, "pgpress:", strings.Join(strings.Fields(err.Error()), " "))
+		os.Exit(1)
+	}
+}
+
+// An exitStatus is an error that ends the program with that status, in silence.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:     "pgpress",
+		Short:   "Compression for stock PostgreSQL and stock clients",
+		Version: buildVersion(),
+		Long: `pgpress compresses the PostgreSQL wire protocol, with no change to the server or the clients:
+
+  client --- pgpress connect === compressed === pgpress serve --- PostgreSQL`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("pgpress {{.Version}}\n")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
+	})
+	root.AddCommand(newServeCommand(), newConnectCommand())
+	return root
+}
+
+func buildVersion() string {
+	var recorded string
+	if info, ok := debug.ReadBuildInfo(); ok {
+		recorded = info.Main.Version
+	}
+	return cmp.Or(version, recorded, "(devel)")
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/proxy"
+)
+
+const servePort = 7432
+
+func newServeCommand() *cobra.Command {
+	var service serviceFlags
+	var assignments []string
+	cmd := &cobra.Command{
+		Use:   "serve --upstream ADDR [--listen ADDR] [-c name=value]...",
+		Short: "Stand beside the database, and compress for clients that ask",
+		Long: `Stand beside the database, and compress for pgpress connect and any other client
+that asks. Clients that do not ask are served plain.
+
+pg_hba.conf sees this proxy's address and user, not the client's. So a login for
+which the server asks no password is refused, unless --allow-trust is given.
+
+` + signalHelp,
+		Example: `  pgpress serve --listen '*:7432' --upstream localhost:5432 --tls-cert server.crt --tls-key server.key
+  pgpress serve --upstream /var/run/postgresql -c pgpress.max_level=3`,
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg, err := service.config(proxy.Serve, cmd.ErrOrStderr())
+			if err != nil {
+				return err
+			}
+			if cfg.Settings, err = parseSettings(assignments); err != nil {
+				return err
+			}
+			return service.serve(cfg)
+		},
+	}
+	service.register(cmd, servePort)
+	cmd.Flags().StringArrayVarP(&assignments, "set", "c", nil, "a compression setting, as `name=value`; may be repeated")
+	return cmd
+}
+
+func parseSettings(assignments []string) (guc.Settings, error) {
+	settings := guc.Default()
+	for _, assignment := range assignments {
+		name, value, ok := strings.Cut(assignment, "=")
+		if !ok {
+			return settings, fmt.Errorf("invalid -c %q: expected name=value", assignment)
+		}
+		if err := settings.Set(strings.TrimSpace(name), value); err != nil {
+			return settings, fmt.Errorf("invalid -c: %w", err)
+		}
+	}
+	return settings, nil
+}

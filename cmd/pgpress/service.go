@@ -1,0 +1,128 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pgpress/pgpress/internal/proxy"
+)
+
+const signalHelp = `SIGHUP reloads the certificates. SIGTERM stops accepting and waits for the clients
+to leave, for up to --drain-timeout. SIGINT, or a second SIGTERM, disconnects them.`
+
+const (
+	metricsPort = 9432
+	httpTimeout = 30 * time.Second
+)
+
+// serve runs a proxy until a signal ends it.
+func (f *serviceFlags) serve(cfg proxy.Config) error {
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, syscall.SIGHUP, syscall.SIGTERM, os.Interrupt)
+	defer signal.Stop(signals)
+
+	ln, err := proxy.Listen(f.listen, f.defaultPort)
+	if err != nil {
+		return fmt.Errorf("cannot use --listen %s: %w", f.listen, err)
+	}
+	defer ln.Close()
+	if cfg.Upstream.Includes(ln.Addr()) {
+		return fmt.Errorf("--listen and --upstream are both %s, so the proxy would connect to itself", ln.Addr())
+	}
+	p := proxy.New(cfg)
+	metrics := zap.Skip()
+	if f.metrics != "" {
+		monitor, err := proxy.Listen(f.metrics, metricsPort)
+		if err != nil {
+			return fmt.Errorf("cannot use --metrics %s: %w", f.metrics, err)
+		}
+		defer serveHTTP(monitor, p.Monitor(), cfg.Logger).Close()
+		metrics = zap.Stringer("metrics", monitor.Addr())
+	}
+	cfg.Logger.Info("listening", zap.Stringer("address", ln.Addr()), zap.Stringer("upstream", cfg.Upstream),
+		metrics, zap.String("version", buildVersion()))
+	warnOfRisks(cfg)
+	return supervisor{p, cfg.Logger, signals, time.Duration(f.drainTimeout)}.supervise(ln)
+}
+
+func serveHTTP(ln net.Listener, handler http.Handler, log *zap.Logger) *http.Server {
+	server := &http.Server{Handler: handler, ReadTimeout: httpTimeout, WriteTimeout: httpTimeout, ErrorLog: zap.NewStdLog(log)}
+	go func() { _ = server.Serve(ln) }() // It ends with Close, and logs what it outlasts.
+	return server
+}
+
+func warnOfRisks(cfg proxy.Config) {
+	if cfg.AllowTrust {
+		cfg.Logger.Warn("--allow-trust: whoever reaches this proxy gets every login that pg_hba.conf grants it without a password")
+	}
+	if unused := cfg.Upstream.Unused(); unused != nil {
+		cfg.Logger.Warn("these options of the upstream have no effect here: give them to the clients", zap.Strings("options", unused))
+	}
+}
+
+// A supervisor turns signals into calls on a Proxy.
+type supervisor struct {
+	proxy        *proxy.Proxy
+	log          *zap.Logger
+	signals      <-chan os.Signal
+	drainTimeout time.Duration
+}
+
+func (s supervisor) supervise(ln net.Listener) error {
+	failed := make(chan error, 1)
+	go func() { failed <- s.proxy.Serve(ln) }()
+	for {
+		select {
+		case err := <-failed:
+			return err
+		case received := <-s.signals:
+			switch received {
+			case syscall.SIGHUP:
+				s.reload()
+			case syscall.SIGTERM:
+				s.drain(s.drainTimeout)
+				return <-failed
+			default:
+				s.drain(0)
+				return <-failed
+			}
+		}
+	}
+}
+
+func (s supervisor) reload() {
+	if err := s.proxy.Reload(); err != nil {
+		s.log.Error("cannot reload; what failed stays as it was", zap.Error(err))
+	} else {
+		s.log.Info("reloaded the certificates")
+	}
+}
+
+func (s supervisor) drain(patience time.Duration) {
+	s.log.Info("draining", zap.Int64("open", s.proxy.Totals().Open), zap.Duration("timeout", patience))
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	go func() {
+		for ctx.Err() == nil {
+			select {
+			case received := <-s.signals:
+				if received != syscall.SIGHUP {
+					cancel()
+				}
+			case <-ctx.Done():
+			}
+		}
+	}()
+	_ = s.proxy.Shutdown(ctx) // Each client that it disconnects has its own line.
+	totals := s.proxy.Totals()
+	both := totals.ToClient.Plus(totals.ToServer)
+	s.log.Info("stopped", zap.Int64("logins", totals.Logins), zap.Int64("plain_bytes", both.Plain), zap.Int64("wire_bytes", both.Wire))
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pgpress/pgpress/internal/proxy"
+)
+
+const (
+	defaultDrainTimeout = 30 * time.Second
+	highestLimit        = 1_000_000
+)
+
+// serviceFlags are those that serve and connect share.
+type serviceFlags struct {
+	upstream upstreamFlags
+	log      logFlags
+
+	listen, metrics              string
+	defaultPort                  int
+	certFile, keyFile            string
+	requireTLS, allowTrust       bool
+	maxConnections               int
+	startupTimeout, drainTimeout duration
+}
+
+func (f *serviceFlags) register(cmd *cobra.Command, defaultPort int) {
+	f.defaultPort, f.startupTimeout, f.drainTimeout = defaultPort, duration(proxy.DefaultStartupTimeout), duration(defaultDrainTimeout)
+	f.upstream.register(cmd)
+	f.log.register(cmd)
+	cmd.DisableFlagsInUseLine = true
+	flags := cmd.Flags()
+	flags.StringVar(&f.listen, "listen", fmt.Sprint("127.0.0.1:", defaultPort), "`ADDR` to listen on: host:port, *:port, a port of loopback, or a Unix socket")
+	flags.StringVar(&f.metrics, "metrics", "", "serve /metrics, /healthz and /readyz over HTTP on `ADDR`")
+	flags.StringVar(&f.certFile, "tls-cert", "", "offer clients TLS with this PEM certificate `FILE`")
+	flags.StringVar(&f.keyFile, "tls-key", "", "the certificate's PEM key `FILE`")
+	flags.BoolVar(&f.requireTLS, "require-tls", false, "refuse clients that do not use TLS")
+	flags.BoolVar(&f.allowTrust, "allow-trust", false, "let in every client that the upstream accepts without a password")
+	flags.IntVar(&f.maxConnections, "max-connections", proxy.DefaultMaxConnections, "refuse sessions beyond `N`")
+	flags.Var(&f.startupTimeout, "startup-timeout", "time for a client to log in")
+	flags.Var(&f.drainTimeout, "drain-timeout", "time for clients to leave after SIGTERM")
+}
+
+func (f *serviceFlags) validate() error {
+	switch {
+	case strings.TrimSpace(f.upstream.address) == "":
+		return errors.New("--upstream is required, as in --upstream localhost:5432")
+	case (f.certFile == "") != (f.keyFile == ""):
+		return errors.New("--tls-cert and --tls-key must be given together")
+	case f.requireTLS && f.certFile == "":
+		return errors.New("--require-tls needs --tls-cert and --tls-key")
+	case f.maxConnections < 1 || f.maxConnections > highestLimit:
+		return fmt.Errorf("--max-connections must be from 1 to %d", highestLimit)
+	case f.startupTimeout == 0:
+		return errors.New("--startup-timeout must be above 0")
+	}
+	return nil
+}
+
+func (f *serviceFlags) config(role proxy.Role, stderr io.Writer) (cfg proxy.Config, err error) {
+	if err := f.validate(); err != nil {
+		return cfg, err
+	}
+	cfg = proxy.Config{
+		Role: role, RequireTLS: f.requireTLS, AllowTrust: f.allowTrust,
+		MaxConnections: f.maxConnections, StartupTimeout: time.Duration(f.startupTimeout),
+	}
+	if cfg.Logger, err = f.log.logger(stderr); err != nil {
+		return cfg, err
+	}
+	if f.certFile != "" {
+		if cfg.Certificate, err = proxy.LoadCertificate(f.certFile, f.keyFile); err != nil {
+			return cfg, err
+		}
+	}
+	err = f.upstream.apply(&cfg, stderr)
+	return cfg, err
+}
+
+// noArguments does not repeat the argument: it is often the rest of a
+// connection string that lacked its quotes, and may hold a password.
+func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes only flags: quote a connection string, and write --trace=FILE with the equals sign", cmd.Name())
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+// Package proxy relays PostgreSQL connections and compresses one of their two
+// legs. Authentication passes through, so it holds no password, and it never
+// reads SQL.
+package proxy
+
+import (
+	"cmp"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/negotiate"
+	"github.com/pgpress/pgpress/pgwire"
+)
+
+// A Role says which leg a Proxy compresses.
+type Role uint8
+
+const (
+	// Serve stands beside the database, and compresses towards its clients.
+	Serve Role = iota
+	// Connect stands beside the clients, and compresses towards its upstream.
+	Connect
+)
+
+// What the zero fields of a Config mean.
+const (
+	DefaultMaxConnections = 10_000
+	DefaultStartupTimeout = time.Minute
+	DefaultDialTimeout    = 10 * time.Second
+	DefaultKeepAlive      = 15 * time.Second
+)
+
+// A Config configures a Proxy. Only Upstream is required.
+type Config struct {
+	Role     Role
+	Upstream *Upstream
+
+	// Settings say what Serve's clients may have. The zero Settings forbid compression.
+	Settings guc.Settings
+	// Offer is what Connect asks of its upstream.
+	Offer negotiate.Offer
+
+	// Certificate, unless it is nil, lets clients use TLS.
+	Certificate *Certificate
+	// RequireTLS refuses a login in the clear.
+	RequireTLS bool
+	// AllowTrust passes on the logins that the upstream accepts with no
+	// challenge. Otherwise only Connect does, for clients on this host.
+	AllowTrust bool
+
+	// MaxConnections limits sessions. Cancel requests do not count.
+	MaxConnections int
+	// StartupTimeout is the time from accepting a client to its first ReadyForQuery.
+	StartupTimeout time.Duration
+	// DialTimeout is the time to reach one of the upstream's hosts, TLS
+	// included. The upstream's connect_timeout overrides it.
+	DialTimeout time.Duration
+	// KeepAlive is the silence before and between TCP probes. Negative is off.
+	KeepAlive time.Duration
+
+	// Logger gets a line for each connection. Nil is silent.
+	Logger *zap.Logger
+	// Trace follows the compressed leg.
+	Trace pgwire.Trace
+}
+
+func (c Config) withDefaults() Config {
+	c.MaxConnections = cmp.Or(c.MaxConnections, DefaultMaxConnections)
+	c.StartupTimeout = cmp.Or(c.StartupTimeout, DefaultStartupTimeout)
+	c.DialTimeout = cmp.Or(c.DialTimeout, DefaultDialTimeout)
+	c.KeepAlive = cmp.Or(c.KeepAlive, DefaultKeepAlive)
+	c.Logger = cmp.Or(c.Logger, zap.NewNop())
+	return c
+}
+
+// clientLeg leaves the startup timeout and the logging to the session, which
+// knows both legs.
+func (c Config) clientLeg() *pgwire.Config {
+	leg := &pgwire.Config{RequireTLS: c.RequireTLS, StartupTimeout: -1}
+	if c.Certificate != nil {
+		leg.TLS = c.Certificate.tlsConfig()
+	}
+	if c.Role == Serve {
+		leg.Settings, leg.Trace = c.Settings, c.Trace
+	}
+	return leg
+}

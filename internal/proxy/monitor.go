@@ -1,0 +1,80 @@
+package proxy
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// Monitor serves /metrics for Prometheus, /healthz, which fails once the Proxy
+// drains, and /readyz, which also fails while the upstream is unreachable.
+func (p *Proxy) Monitor() http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(prometheus.CollectorFunc(p.collect), collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	mux.Handle("GET /healthz", p.check(func(context.Context) error { return nil }))
+	mux.Handle("GET /readyz", p.check(p.probe))
+	return mux
+}
+
+func (p *Proxy) check(test func(context.Context) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if p.draining.Err() != nil {
+			http.Error(w, "draining", http.StatusServiceUnavailable)
+		} else if err := test(r.Context()); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		} else {
+			fmt.Fprintln(w, "ok")
+		}
+	}
+}
+
+// probe sends nothing, so that PostgreSQL logs nothing.
+func (p *Proxy) probe(ctx context.Context) (err error) {
+	dialer := net.Dialer{Timeout: p.cfg.DialTimeout}
+	for _, h := range p.upstream.Load().hosts {
+		var conn net.Conn
+		if conn, err = dialer.DialContext(ctx, h.network, h.address); err == nil {
+			return conn.Close()
+		}
+	}
+	return errUpstreamDown(err)
+}
+
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc("pgpress_"+name, help, labels, nil)
+}
+
+var (
+	openMetric       = describe("connections_open", "Client connections that are open.")
+	limitMetric      = describe("connections_limit", "The most sessions that may be open.")
+	closedMetric     = describe("connections_closed_total", "Client connections that have ended.", "outcome")
+	loginsMetric     = describe("logins_total", "Connections that have logged in.", "compressed")
+	plainBytesMetric = describe("plain_bytes_total", "What the compressed leg would have carried without compression.", "direction")
+	wireBytesMetric  = describe("wire_bytes_total", "What the compressed leg has carried.", "direction")
+)
+
+func (p *Proxy) collect(out chan<- prometheus.Metric) {
+	t := p.Totals()
+	out <- prometheus.MustNewConstMetric(openMetric, prometheus.GaugeValue, float64(t.Open))
+	out <- prometheus.MustNewConstMetric(limitMetric, prometheus.GaugeValue, float64(p.cfg.MaxConnections))
+	count := func(metric *prometheus.Desc, label string, n int64) {
+		out <- prometheus.MustNewConstMetric(metric, prometheus.CounterValue, float64(n), label)
+	}
+	for how, n := range t.ended {
+		count(closedMetric, outcomeNames[how], n)
+	}
+	count(loginsMetric, "true", t.Compressed)
+	count(loginsMetric, "false", t.Logins-t.Compressed)
+	for direction, bytes := range map[string]Bytes{"to_client": t.ToClient, "to_server": t.ToServer} {
+		count(plainBytesMetric, direction, bytes.Plain)
+		count(wireBytesMetric, direction, bytes.Wire)
+	}
+}

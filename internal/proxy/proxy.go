@@ -1,0 +1,136 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pgpress/pgpress/pgwire"
+)
+
+const (
+	// spareSockets may be open beyond MaxConnections, so that a full proxy can
+	// still cancel queries and say that it is full. More wait in the backlog.
+	spareSockets = 1024
+	acceptPause  = 100 * time.Millisecond
+)
+
+// A Proxy relays each client to a connection of its own to the upstream. Its
+// methods may be called concurrently.
+type Proxy struct {
+	cfg       Config
+	clientLeg *pgwire.Config
+	upstream  atomic.Pointer[Upstream]
+
+	sockets, slots chan struct{} // semaphores
+	running        sync.WaitGroup
+	ledger         ledger
+
+	mu                sync.Mutex // orders running.Add before Shutdown's Wait
+	draining, aborted context.Context
+	drain, abort      context.CancelFunc
+}
+
+// New returns a Proxy that has yet to be given a listener.
+func New(cfg Config) *Proxy {
+	cfg = cfg.withDefaults()
+	p := &Proxy{
+		cfg: cfg, clientLeg: cfg.clientLeg(),
+		sockets: make(chan struct{}, cfg.MaxConnections+spareSockets),
+		slots:   make(chan struct{}, cfg.MaxConnections),
+	}
+	p.upstream.Store(cfg.Upstream)
+	p.draining, p.drain = context.WithCancel(context.Background())
+	p.aborted, p.abort = context.WithCancel(context.Background())
+	return p
+}
+
+// Serve accepts clients until Shutdown, and then returns nil. It closes ln.
+func (p *Proxy) Serve(ln net.Listener) error {
+	defer ln.Close()
+	if !p.begin() {
+		return nil
+	}
+	defer p.running.Done()
+	defer context.AfterFunc(p.draining, func() { _ = ln.Close() })()
+	for {
+		select {
+		case p.sockets <- struct{}{}:
+		case <-p.draining.Done():
+			return nil
+		}
+		raw, err := p.accept(ln)
+		if err != nil {
+			<-p.sockets
+			if p.draining.Err() != nil {
+				return nil
+			}
+			return err
+		}
+		p.running.Add(1)
+		go newSession(p, raw).run()
+	}
+}
+
+func (p *Proxy) begin() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.draining.Err() != nil {
+		return false
+	}
+	p.running.Add(1)
+	return true
+}
+
+// accept outlasts errors that pass, such as a lack of file descriptors.
+func (p *Proxy) accept(ln net.Listener) (net.Conn, error) {
+	for {
+		raw, err := ln.Accept()
+		if err == nil || errors.Is(err, net.ErrClosed) || p.draining.Err() != nil {
+			return raw, err
+		}
+		p.cfg.Logger.Error("cannot accept a connection", zap.Error(err))
+		time.Sleep(acceptPause)
+	}
+}
+
+func (p *Proxy) keepAlive(conn net.Conn) {
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		period := p.cfg.KeepAlive
+		// Where the system lacks an option, its own keepalives remain.
+		_ = tcp.SetKeepAliveConfig(net.KeepAliveConfig{Enable: period > 0, Idle: period, Interval: period})
+	}
+}
+
+// Shutdown stops accepting and waits for the clients to leave. If ctx ends
+// first, it disconnects them with FATAL 57P01, which takes up to a second more,
+// and returns ctx's error. Afterwards the Totals are final.
+func (p *Proxy) Shutdown(ctx context.Context) error {
+	p.mu.Lock()
+	p.drain()
+	p.mu.Unlock()
+	stop := context.AfterFunc(ctx, p.abort)
+	p.running.Wait()
+	if stop() {
+		return nil
+	}
+	return ctx.Err()
+}
+
+// Reload reads the certificates of both legs again, for connections to come.
+// A leg whose files are unusable keeps what it had.
+func (p *Proxy) Reload() error {
+	upstream, err := ParseUpstream(p.cfg.Upstream.text)
+	if err == nil {
+		p.upstream.Store(upstream)
+	}
+	if p.cfg.Certificate != nil {
+		err = errors.Join(err, p.cfg.Certificate.load())
+	}
+	return err
+}

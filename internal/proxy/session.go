@@ -1,0 +1,186 @@
+package proxy
+
+import (
+	"context"
+	"math"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pgpress/pgpress/internal/sqlstate"
+	"github.com/pgpress/pgpress/internal/startup"
+	"github.com/pgpress/pgpress/negotiate"
+	"github.com/pgpress/pgpress/pgwire"
+)
+
+// lastWordGrace is how long a client that is being sent away has to take its error.
+const lastWordGrace = time.Second
+
+// A session is one client's connection.
+type session struct {
+	proxy    *Proxy
+	began    time.Time
+	client   *pgwire.Conn
+	upstream *upstreamConn // nil until the upstream has answered
+
+	user, database string
+	hasSlot        bool
+	ignoreAbort    func() bool
+	// sent is nil until the client's messages flow, and closed when they end.
+	sent    chan struct{}
+	sendErr atomic.Pointer[ending]
+
+	// The ledger reads these at any time.
+	compressedLeg atomic.Pointer[pgwire.Conn]
+	loggedIn      atomic.Bool
+}
+
+func newSession(p *Proxy, raw net.Conn) *session {
+	p.keepAlive(raw)
+	s := &session{proxy: p, began: time.Now(), client: pgwire.Server(raw, p.clientLeg)}
+	if p.cfg.Role == Serve {
+		s.compressedLeg.Store(s.client)
+	}
+	s.ignoreAbort = context.AfterFunc(p.aborted, func() {
+		time.AfterFunc(lastWordGrace, func() { _ = raw.Close() })
+	})
+	p.ledger.enter(s)
+	return s
+}
+
+func (s *session) run() {
+	ctx, cancel := context.WithDeadline(s.proxy.aborted, s.loginDeadline())
+	defer cancel()
+	_ = s.client.SetDeadline(s.loginDeadline())
+	switch packet, e := s.readStartup(); {
+	case e != nil:
+		s.refuse(e)
+	case packet.Code() == startup.CancelRequest:
+		s.forwardCancel(ctx, packet)
+	default:
+		if e := s.logIn(ctx, packet); e != nil {
+			s.refuse(e)
+			return
+		}
+		// A new goroutine sheds the deep stack of the TLS handshakes.
+		go s.relay()
+	}
+}
+
+func (s *session) loginDeadline() time.Time { return s.began.Add(s.proxy.cfg.StartupTimeout) }
+
+// readStartup returns a StartupMessage or a CancelRequest. Nothing else may
+// pass: the proxy could not see how such a client is authenticated.
+func (s *session) readStartup() (startup.Packet, *ending) {
+	for {
+		packet, err := startup.Read(s.client)
+		if err != nil {
+			return nil, fromClient(err)
+		}
+		switch code := packet.Code(); {
+		case packet.IsMessage(), code == startup.CancelRequest:
+			return packet, nil
+		case code != startup.SSLRequest && code != startup.GSSEncRequest:
+			return nil, end(rejected, sqlstate.FeatureNotSupported, "unsupported frontend protocol: pgpress speaks version 3", "")
+		}
+		// With a certificate, pgwire answers these itself. It also limits their number.
+		if _, err := s.client.Write([]byte{'N'}); err != nil {
+			return nil, fromClient(err)
+		}
+	}
+}
+
+func (s *session) takeSlot() bool {
+	select {
+	case s.proxy.slots <- struct{}{}:
+		s.hasSlot = true
+	default:
+	}
+	return s.hasSlot
+}
+
+func (s *session) closeUpstream() {
+	if s.upstream != nil {
+		_ = s.upstream.Close()
+	}
+	if s.hasSlot {
+		s.hasSlot = false
+		<-s.proxy.slots
+	}
+}
+
+// refuse ends a session that has not logged in.
+func (s *session) refuse(e *ending) {
+	if s.proxy.aborted.Err() != nil {
+		e = errShutDown
+	}
+	s.closeUpstream()
+	if e.outcome != abandoned {
+		_ = s.client.SetWriteDeadline(time.Now().Add(lastWordGrace))
+		_, _ = s.client.Write(e.response()) // The log has it, if the client is gone.
+	}
+	s.finish(e.outcome, e)
+}
+
+// finish closes the client's leg. The reason may be nil.
+func (s *session) finish(how outcome, reason *ending) {
+	_ = s.client.Close()
+	if s.sent != nil {
+		<-s.sent
+	}
+	s.ignoreAbort()
+	s.log(how, reason)
+	s.proxy.ledger.leave(s, how)
+	<-s.proxy.sockets
+	s.proxy.running.Done()
+}
+
+func (s *session) traffic() (stats pgwire.Stats, toClient, toServer Bytes) {
+	if leg := s.compressedLeg.Load(); leg != nil {
+		stats = leg.Stats()
+	}
+	sent := Bytes{stats.Sent.PlainBytes, stats.Sent.WireBytes}
+	received := Bytes{stats.Received.PlainBytes, stats.Received.WireBytes}
+	if s.proxy.cfg.Role == Serve {
+		return stats, sent, received
+	}
+	return stats, received, sent
+}
+
+func (s *session) log(how outcome, reason *ending) {
+	fields := []zap.Field{
+		zap.Stringer("outcome", how), zap.Stringer("client", s.client.RemoteAddr()),
+		zap.Duration("duration", time.Since(s.began).Round(time.Millisecond)),
+	}
+	if s.user != "" {
+		fields = append(fields, zap.String("user", s.user), zap.String("database", s.database), zap.Bool("tls", s.clientHasTLS()))
+	}
+	if s.upstream != nil {
+		fields = append(fields, zap.Stringer("upstream", s.upstream.RemoteAddr()), zap.Bool("upstream_tls", s.upstream.hasTLS))
+	}
+	if s.loggedIn.Load() {
+		fields = append(fields, s.savings()...)
+	}
+	if reason != nil {
+		fields = append(fields, zap.String("sqlstate", reason.reason.Code), zap.Error(reason))
+	}
+	s.proxy.cfg.Logger.Log(how.level(), "connection closed", fields...)
+}
+
+func (s *session) savings() []zap.Field {
+	stats, toClient, toServer := s.traffic()
+	detail := zap.Stringer("algorithm", stats.Algorithm)
+	if stats.Format == negotiate.NoFormat {
+		detail = zap.String("why_plain", stats.Reason)
+	}
+	both := toClient.Plus(toServer)
+	return []zap.Field{
+		zap.Stringer("format", stats.Format), detail,
+		zap.Int64("plain_bytes", both.Plain), zap.Int64("wire_bytes", both.Wire),
+		zap.Float64("saved_percent", math.Round(10*both.SavedPercent())/10),
+	}
+}
+
+func (s *session) clientHasTLS() bool { return s.client.ConnectionState().HandshakeComplete }

@@ -1,0 +1,82 @@
+package proxy
+
+import "sync"
+
+// Bytes counts traffic on the compressed leg, inside any TLS.
+type Bytes struct {
+	Plain int64 // what it comes to without compression
+	Wire  int64 // what it came to
+}
+
+// Plus returns the sum.
+func (b Bytes) Plus(other Bytes) Bytes { return Bytes{b.Plain + other.Plain, b.Wire + other.Wire} }
+
+// SavedPercent is how much less crossed the wire.
+func (b Bytes) SavedPercent() float64 {
+	if b.Plain == 0 {
+		return 0
+	}
+	return 100 * float64(b.Plain-b.Wire) / float64(b.Plain)
+}
+
+// Totals describe all that a Proxy has done, open connections included.
+type Totals struct {
+	Connections int64 // accepted, whatever became of them
+	Logins      int64 // that reached their first ReadyForQuery
+	Compressed  int64 // logins that agreed on compression
+	Open        int64
+
+	ToClient, ToServer Bytes
+
+	ended [len(outcomeNames)]int64
+}
+
+// Totals returns a snapshot.
+func (p *Proxy) Totals() Totals { return p.ledger.totals() }
+
+// A ledger adds up sessions when asked, so that relaying shares no counter.
+type ledger struct {
+	mu     sync.Mutex
+	open   map[*session]struct{}
+	closed Totals
+}
+
+func (l *ledger) enter(s *session) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.open == nil {
+		l.open = map[*session]struct{}{}
+	}
+	l.open[s] = struct{}{}
+}
+
+func (l *ledger) leave(s *session, how outcome) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.open, s)
+	l.closed.add(s)
+	l.closed.ended[how]++
+}
+
+func (l *ledger) totals() Totals {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	t := l.closed
+	for s := range l.open {
+		t.add(s)
+		t.Open++
+	}
+	return t
+}
+
+func (t *Totals) add(s *session) {
+	stats, toClient, toServer := s.traffic()
+	t.ToClient, t.ToServer = t.ToClient.Plus(toClient), t.ToServer.Plus(toServer)
+	t.Connections++
+	if s.loggedIn.Load() {
+		t.Logins++
+		if stats.Confirmed {
+			t.Compressed++
+		}
+	}
+}
