@@ -21,6 +21,7 @@ type frameDecoder interface {
 	// step decodes the next part of the frame, and returns io.EOF at its end.
 	// It returns errStarved if in has too little, and is then called again.
 	step(in *input) (plain []byte, err error)
+	betweenBlocks() bool
 	// release gives back what was borrowed for the frame.
 	release()
 }
@@ -64,10 +65,10 @@ func (d *Decoder) Decode(src []byte) (plain []byte, n int, err error) {
 	d.in.fresh = src
 	plain, err = d.nextOutput()
 	n, d.in.fresh = len(src)-len(d.in.fresh), nil
-	switch err { //nolint:errorlint // A library's error that wraps io.EOF is no end of frame.
-	case nil, errStarved:
+	switch {
+	case err == nil, errors.Is(err, errStarved):
 		return plain, n, nil
-	case io.EOF:
+	case errors.Is(err, io.EOF):
 		d.Reset()
 		return nil, n, io.EOF
 	}
@@ -89,6 +90,12 @@ func (d *Decoder) nextOutput() ([]byte, error) {
 
 // InFrame reports whether a frame has begun and not ended.
 func (d *Decoder) InFrame() bool { return d.frame != nil }
+
+// InBlock reports whether the input so far ends inside a block or a header, so
+// that a stream which ended here would have been cut short.
+func (d *Decoder) InBlock() bool {
+	return d.frame != nil && (len(d.in.kept.B) > 0 || !d.frame.betweenBlocks())
+}
 
 // Reset abandons the open frame, if there is one, and gives back its memory.
 func (d *Decoder) Reset() {

@@ -54,6 +54,8 @@ type lz4Frame struct {
 
 func (d *lz4Decoder) begin(maxWindow int) { d.lz4Frame = lz4Frame{maxWindow: maxWindow} }
 
+func (d *lz4Decoder) betweenBlocks() bool { return d.state == lz4AtBlock }
+
 func (d *lz4Decoder) release() { d.out.Release() }
 
 func (d *lz4Decoder) step(in *input) ([]byte, error) {

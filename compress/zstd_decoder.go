@@ -52,6 +52,8 @@ type zstdFrame struct {
 
 func (d *zstdDecoder) begin(maxWindow int) { d.zstdFrame = zstdFrame{maxWindow: maxWindow} }
 
+func (d *zstdDecoder) betweenBlocks() bool { return d.state == zstdAtBlock }
+
 func (d *zstdDecoder) release() {
 	if d.engine != nil {
 		d.engine.release()

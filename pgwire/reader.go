@@ -89,7 +89,7 @@ func (r *Reader) advance(mayWait bool) error {
 		return errStarved
 	}
 	r.ready = nil
-	if err = r.in.fill(r.expectsMore()); errors.Is(err, io.EOF) && (r.isMidMessage() || r.undecoded) {
+	if err = r.in.fill(r.expectsMore()); errors.Is(err, io.EOF) && (r.isMidMessage() || r.decoder.InBlock()) {
 		return io.ErrUnexpectedEOF
 	}
 	return err

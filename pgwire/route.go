@@ -66,6 +66,7 @@ func (w *CompressWriter) prepareFor(piece wire.Piece) error {
 			return err
 		}
 	}
+	w.link.observe(piece.Type)
 	if w.idle = w.idle && unsolicited[piece.Type]; w.endDue && !w.idle {
 		return w.endFrame()
 	}
@@ -108,9 +109,6 @@ func (w *CompressWriter) putOutside(piece wire.Piece) error {
 		return err
 	}
 	w.idle, w.spent = w.idle || isReady, w.spent && !isBoundary
-	if !w.link.isClient {
-		w.link.observe(piece.Type)
-	}
 	return w.putPlain(piece)
 }
 

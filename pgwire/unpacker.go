@@ -25,7 +25,6 @@ type unpacker struct {
 
 	inner     wire.Scanner
 	lastInner byte
-	undecoded bool // the decoder has had input since its last output
 	owesMore  bool // the last wrapper yielded nothing, so another must follow
 	spent     bool // the one frame before the next boundary has ended
 	barren    int
@@ -91,7 +90,7 @@ func (u *unpacker) beginWrapper(in *input, size int, authenticated bool) error {
 func (u *unpacker) use(algorithm compress.Algorithm) {
 	if algorithm != u.decoder.Algorithm {
 		u.decoder.Reset()
-		u.decoder.Algorithm, u.undecoded = algorithm, false
+		u.decoder.Algorithm = algorithm
 	}
 	u.decoder.MaxWindow = cmp.Or(u.policy.window, u.limits.window)
 	u.link.algorithm.Store(uint32(algorithm))
@@ -151,14 +150,14 @@ func (u *unpacker) decode(p []byte) (plain []byte, n int, err error) {
 			return nil, n, err
 		}
 		return plain, n, nil
-	case err == io.EOF: //nolint:errorlint // Decode returns it bare.
+	case errors.Is(err, io.EOF):
 		return nil, n, u.frameEnded()
 	case errors.Is(err, compress.ErrWindow) && u.policy.window == 0:
 		return nil, n, violationBy(fmt.Errorf("%w; raise ClientConfig.MaxWindow, or lower pgpress.max_window on the server", err))
 	case err != nil:
 		return nil, n, violationBy(err)
 	}
-	if u.undecoded = u.undecoded || n > 0; n < u.remaining {
+	if n < u.remaining {
 		return nil, n, errStarved
 	}
 	u.inWrapper, u.owesMore = false, u.policy.copyIn && u.output == 0 && !u.endedFrame
@@ -166,7 +165,7 @@ func (u *unpacker) decode(p []byte) (plain []byte, n int, err error) {
 }
 
 func (u *unpacker) frameEnded() error {
-	u.endedFrame, u.undecoded, u.spent = true, false, u.policy.boundary != nil
+	u.endedFrame, u.spent = true, u.policy.boundary != nil
 	if u.spent && !u.inner.AtBoundary() {
 		return violation("the frame ends inside a message")
 	}
@@ -182,7 +181,7 @@ func (u *unpacker) countBarren() error {
 
 // inspect checks decoded bytes before anybody sees them.
 func (u *unpacker) inspect(plain []byte) error {
-	u.undecoded, u.barren = false, 0
+	u.barren = 0
 	if u.output += int64(len(plain)); u.output > u.policy.maxOutput {
 		return violation(fmt.Sprintf("a wrapper yields more than the limit of %d bytes", u.policy.maxOutput))
 	}

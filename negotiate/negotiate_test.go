@@ -1,0 +1,159 @@
+package negotiate_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/negotiate"
+)
+
+const (
+	data     = "_pq_.compression"
+	messages = "_pq_.supported_compressions"
+	prefer   = "_pq_.pgpress_prefer"
+	method   = "protocol_backend_compression"
+	allowed  = method + "_allowed_algorithms"
+)
+
+type parameters = map[string]string
+
+func Example() {
+	offer, _ := negotiate.Offer{}.With(map[string]string{"compression": "lz4"})
+	startup := &pgproto3.StartupMessage{ProtocolVersion: pgproto3.ProtocolVersion30, Parameters: offer.Parameters()}
+
+	agreed, _ := negotiate.Server(startup, guc.Default())
+	method, _ := agreed.Settings.Show("protocol_backend_compression")
+	fmt.Println(agreed.Format, method)
+	// Output: messages lz4
+}
+
+// answer sums up a server's answer: the format, the method and what it declines.
+func answer(t *testing.T, asked, configured parameters) string {
+	t.Helper()
+	settings := guc.Default()
+	for name, value := range configured {
+		if err := settings.Set(name, value); err != nil {
+			t.Fatal(err)
+		}
+	}
+	agreed, err := negotiate.Server(&pgproto3.StartupMessage{ProtocolVersion: pgproto3.ProtocolVersion30, Parameters: asked}, settings)
+	if refusal := new(guc.Error); errors.As(err, &refusal) {
+		return refusal.Code
+	}
+	if (agreed.Format == negotiate.NoFormat) == (agreed.Reason == "") {
+		t.Errorf("format %s has the reason %q", agreed.Format, agreed.Reason)
+	}
+	summary := []string{agreed.Format.String(), agreed.Settings.Current().Compression.String()}
+	if agreed.Reply != nil {
+		summary = append(summary, agreed.Reply.UnrecognizedOptions...)
+	}
+	return strings.Join(summary, " ")
+}
+
+func TestServer(t *testing.T) {
+	for _, c := range []struct {
+		asked, configured parameters
+		want              string
+	}{
+		{nil, nil, "none none"},
+		{nil, parameters{method: "zstd"}, "none none"},
+		{parameters{method: "zstd"}, nil, "0A000"},
+		{parameters{"_pq_.other": ""}, nil, "none none _pq_.other"},
+
+		{parameters{data: "zstd"}, nil, "data zstd"},
+		{parameters{data: "zstd"}, parameters{method: "zstd:level=7,long"}, "data zstd:7"},
+		{parameters{data: "zstd"}, parameters{method: "lz4:7"}, "data zstd"},
+		{parameters{data: "zstd", method: "none"}, nil, "data none"},
+		{parameters{data: "zstd", method: "lz4"}, nil, "0A000"},
+		{parameters{data: "zstd", method: "zstd:long"}, nil, "0A000"},
+		{parameters{data: "lz4"}, nil, "none none " + data},
+		{parameters{data: "ZSTD"}, nil, "none none " + data},
+		{parameters{data: "zstd"}, parameters{"protocol_compression": "off"}, "none none " + data},
+		{parameters{data: "zstd"}, parameters{allowed: "lz4"}, "none none " + data},
+
+		{parameters{messages: "zstd,lz4"}, nil, "messages none"},
+		{parameters{messages: ` brotli, "lz4" `}, parameters{method: "lz4"}, "messages lz4"},
+		{parameters{messages: "lz4"}, parameters{method: "zstd"}, "messages none"},
+		{parameters{messages: "lz4", "options": "-c " + method + "=zstd"}, nil, "0A000"},
+		{parameters{messages: "zstd,lz4", "options": "-c " + method + "=zstd", method: "lz4"}, nil, "messages lz4"},
+		{parameters{messages: "zstd", method: "zstd:10"}, nil, "0A000"},
+		{parameters{messages: "zstd", method: "bogus"}, nil, "42601"},
+		{parameters{messages: "zstd", allowed: "zstd"}, nil, "42501"},
+		{parameters{messages: "brotli"}, nil, "none none " + messages},
+		{parameters{messages: "zstd"}, parameters{allowed: "none"}, "none none " + messages},
+
+		{parameters{data: "zstd", messages: "lz4"}, nil, "data zstd " + messages},
+		{parameters{data: "zstd", messages: "lz4", method: "lz4"}, nil, "messages lz4 " + data},
+		{parameters{data: "zstd", messages: "lz4"}, parameters{"protocol_compression": "off"}, "messages none " + data},
+
+		{parameters{data: "zstd", prefer: "zstd:5"}, nil, "data zstd:5"},
+		{parameters{messages: "zstd,lz4", prefer: "lz4"}, nil, "messages lz4"},
+		{parameters{messages: "zstd,lz4", prefer: "lz4"}, parameters{allowed: "zstd"}, "messages none " + prefer},
+		{parameters{data: "zstd", prefer: "brotli"}, nil, "data zstd " + prefer},
+	} {
+		if got := answer(t, c.asked, c.configured); got != c.want {
+			t.Errorf("%v to a server with %v: got %q, want %q", c.asked, c.configured, got, c.want)
+		}
+	}
+}
+
+func TestServerAnswersANewerVersion(t *testing.T) {
+	agreed, err := negotiate.Server(&pgproto3.StartupMessage{ProtocolVersion: 3<<16 | 9999}, guc.Settings{})
+	if err != nil || agreed.Reply.NewestMinorProtocol != pgproto3.ProtocolVersion32 {
+		t.Errorf("got %+v, %v", agreed, err)
+	}
+}
+
+func TestOffers(t *testing.T) {
+	for _, c := range []struct{ mode, level, format, want string }{
+		{"off", "", "", "none none"}, {"none", "", "", "none none"}, {"0", "5", "data", "none none"},
+		{"", "", "", "data zstd"}, {"Prefer", "", "", "data zstd"}, {"on", "", "", "data zstd"}, {"'zstd'", "", "", "data zstd"},
+		{"lz4", "", "", "messages lz4"}, {"zstd:5", "", "", "messages zstd:5"}, {"zstd:long", "", "", "messages zstd:long"},
+		{"zstd", "", "Messages", "messages zstd"}, {"zstd", "5", "data", "data zstd:5"},
+		{"prefer", "5", "", "data zstd:5"}, {"prefer", "", "messages", "messages zstd"},
+	} {
+		keywords := parameters{"compression": c.mode, "compression_level": c.level, "compression_format": c.format, "user": "u"}
+		offer, err := negotiate.Offer{}.With(keywords)
+		if got := answer(t, offer.Parameters(), nil); got != c.want || err != nil || len(keywords) != 1 {
+			t.Errorf("%+v: got %q, %v, leaving %v", c, got, err, keywords)
+		}
+		if _, set := offer.Parameters()["options"]; set && offer.Mode == negotiate.Prefer {
+			t.Errorf("%+v sends a setting, which a stock server refuses", c)
+		}
+	}
+}
+
+func TestBadOffers(t *testing.T) {
+	for want, keywords := range map[string]parameters{
+		"off, prefer or a method": {"compression": "prefered"},
+		"to 22":                   {"compression_level": "23"},
+		"compression_level":       {"compression_level": "high"},
+		"data or messages":        {"compression_format": "rows"},
+		"CompressedMessages":      {"compression": "lz4", "compression_format": "data"},
+	} {
+		if _, err := (negotiate.Offer{}).With(keywords); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q in it", err, want)
+		}
+	}
+}
+
+func TestOutcome(t *testing.T) {
+	required := negotiate.Offer{Mode: negotiate.Require}
+	if terms, confirmed, err := required.Outcome([]string{"_pq_.other"}, ""); terms.Format != negotiate.CompressedData || confirmed || err != nil {
+		t.Errorf("silence gives %v, %v, %v", terms, confirmed, err)
+	}
+	if _, confirmed, _ := required.Outcome(nil, "data, future"); !confirmed {
+		t.Error("an acknowledgement with an unknown item does not confirm")
+	}
+	if _, _, err := required.Outcome([]string{data}, ""); !errors.Is(err, negotiate.ErrDeclined) {
+		t.Errorf("a refusal gives %v", err)
+	}
+	if terms, _, err := (negotiate.Offer{}).Outcome([]string{data}, ""); terms.Format != negotiate.NoFormat || terms.Reason == "" || err != nil {
+		t.Errorf("a refusal of a preference gives %v, %v", terms, err)
+	}
+}
