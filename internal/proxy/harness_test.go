@@ -94,7 +94,7 @@ func startOn(t testing.TB, ln net.Listener, upstream string, cfg Config) *rig {
 func startPair(t testing.TB, upstream string, connect Config) (near, far *rig) {
 	far = start(t, upstream, Config{AllowTrust: true})
 	connect.Role = Connect
-	return start(t, far.addr, connect), far
+	return start(t, far.addr+"?sslmode=disable", connect), far
 }
 
 // line waits for a connection to end in the given way, and returns its log fields.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pgpress/pgpress/guc"
 	"github.com/pgpress/pgpress/internal/sqlstate"
+	"github.com/pgpress/pgpress/internal/startup"
 	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"
 )
@@ -78,8 +79,9 @@ func (e *ending) response() message {
 }
 
 var (
-	errShutDown = end(shutDown, adminShutdown, "terminating connection because pgpress is shutting down", "")
-	errTimedOut = end(timedOut, connectionFailure, "the login did not finish within pgpress's --startup-timeout", "")
+	errAbandoned = end(abandoned, connectionFailure, "the client left before it had logged in", "")
+	errShutDown  = end(shutDown, adminShutdown, "terminating connection because pgpress is shutting down", "")
+	errTimedOut  = end(timedOut, connectionFailure, "the login did not finish within pgpress's --startup-timeout", "")
 )
 
 // errUpstreamDown uses the code on which libpq tries its next host, and the
@@ -97,7 +99,7 @@ func fromClient(err error) *ending {
 	var refusal *guc.Error
 	switch {
 	case errors.Is(err, io.EOF):
-		return end(abandoned, connectionFailure, "the client left before it had logged in", "")
+		return errAbandoned
 	case errors.As(err, &refusal):
 		return &ending{outcome: rejected, reason: refusal}
 	}
@@ -116,7 +118,7 @@ func fromPeer(peer string, err error) *ending {
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return errTimedOut
-	case errors.Is(err, pgwire.ErrProtocol), errors.Is(err, errBadMessage):
+	case errors.Is(err, pgwire.ErrProtocol), errors.Is(err, startup.ErrInvalid), errors.Is(err, errBadMessage):
 		return errViolation("pgpress cannot understand its %s: %v", peer, err)
 	}
 	return end(failed, connectionFailure, fmt.Sprintf("pgpress lost its %s: %v", peer, err), "")

@@ -3,7 +3,7 @@ package proxy
 import (
 	"errors"
 	"io"
-	"net"
+	"syscall"
 	"time"
 
 	"github.com/pgpress/pgpress/internal/wire"
@@ -53,6 +53,7 @@ func (s *session) send() {
 			_, writeErr = s.upstream.Write(p)
 		}
 		if errors.Is(err, io.EOF) {
+			s.clientLeft.Store(true)
 			_ = s.upstream.CloseWrite() // Replies may still be due.
 			return
 		} else if err != nil {
@@ -76,16 +77,23 @@ func (s *session) receive() *ending {
 			}
 			position.advance(p)
 		}
-		if errors.Is(err, io.EOF) || err != nil && position.isAfterError() && !errors.Is(err, net.ErrClosed) {
-			return nil // PostgreSQL resets the connection if it exits with input unread.
-		} else if err != nil {
-			e := s.blame(fromUpstream(err))
-			if position.AtBoundary() {
-				_, _ = s.client.Write(e.response()) // The log has it, if the client is gone.
-			}
-			return e
+		if err != nil {
+			return s.upstreamEnded(err, position)
 		}
 	}
+}
+
+func (s *session) upstreamEnded(err error, at position) *ending {
+	// PostgreSQL resets the connection if it exits with input unread.
+	wasDue := at.AtBoundary() && (at.last == wire.ErrorResponse || s.clientLeft.Load())
+	if errors.Is(err, io.EOF) && at.AtBoundary() || errors.Is(err, syscall.ECONNRESET) && wasDue {
+		return nil
+	}
+	e := s.blame(fromUpstream(err))
+	if at.AtBoundary() {
+		_, _ = s.client.Write(e.response()) // The log has it, if the client is gone.
+	}
+	return e
 }
 
 // blame returns the first cause, of which e may only be a consequence.
@@ -121,5 +129,3 @@ func (at *position) advance(p []byte) {
 		at.last = piece.Type
 	}
 }
-
-func (at *position) isAfterError() bool { return at.AtBoundary() && at.last == wire.ErrorResponse }

@@ -2,9 +2,11 @@ package proxy
 
 import (
 	"context"
+	"errors"
 	"math"
 	"net"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"go.uber.org/zap"
@@ -29,8 +31,9 @@ type session struct {
 	hasSlot        bool
 	ignoreAbort    func() bool
 	// sent is nil until the client's messages flow, and closed when they end.
-	sent    chan struct{}
-	sendErr atomic.Pointer[ending]
+	sent       chan struct{}
+	sendErr    atomic.Pointer[ending]
+	clientLeft atomic.Bool // it has sent all that it will
 
 	// The ledger reads these at any time.
 	compressedLeg atomic.Pointer[pgwire.Conn]
@@ -76,7 +79,9 @@ func (s *session) loginDeadline() time.Time { return s.began.Add(s.proxy.cfg.Sta
 func (s *session) readStartup() (startup.Packet, *ending) {
 	for {
 		packet, err := startup.Read(s.client)
-		if err != nil {
+		if errors.Is(err, syscall.ECONNRESET) {
+			return nil, errAbandoned // as balancers end their probes
+		} else if err != nil {
 			return nil, fromClient(err)
 		}
 		switch code := packet.Code(); {
