@@ -47,7 +47,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
-	root.AddCommand(newServeCommand(), newConnectCommand())
+	root.AddCommand(newServeCommand(), newConnectCommand(), newRunCommand(), newMeasureCommand())
 	return root
 }
 

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/pgpress/pgpress/internal/measure"
+)
+
+type measureFlags struct {
+	statements []string
+	json       bool
+}
+
+func newMeasureCommand() *cobra.Command {
+	var f measureFlags
+	cmd := &cobra.Command{
+		Use:   "measure [CONNINFO] -c SQL [--json]",
+		Short: "Show what compression would save on a query",
+		Long: `measure runs one statement, once, in a read-only transaction on any stock server.
+It prints what the reply would come to in each format, algorithm and level.
+
+CONNINFO is a connection string, a URL, host:port/database or a database's name.
+libpq's environment and password file give the rest.`,
+		Example:               `  pgpress measure "host=db.example.com dbname=shop" -c "SELECT * FROM orders"`,
+		DisableFlagsInUseLine: true,
+		RunE:                  f.run,
+	}
+	cmd.Flags().StringArrayVarP(&f.statements, "command", "c", nil, "the `SQL` to measure: a query, or COPY ... TO STDOUT")
+	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON instead of a table")
+	return cmd
+}
+
+func (f *measureFlags) run(cmd *cobra.Command, args []string) error {
+	if len(args) > 1 {
+		return errors.New("measure takes one CONNINFO: put it in quotes, and the SQL too")
+	} else if len(f.statements) != 1 {
+		return errors.New(`give one statement to measure, as in -c "SELECT * FROM orders"`)
+	}
+	cfg, err := measure.ParseConninfo(strings.Join(args, ""))
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+
+	progress := newProgressLine(cmd.ErrOrStderr())
+	report, err := measure.Query(ctx, cfg, f.statements[0], progress.show)
+	if progress.clear(); err != nil {
+		return err
+	} else if f.json {
+		return report.WriteJSON(cmd.OutOrStdout())
+	}
+	return report.WriteTable(cmd.OutOrStdout())
+}
+
+// A progressLine rewrites itself on a terminal, and is silent elsewhere.
+type progressLine struct {
+	w     io.Writer
+	shown time.Time
+}
+
+const progressWidth = 50
+
+func newProgressLine(w io.Writer) *progressLine {
+	if file, ok := w.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+		w = io.Discard
+	}
+	fmt.Fprint(w, "waiting for the server")
+	return &progressLine{w: w}
+}
+
+func (l *progressLine) show(p measure.Progress) {
+	if time.Since(l.shown) >= 100*time.Millisecond {
+		l.shown = time.Now()
+		fmt.Fprintf(l.w, "\r%-*s", progressWidth, fmt.Sprintf("%d rows, %s", p.Rows, byteSize(p.Bytes)))
+	}
+}
+
+func (l *progressLine) clear() { fmt.Fprintf(l.w, "\r%*s\r", progressWidth, "") }

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pgpress/pgpress/internal/launch"
+	"github.com/pgpress/pgpress/internal/proxy"
+	"github.com/pgpress/pgpress/negotiate"
+)
+
+// runGrace is how long connections may outlast the command.
+const runGrace = 2 * time.Second
+
+type runFlags struct {
+	upstream upstreamFlags
+	offer    offerFlags
+}
+
+func newRunCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run [--upstream ADDR] [-Z MODE] [flags] -- COMMAND [ARG]...",
+		Short: "Run one command through a private connect",
+		Long: `run points a command at a private socket through libpq's environment variables,
+and compresses from there to the upstream. It exits with the command's status.
+
+Give the host to --upstream, or in PGHOST or PGSERVICE, and not to the command:
+psql -h HOST would connect around pgpress.`,
+		Example:               "  pgpress run --upstream db.example.com:7432 -- pg_dump -U alice -f shop.sql shop",
+		DisableFlagsInUseLine: true,
+		RunE:                  f.run,
+	}
+	f.upstream.register(cmd)
+	f.offer.register(cmd)
+	cmd.Flags().SetInterspersed(false) // so that "--" may be left out
+	return cmd
+}
+
+func (f *runFlags) run(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return errors.New("give a command to run, as in pgpress run --upstream HOST:PORT -- psql")
+	}
+	stderr := cmd.ErrOrStderr()
+	cfg := proxy.Config{Role: proxy.Connect}
+	if err := f.upstream.apply(&cfg, stderr); err != nil {
+		return err
+	}
+	if err := f.offer.apply(&cfg); err != nil {
+		return err
+	}
+	socket, err := f.listen(cfg.Upstream)
+	if err != nil {
+		return err
+	}
+	child := exec.Command(args[0], args[1:]...)
+	child.Env, child.Stdin, child.Stdout, child.Stderr = socket.Environ(), cmd.InOrStdin(), cmd.OutOrStdout(), stderr
+
+	p := proxy.New(cfg)
+	go func() { _ = p.Serve(socket) }() // It outlasts every error but the socket's removal.
+	status, err := launch.Run(child)
+	if err := socket.Remove(); err != nil {
+		fmt.Fprintln(stderr, "pgpress: warning:", err)
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), runGrace)
+	defer cancel()
+	_ = p.Shutdown(ctx) // A client that it disconnects is told why.
+
+	if err != nil {
+		fmt.Fprintln(stderr, "pgpress:", err)
+	} else {
+		fmt.Fprintln(stderr, "pgpress:", closingLine(p.Totals(), cfg.Offer))
+	}
+	if status != 0 {
+		return exitStatus(status)
+	}
+	return nil
+}
+
+func (f *runFlags) listen(upstream *proxy.Upstream) (*launch.Socket, error) {
+	connString, err := proxy.ConnString(f.upstream.address)
+	if err != nil {
+		return nil, err
+	}
+	return launch.Listen(connString, upstream.Config)
+}
+
+func closingLine(totals proxy.Totals, offer negotiate.Offer) string {
+	both := totals.ToClient.Plus(totals.ToServer)
+	plain, wire := byteSize(both.Plain), byteSize(both.Wire)
+	switch {
+	case totals.Connections == 0:
+		return "warning: nothing connected through pgpress; a host among the command's own arguments leads around it"
+	case totals.Logins == 0:
+		return "saved 0 B: no login was completed"
+	case offer.Mode == negotiate.Off:
+		return fmt.Sprintf("saved 0 B of %s: compression is off", plain)
+	case wire < plain:
+		return fmt.Sprintf("saved %s of %s (%.1f%%); %s crossed the network", plain-wire, plain, both.SavedPercent(), wire)
+	case totals.Compressed == 0:
+		return fmt.Sprintf("saved 0 B of %s: the upstream did not agree to compress; is it a pgpress serve?", plain)
+	}
+	return fmt.Sprintf("saved 0 B of %s: there was nothing that would compress", plain)
+}

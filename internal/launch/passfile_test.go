@@ -1,0 +1,23 @@
+package launch
+
+import "testing"
+
+func TestReaddress(t *testing.T) {
+	upstream := []endpoint{{"db", "7432"}, {"::1", "5432"}}
+	for line, want := range map[string]string{
+		`db:7432:shop:alice:p\:w`: `C\:\\x:*:shop:alice:p\:w` + "\n",
+		"*:*:*:*:any\r\n":         `C\:\\x:*:*:*:any` + "\n",
+		`\:\:1:*:*:bob:six`:       `C\:\\x:*:*:bob:six` + "\n",
+		"db:5432:*:*:other port":  "",
+		"db2:7432:*:*:other host": "",
+		"localhost:*:*:*:local":   "",
+		`\*:*:*:*:a literal star`: "",
+		"#db:7432:*:*:comment":    "",
+		"db:7432":                 "",
+		`db\`:                     "",
+	} {
+		if got := readdress(line, upstream, `C:\x`); got != want {
+			t.Errorf("%q: got %q, want %q", line, got, want)
+		}
+	}
+}
