@@ -53,9 +53,12 @@ func feed(d *compress.Decoder, src []byte, piece int) (out []byte, frames int, e
 			out, p = append(out, plain...), p[n:]
 			if errors.Is(err, io.EOF) {
 				frames++
-			} else if err != nil {
+				continue
+			}
+			if err != nil {
 				return out, frames, err
-			} else if len(plain) == 0 {
+			}
+			if len(plain) == 0 {
 				break
 			}
 		}

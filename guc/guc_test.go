@@ -102,7 +102,7 @@ func TestBadValuesChangeNothing(t *testing.T) {
 		{allowed, "zstd,brotli", "22023", "brotli"},
 		{"protocol_compression", "lz4", "22023", "zstd or off"},
 		{"pgpress.max_window", "8", "22023", "64kB .. 128MB"},
-		{"protocol_backend_compresion", "zstd", "42704", method + ","},
+		{"protocol_backend_compressoin", "zstd", "42704", method + ","},
 	} {
 		settings := guc.Default()
 		refuses(t, settings.Set(c[0], c[1]), c[2], c[0], c[3])

@@ -130,7 +130,7 @@ func TestOffers(t *testing.T) {
 
 func TestBadOffers(t *testing.T) {
 	for want, keywords := range map[string]parameters{
-		"off, prefer or a method": {"compression": "prefered"},
+		"off, prefer or a method": {"compression": "maybe"},
 		"to 22":                   {"compression_level": "23"},
 		"compression_level":       {"compression_level": "high"},
 		"data or messages":        {"compression_format": "rows"},

@@ -71,7 +71,7 @@ func (g *greeter) seeError(message []byte) ([]byte, error) {
 	}
 	// Go drivers print only the message, so the gist goes there too.
 	e.Message += " (try compression=off)"
-	e.Hint = "This looks like a PgBouncer older than 1.23, which refuses every offer of compression. " +
+	e.Hint = "This looks like a PgBouncer from before May 2024, which refuses every offer of compression. " +
 		"Connect with compression=off, upgrade it, or put pgpress serve in front of it."
 	return e.Encode(nil)
 }

@@ -56,7 +56,7 @@ func (d *dribble) Read(p []byte) (int, error) {
 }
 
 func drawSizes(t *rapid.T) []int {
-	return append(rapid.SliceOfN(rapid.IntRange(1, 70_000), 1, 5).Draw(t, "sizes"), 1000)
+	return append(rapid.SliceOfN(rapid.IntRange(1, 70_000), 1, 5).Draw(t, "sizes"), 20_000)
 }
 
 func TestAnySequenceComesOutAsItWentIn(t *testing.T) {

@@ -1,0 +1,40 @@
+// Under the race detector sync.Pool drops entries at random, so the codec
+// libraries allocate.
+//go:build !race
+
+package pgwire_test
+
+import (
+	"io"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/pgpress/pgpress/internal/wire"
+)
+
+func TestNoAllocationPerMessage(t *testing.T) {
+	eachMode(t, func(t *testing.T, m mode) {
+		s := newSender(t, m, setFraming+"=on")
+		client := clientOf(t, m, s.greeting, &s.wire, io.Discard)
+		row, done := &pgproto3.DataRow{Values: [][]byte{prose(1, 2000), nil}}, &pgproto3.ReadyForQuery{TxStatus: 'I'}
+		encoded, err := row.Encode(nil)
+		must(t, err)
+		const rows = 200
+		result := make([]byte, 2*rows*len(encoded)+len(ready))
+		allocations := testing.AllocsPerRun(20, func() {
+			for range rows {
+				must(t, s.Send(row))
+				must(t, s.PutMessage('D', encoded[wire.HeaderSize:]))
+			}
+			must(t, s.Send(done))
+			must(t, s.Flush())
+			_, err := io.ReadFull(client, result)
+			must(t, err)
+		})
+		// klauspost/compress allocates a frame's header.
+		if allocations > 1 {
+			t.Errorf("a query of %d messages allocates %v times", 2*rows, allocations)
+		}
+	})
+}
