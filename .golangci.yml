@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [clibs]
+  build-tags: [clibs, slow]
 
 linters:
   default: standard

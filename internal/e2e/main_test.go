@@ -1,0 +1,62 @@
+//go:build slow && unix
+
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// A mode is a way to run the pair. Every scenario runs in every mode.
+type mode struct {
+	name           string
+	connect, serve []string // flags
+	compressesCopy bool     // COPY FROM is compressed too
+}
+
+var modes = []mode{
+	{name: "data", connect: []string{"--format=data"}, compressesCopy: true},
+	{name: "messages", connect: []string{"--format=messages"}},
+}
+
+func inEveryMode(t *testing.T, scenario func(*testing.T, mode)) {
+	for _, m := range modes {
+		t.Run(m.name, func(t *testing.T) {
+			t.Parallel()
+			scenario(t, m)
+		})
+	}
+}
+
+// pgpress is the path of the binary under test.
+var pgpress string
+
+func TestMain(m *testing.M) {
+	if err := buildAndRun(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func buildAndRun(m *testing.M) (err error) {
+	dir, err := os.MkdirTemp("", "pgpress-e2e")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	pgpress = filepath.Join(dir, "pgpress")
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", pgpress, "github.com/pgpress/pgpress/cmd/pgpress")
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, out)
+	}
+	// It runs as the cluster's owner, who may not be us.
+	if err := errors.Join(os.Chmod(dir, 0o755), os.Chmod(pgpress, 0o755)); err != nil {
+		return err
+	}
+	m.Run() // the test binary exits with its result
+	return nil
+}
