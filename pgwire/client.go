@@ -52,9 +52,18 @@ type client struct {
 	*Conn
 	cfg    *ClientConfig
 	packet []byte // the part of a startup packet that the driver has written
+	merger merger
 }
 
-func (c *client) put(piece wire.Piece) error { return c.writer.putPiece(piece) }
+func (c *client) put(piece wire.Piece) error {
+	if c.cfg.MergeCopyData {
+		return c.merger.put(c.writer, piece)
+	}
+	return c.writer.putPiece(piece)
+}
+
+// wrote holds nothing back, since a driver may also write around the Conn.
+func (c *client) wrote() error { return cmp.Or(c.merger.flush(c.writer), c.writer.Flush()) }
 
 func (*client) readFailed(error) {}
 

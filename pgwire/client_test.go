@@ -98,6 +98,22 @@ func TestWhenAClientCompressesItsCopy(t *testing.T) {
 	}
 }
 
+func TestMergeCopyData(t *testing.T) {
+	var up, down bytes.Buffer
+	client := pgwire.Client(playback{Reader: &down, Writer: &up}, &pgwire.ClientConfig{MergeCopyData: true})
+	server := pgwire.Server(playback{Reader: &up, Writer: &down}, nil)
+	send(t, client, hello)
+	expect(t, server, hello)
+	short, long := msg('d', "1\trow\n"), msg('d', string(prose(0, 5000)))
+	rows := bytes.Repeat(short, 100)
+	for _, turn := range [][2][]byte{{greeting, msg('d', strings.Repeat("1\trow\n", 100))}, {msg('W', ""), rows}} {
+		send(t, server, turn[0])
+		receive(t, client, down.Len())
+		send(t, client, rows, long, short, msg('c', ""))
+		expect(t, server, turn[1], long, short, msg('c', ""))
+	}
+}
+
 // The server fails the COPY halfway, and keeps its decoder all the same.
 func TestCopyIntoACommStack(t *testing.T) {
 	var up, down bytes.Buffer

@@ -71,6 +71,11 @@ type ClientConfig struct {
 	// Zero means 1 GiB, as in PostgreSQL.
 	MaxMessageSize int
 
+	// MergeCopyData joins the short CopyData messages of one Write while COPY
+	// FROM is compressed. A program that sends a message for each row gains
+	// nothing otherwise. The server gets the same data, cut at other places.
+	MergeCopyData bool
+
 	Trace Trace
 }
 

@@ -36,7 +36,6 @@ type Conn struct {
 	splitter  wire.Splitter
 	socket    SocketWriter
 	writer    *CompressWriter
-	linger    linger
 	sentError bool // the last message was an ErrorResponse
 
 	closed    atomic.Bool
@@ -57,8 +56,9 @@ type role interface {
 	// do nothing but change it, and are then followed by an ordinary call.
 	readStarting(p []byte) (int, error)
 	writeStarting(p []byte) (int, error)
-	// put takes what the user writes from then on.
+	// put takes what the user writes from then on, and wrote follows each Write.
 	put(piece wire.Piece) error
+	wrote() error
 	// readFailed and closing are called with no lock held.
 	readFailed(err error)
 	closing()

@@ -76,7 +76,6 @@ func (c *Conn) closeGracefully(fatal *pgproto3.ErrorResponse) error {
 
 // finishWriting sends what is pending. The caller holds the write lock.
 func (c *Conn) finishWriting(fatal *pgproto3.ErrorResponse) error {
-	c.linger.cancel()
 	unfinished := c.splitter.Drain()
 	var err error
 	switch {
@@ -116,7 +115,6 @@ func (c *Conn) transport() net.Conn {
 func (c *Conn) releaseWriter() {
 	c.writeMu.Lock()
 	defer c.writeMu.Unlock()
-	c.linger.cancel()
 	c.splitter.Drain()
 	c.socket.buffer.Release()
 	if c.phase.Load() == framed {

@@ -55,6 +55,11 @@ func (l *link) observe(typ byte) {
 	}
 }
 
+func (l *link) compressesCopyIn() bool {
+	p := l.status.Load().send
+	return p != nil && p.copyIn && !l.copyBoth.Load()
+}
+
 func (l *link) setTrace(t Trace) {
 	sends, receives := trace.Backend, trace.Frontend
 	if l.isClient {

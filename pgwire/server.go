@@ -45,13 +45,14 @@ type server struct {
 	cfg      *Config
 	deadline atomic.Pointer[time.Timer] // for the startup
 	requests int                        // for encryption, so far
+	linger   linger
 	// reply is our part of NegotiateProtocolVersion, until it has been sent.
 	reply *pgproto3.NegotiateProtocolVersion
 }
 
 func newServer(raw net.Conn, cfg *Config) *Conn {
 	c := newConn(raw, false, cfg.Trace)
-	c.role, c.linger.period = &server{Conn: c, cfg: cfg}, cfg.Linger
+	c.role = &server{Conn: c, cfg: cfg}
 	return c
 }
 

@@ -110,7 +110,7 @@ func (p *Proxy) openOn(ctx context.Context, h *host, packet startup.Packet) (_ *
 			break
 		}
 		if p.cfg.Role == Connect {
-			conn.stream = pgwire.Client(conn.stream, &pgwire.ClientConfig{Offer: p.cfg.Offer, Trace: p.cfg.Trace})
+			conn.stream = pgwire.Client(conn.stream, &pgwire.ClientConfig{Offer: p.cfg.Offer, MergeCopyData: true, Trace: p.cfg.Trace})
 		}
 		if refusal = conn.start(packet); refusal == nil {
 			return conn, nil, nil
