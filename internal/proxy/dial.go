@@ -53,7 +53,7 @@ func (h *host) secure(ctx context.Context, raw net.Conn, cfg *tls.Config) (net.C
 			return nil, err
 		}
 	}
-	secured, err := tlsClient(*h.config, raw, cfg)
+	secured, err := tlsClient(*h.config, newRecordConn(raw), cfg)
 	if err != nil {
 		return nil, err
 	}

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	idleSize = 2 << 10
-	bulkSize = 128 << 10
+	idleSize = 1 << 10
+	bulkSize = 64 << 10
 	loanTerm = 100 * time.Millisecond
 )
 

@@ -67,8 +67,7 @@ func TestRelayAndTotals(t *testing.T) {
 		if near.ToClient != far.ToClient || near.ToServer != far.ToServer || far.Logins != 1 || far.Open != 0 {
 			t.Errorf("the two ends count %+v and %+v", near, far)
 		}
-		format := connect.cfg.Offer.Parameters()
-		if far.ToClient.Plain < size || (far.ToClient.Wire < size/2) != (format != nil) ||
+		if far.ToClient.Plain < size || (far.ToClient.Wire < size/2) != (connect.cfg.Offer.Mode != negotiate.Off) ||
 			far.ToServer.Plain < size || (far.ToServer.Wire < size/2) != (line["format"] == "data") {
 			t.Errorf("in the format %v the totals are %+v", line["format"], far)
 		}
@@ -76,6 +75,38 @@ func TestRelayAndTotals(t *testing.T) {
 			t.Errorf("logged %v", line)
 		}
 	})
+}
+
+// flatten returns a stream's messages, with each run of CopyData as its bytes alone.
+func flatten(stream []byte) (flat []byte) {
+	for kind, body, rest, ok := wire.Cut(stream); ok; kind, body, rest, ok = wire.Cut(rest) {
+		if stream = rest; kind == wire.CopyData {
+			flat = append(flat, body...)
+		} else {
+			flat = wire.Append(flat, kind, body)
+		}
+	}
+	return append(flat, stream...)
+}
+
+func TestShortRowsShrinkInCopyIn(t *testing.T) {
+	upstream := newMock(t)
+	connect, _ := startPair(t, upstream.plain(), Config{})
+	client, server := upstream.logIn(connect.addr)
+	transfer(t, server, client, encode(&pgproto3.CopyInResponse{}))
+	sent := wire.Append(bytes.Repeat(wire.Append(nil, wire.CopyData, []byte("1\tshort\n")), 20_000), wire.CopyDone, nil)
+	client.inBackground(sent)
+	var got []byte
+	for m := (message{0}); m.kind() != wire.CopyDone; got = append(got, m...) {
+		m = must(readMessage(server, maxGreetingSize))
+	}
+	if counted := connect.Totals().ToServer; !bytes.Equal(flatten(got), flatten(sent)) || counted.Wire > int64(len(sent)/10) {
+		t.Errorf("%d bytes arrived as %d, and were counted as %+v", len(sent), len(got), counted)
+	}
+
+	// In replication each message stands for itself.
+	transfer(t, server, client, encode(&pgproto3.CopyBothResponse{}))
+	transfer(t, client, server, sent)
 }
 
 func TestHugeValuePassesInConstantMemory(t *testing.T) {
