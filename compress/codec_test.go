@@ -120,7 +120,7 @@ func TestNothingInNothingOut(t *testing.T) {
 
 func TestLevelsChangeTheOutput(t *testing.T) {
 	src := text(1, 200_000)
-	for a, levels := range map[compress.Algorithm][]int{compress.Zstd: {-1, 3, 4, 7, 10, 18}, compress.LZ4: {0, 3, 12}} {
+	for a, levels := range map[compress.Algorithm][]int{compress.Zstd: {-1, 3, 4, 7, 10, 18}, compress.LZ4: {0, 3, 12}, compress.Gzip: {1, 6, 9}} {
 		var sizes []int
 		for _, level := range levels {
 			e := compress.Encoder{Method: compress.Method{Algorithm: a, Level: level}, MaxWindow: 1 << 20}

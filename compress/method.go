@@ -27,14 +27,11 @@ type Method struct {
 func ParseMethod(s string) (Method, error) {
 	name, detail, hasDetail := strings.Cut(s, ":")
 	if level, err := strconv.Atoi(strings.TrimSpace(s)); err == nil && level != 0 {
-		name, detail, hasDetail = "gzip", s, true // as pg_basebackup reads a bare level
+		name, detail, hasDetail = Gzip.String(), s, true // as pg_basebackup reads a bare level
 	} else if err == nil || strings.TrimSpace(s) == "" {
 		return Method{}, nil
 	}
 	algorithm, err := ParseAlgorithm(name)
-	if err != nil && strings.EqualFold(strings.TrimSpace(name), "gzip") {
-		return Method{}, fmt.Errorf("%w: %w", errors.ErrUnsupported, err)
-	}
 	m := Method{Algorithm: algorithm}
 	if err == nil && hasDetail {
 		err = m.parseDetail(detail)

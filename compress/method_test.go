@@ -26,6 +26,7 @@ func TestParseMethod(t *testing.T) {
 		"zstd:9": "zstd:9", "zstd:level=9": "zstd:9", "zstd: LEVEL = 9,": "zstd:9", "zstd:-131072": "zstd:-131072",
 		"zstd:long": "zstd:long", "zstd:long=true": "zstd:long", "zstd:long=OFF": "zstd",
 		"zstd:long,level=22": "zstd:level=22,long", "lz4": "lz4", "lz4:12": "lz4:12",
+		"gzip:6": "gzip", "gzip:level=1": "gzip:1", "5": "gzip:5",
 	} {
 		if got, err := compress.ParseMethod(text); err != nil || got.String() != want {
 			t.Errorf("%q gives %v, %v; want %s", text, got, err, want)
