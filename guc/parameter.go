@@ -49,6 +49,10 @@ var parameters = []parameter{
 		bind(func(s *Settings) *int { return &s.MaxLevel }, within(0, 22, value.Int), strconv.Itoa)},
 	{"pgpress.max_window", true,
 		bind(func(s *Settings) *int { return &s.MaxWindow }, parseWindow, value.FormatBytes)},
+	{"pgpress.allow_columns", true,
+		bind(func(s *Settings) *bool { return &s.AllowColumns }, value.Bool, value.FormatBool)},
+	{"pgpress.allow_scope_all", true,
+		bind(func(s *Settings) *bool { return &s.AllowScopeAll }, value.Bool, value.FormatBool)},
 }
 
 func bind[T any](in func(*Settings) *T, parse func(string) (T, error), format func(T) string) field {

@@ -57,6 +57,13 @@ type Settings struct {
 	// MaxWindow is the most history, in bytes, that long and the high levels
 	// may use. Zero means 8 MiB. pgpress.max_window.
 	MaxWindow int
+
+	// AllowColumns permits the columns extension. pgpress.allow_columns.
+	AllowColumns bool
+
+	// AllowScopeAll permits the extension that compresses the whole connection.
+	// pgpress.allow_scope_all.
+	AllowScopeAll bool
 }
 
 // Default returns settings that permit compression. Still only a client that
@@ -68,6 +75,7 @@ func Default() Settings {
 		AllowCompressedData: true,
 		MaxLevel:            defaultMaxLevel,
 		MaxWindow:           defaultMaxWindow,
+		AllowColumns:        true,
 	}
 }
 

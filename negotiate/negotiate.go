@@ -53,9 +53,10 @@ const AcknowledgementName = "pgpress.compression"
 const (
 	optionData     = "_pq_.compression"
 	optionMessages = "_pq_.supported_compressions"
+	optionPrefix   = "_pq_.pgpress_"
 	// optionPrefer carries the method that a client would like. The setting
 	// cannot, because a stock server answers an unknown setting with FATAL.
-	optionPrefer = "_pq_.pgpress_prefer"
+	optionPrefer = optionPrefix + "prefer"
 
 	settingMethod = "protocol_backend_compression"
 )
@@ -63,15 +64,37 @@ const (
 // IsOption reports whether a startup parameter is a protocol option that
 // pgpress answers.
 func IsOption(name string) bool {
-	return name == optionData || name == optionMessages || strings.HasPrefix(name, "_pq_.pgpress_")
+	return name == optionData || name == optionMessages || strings.HasPrefix(name, optionPrefix)
 }
 
 // Terms are what the two ends of a connection have agreed on.
 type Terms struct {
 	Format Format
+	Extensions
 	// Reason says why, when Format is NoFormat.
 	Reason string
 }
 
 // Acknowledgement returns the value for the [AcknowledgementName] parameter.
-func (t Terms) Acknowledgement() string { return t.Format.String() }
+func (t Terms) Acknowledgement() string {
+	items := []string{t.Format.String()}
+	for _, x := range t.list() {
+		items = append(items, x.name)
+	}
+	return strings.Join(items, ",")
+}
+
+// options lists the startup options that stand for the terms, the format's first.
+func (t Terms) options() []string {
+	var options []string
+	switch t.Format {
+	case CompressedData:
+		options = append(options, optionData)
+	case CompressedMessages:
+		options = append(options, optionMessages)
+	}
+	for _, x := range t.list() {
+		options = append(options, x.option())
+	}
+	return options
+}

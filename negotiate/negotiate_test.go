@@ -16,6 +16,8 @@ const (
 	data     = "_pq_.compression"
 	messages = "_pq_.supported_compressions"
 	prefer   = "_pq_.pgpress_prefer"
+	columns  = "_pq_.pgpress_columns"
+	scopeAll = "_pq_.pgpress_scope_all"
 	method   = "protocol_backend_compression"
 	allowed  = method + "_allowed_algorithms"
 )
@@ -48,7 +50,7 @@ func answer(t *testing.T, asked, configured parameters) string {
 	if (agreed.Format == negotiate.NoFormat) == (agreed.Reason == "") {
 		t.Errorf("format %s has the reason %q", agreed.Format, agreed.Reason)
 	}
-	summary := []string{agreed.Format.String(), agreed.Settings.Current().Compression.String()}
+	summary := []string{agreed.Acknowledgement(), agreed.Settings.Current().Compression.String()}
 	if agreed.Reply != nil {
 		summary = append(summary, agreed.Reply.UnrecognizedOptions...)
 	}
@@ -90,6 +92,13 @@ func TestServer(t *testing.T) {
 		{parameters{data: "zstd", messages: "lz4"}, nil, "data zstd " + messages},
 		{parameters{data: "zstd", messages: "lz4", method: "lz4"}, nil, "messages lz4 " + data},
 		{parameters{data: "zstd", messages: "lz4"}, parameters{"protocol_compression": "off"}, "messages none " + data},
+
+		{parameters{data: "zstd", columns: "1"}, nil, "data,columns zstd"},
+		{parameters{data: "zstd", columns: "2"}, nil, "data zstd " + columns},
+		{parameters{data: "zstd", columns: "1"}, parameters{"pgpress.allow_columns": "off"}, "data zstd " + columns},
+		{parameters{messages: "zstd", columns: "1"}, nil, "messages none " + columns},
+		{parameters{data: "zstd", scopeAll: "1"}, nil, "data zstd " + scopeAll},
+		{parameters{data: "zstd", scopeAll: "1", columns: "1"}, parameters{"pgpress.allow_scope_all": "on"}, "data,columns,scope_all zstd"},
 
 		{parameters{data: "zstd", prefer: "zstd:5"}, nil, "data zstd:5"},
 		{parameters{messages: "zstd,lz4", prefer: "lz4"}, nil, "messages lz4"},
@@ -134,6 +143,8 @@ func TestBadOffers(t *testing.T) {
 		"to 22":                   {"compression_level": "23"},
 		"compression_level":       {"compression_level": "high"},
 		"data or messages":        {"compression_format": "rows"},
+		"rows or all":             {"compression_scope": "everything"},
+		"need the CompressedData": {"compression_format": "messages", "compression_columns": "on"},
 		"CompressedMessages":      {"compression": "lz4", "compression_format": "data"},
 	} {
 		if _, err := (negotiate.Offer{}).With(keywords); err == nil || !strings.Contains(err.Error(), want) {
@@ -155,5 +166,17 @@ func TestOutcome(t *testing.T) {
 	}
 	if terms, _, err := (negotiate.Offer{}).Outcome([]string{data}, ""); terms.Format != negotiate.NoFormat || terms.Reason == "" || err != nil {
 		t.Errorf("a refusal of a preference gives %v, %v", terms, err)
+	}
+}
+
+func TestOnlyAnAcknowledgementTurnsAnExtensionOn(t *testing.T) {
+	offer, err := negotiate.Offer{}.With(parameters{"compression": "zstd:5", "compression_columns": "on"})
+	if got := answer(t, offer.Parameters(), nil); got != "data,columns zstd:5" || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+	for acknowledgement, want := range map[string]negotiate.Extensions{"": {}, "data": {}, "data,columns,scope_all": {Columns: true}} {
+		if terms, _, err := offer.Outcome([]string{scopeAll}, acknowledgement); terms.Extensions != want || err != nil {
+			t.Errorf("%q gives %+v, %v", acknowledgement, terms, err)
+		}
 	}
 }

@@ -32,9 +32,11 @@ type Offer struct {
 	Mode Mode
 	// Method is zstd if its algorithm is not given.
 	Method compress.Method
-	// Format, if not given, is CompressedData for plain zstd and for a preferred
-	// level of it, and CompressedMessages for any other method.
+	// Format, if not given, is CompressedData for plain zstd, for a preferred
+	// level of it and for extensions, and CompressedMessages for any other method.
 	Format Format
+	// Extensions are never required.
+	Extensions
 }
 
 // keywords are the connection-string keywords, in the order that they apply.
@@ -51,14 +53,18 @@ var keywords = []struct {
 		o.Format, err = parseFormat(s)
 		return err
 	}},
+	{"compression_columns", (*Offer).setColumns},
+	{"compression_scope", (*Offer).setScope},
 }
 
 // With returns the Offer as changed by the connection-string keywords among
 // the parameters, and takes those out of the map:
 //
-//	compression         off; prefer or on; or a METHOD[:DETAIL], which is required
-//	compression_level   the method's level
-//	compression_format  data or messages
+//	compression          off; prefer or on; or a METHOD[:DETAIL], which is required
+//	compression_level    the method's level
+//	compression_format   data or messages
+//	compression_columns  on or off
+//	compression_scope    rows or all
 //
 // An empty value changes nothing. It is an error if the result cannot be offered.
 func (o Offer) With(parameters map[string]string) (Offer, error) {
@@ -101,6 +107,9 @@ func (o Offer) validate() error {
 	if o.Format > CompressedMessages {
 		return fmt.Errorf("unknown %s", o.Format)
 	}
+	if o.Extensions != (Extensions{}) && o.format() != CompressedData {
+		return errors.New("columns and scope all need the CompressedData format")
+	}
 	return receivable(Terms{Format: o.format()}, compress.Algorithms())(o.method())
 }
 
@@ -118,7 +127,7 @@ func (o Offer) format() Format {
 		return NoFormat
 	case o.Format != NoFormat:
 		return o.Format
-	case m == plainZstd, o.Mode == Prefer && m.Algorithm == compress.Zstd && !m.Long:
+	case m == plainZstd, o.Extensions != Extensions{}, o.Mode == Prefer && m.Algorithm == compress.Zstd && !m.Long:
 		return CompressedData
 	}
 	return CompressedMessages
@@ -135,6 +144,9 @@ func (o Offer) Parameters() map[string]string {
 		parameters[optionData] = "zstd"
 	case CompressedMessages:
 		parameters[optionMessages] = algorithmNames()
+	}
+	for _, x := range o.list() {
+		parameters[x.option()] = x.version
 	}
 	switch m := o.method(); {
 	case m == plainZstd && o.format() == CompressedData:
@@ -163,7 +175,9 @@ func (o Offer) Outcome(declined []string, acknowledgement string) (terms Terms, 
 	case terms.Format == NoFormat:
 		return Terms{Reason: "compression is off on the client"}, false, nil
 	case !slices.Contains(declined, terms.options()[0]):
-		return terms, slices.Contains(value.List(acknowledgement), terms.Format.String()), nil
+		items := value.List(acknowledgement)
+		terms.Extensions = o.acknowledged(items)
+		return terms, slices.Contains(items, terms.Format.String()), nil
 	}
 	reason := fmt.Sprintf("the server declined %s for %s: it lacks that format or has turned it off", terms.options()[0], o.method())
 	terms, err = o.Decline(reason)

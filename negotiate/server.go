@@ -34,6 +34,10 @@ func Server(msg *pgproto3.StartupMessage, settings guc.Settings) (*Agreement, er
 	a := &Agreement{Terms: r.choose(&settings)}
 	if a.Format == CompressedData {
 		settings.Compression = startingZstd(settings.Compression)
+		a.Extensions = grantExtensions(msg.Parameters, &settings)
+	}
+	if a.ScopeAll {
+		settings.Threshold = 0 // Short messages are what it is for.
 	}
 	accepted := a.options()
 	if r.preferred.Algorithm != compress.None && r.usable(a.Format, r.preferred, &settings) {
@@ -126,17 +130,6 @@ func receivable(terms Terms, offered []compress.Algorithm) func(compress.Method)
 		}
 		return nil
 	}
-}
-
-// options lists the startup options that stand for the terms.
-func (t Terms) options() []string {
-	switch t.Format {
-	case CompressedData:
-		return []string{optionData}
-	case CompressedMessages:
-		return []string{optionMessages}
-	}
-	return nil
 }
 
 func reply(msg *pgproto3.StartupMessage, accepted []string) *pgproto3.NegotiateProtocolVersion {

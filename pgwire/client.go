@@ -167,12 +167,9 @@ func addParameters(msg *startup.Message, added map[string]string) {
 	}
 }
 
-// copyThreshold is the size up to which a CopyData is not worth its own wrapper.
-const copyThreshold = 64
-
 func (c *client) begin(offer negotiate.Offer, msg *startup.Message) error {
 	settings := guc.Default()
-	settings.Compression, settings.Threshold = compress.Method{Algorithm: compress.Zstd, Level: offer.Method.Level}, copyThreshold
+	settings.Compression, settings.Threshold = compress.Method{Algorithm: compress.Zstd, Level: offer.Method.Level}, 0
 	session, err := guc.NewSession(settings, nil, func(compress.Method) error { return nil })
 	if err != nil {
 		return err

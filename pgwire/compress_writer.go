@@ -28,7 +28,6 @@ type CompressWriter struct {
 	held    pool.Buffer // whole messages that wait to see the threshold crossed
 	counted int64       // bytes towards the threshold
 	crossed bool
-	runType byte // of the latest message since it was crossed
 
 	wrapping  bool // the current message goes into wrappers
 	midstream bool // the current message is incomplete

@@ -55,9 +55,10 @@ func (l *link) observe(typ byte) {
 	}
 }
 
-func (l *link) compressesCopyIn() bool {
+// wrapsEachCopyData reports whether a CopyData sent now would need a wrapper to itself.
+func (l *link) wrapsEachCopyData() bool {
 	p := l.status.Load().send
-	return p != nil && p.copyIn && !l.copyBoth.Load()
+	return p != nil && p.oneMessage && !l.copyBoth.Load()
 }
 
 func (l *link) setTrace(t Trace) {

@@ -11,7 +11,7 @@ type merger struct{ body pool.Buffer }
 
 func (m *merger) put(w *CompressWriter, piece wire.Piece) error {
 	const most = wire.WholeLimit
-	joins := piece.Type == wire.CopyData && piece.Size > 0 && piece.Size < most/8 && w.link.compressesCopyIn()
+	joins := piece.Type == wire.CopyData && piece.Size > 0 && piece.Size < most/8 && w.link.wrapsEachCopyData()
 	if !joins || len(m.body.B)+piece.Size > most {
 		if err := m.flush(w); err != nil {
 			return err

@@ -38,8 +38,8 @@ type packer struct {
 }
 
 func (p *packer) configure(s *guc.Settings) {
-	p.method, p.maxWindow, p.batch = s.Compression, cmp.Or(p.policy.window, s.MaxWindow), s.NumberMessages
-	if p.policy.copyIn {
+	p.method, p.maxWindow, p.batch = s.Compression, min(cmp.Or(p.policy.window, s.MaxWindow), s.MaxWindow), s.NumberMessages
+	if p.policy.oneMessage {
 		p.batch = 1
 	}
 }
@@ -77,7 +77,7 @@ func (p *packer) complete(typ byte) error {
 	switch p.messages++; {
 	case p.messages != p.batch && len(p.segment.B) < p.policy.segment:
 		return nil
-	case p.policy.copyIn:
+	case p.policy.oneMessage:
 		return p.emit(false) // A client flushes with each Write anyway.
 	}
 	return p.ship()

@@ -13,7 +13,7 @@ type policy struct {
 	// mayBeLong, if not nil, lists the types that may exceed shortLimit.
 	mayBeLong *wire.TypeSet
 	segment   int // the most plain bytes that we put into a wrapper
-	// window, if not zero, is fixed by the format.
+	// window, if not zero, is the most that the format permits.
 	window     int
 	maxWrapper int
 	maxOutput  int64 // of one wrapper
@@ -23,14 +23,18 @@ type policy struct {
 	// There is at most one frame between two of them. Otherwise frames begin
 	// and end anywhere.
 	boundary *wire.TypeSet
-	// copyIn: a wrapper holds one message at most, and none is sent in COPY BOTH.
+	// copyIn: no wrapper is sent in COPY BOTH.
 	copyIn bool
+	// oneMessage: a wrapper holds bytes of one message at most.
+	oneMessage bool
 }
 
 // shortLimit is libpq's bound on the length of most messages.
 const shortLimit = 30000
 
 var (
+	allButWrappers = wire.AllBut(wire.Wrapper)
+
 	dataFromServer = dataPolicy(wire.Only(wire.DataRow, wire.CopyData), wire.Only(wire.ReadyForQuery), false)
 	dataFromClient = dataPolicy(wire.Only(wire.CopyData), wire.Only(wire.CopyDone, wire.CopyFail), true)
 
@@ -39,7 +43,7 @@ var (
 		// come in a wrapper while it is idle. A zero would end the list of types.
 		sendable: wire.AllBut(wire.ReadyForQuery, wire.ErrorResponse, wire.ParameterStatus, wire.CommandComplete,
 			wire.BackendKeyData, wire.NoticeResponse, wire.NotificationResponse, wire.Wrapper, 0),
-		receivable: wire.AllBut(wire.Wrapper),
+		receivable: allButWrappers,
 		mayBeLong:  wire.Only([]byte("dDEVNATt")...),
 		segment:    128 << 10,
 		// The C server lists types until 128 KiB of output has come together,
@@ -52,7 +56,7 @@ var (
 
 func dataPolicy(types, boundary *wire.TypeSet, copyIn bool) *policy {
 	return &policy{
-		sendable: types, receivable: types, boundary: boundary, copyIn: copyIn,
+		sendable: types, receivable: types, boundary: boundary, copyIn: copyIn, oneMessage: copyIn,
 		segment: 64 << 10, window: 64 << 10, maxWrapper: 17 << 20, maxOutput: 16 << 20,
 	}
 }
@@ -61,7 +65,7 @@ func dataPolicy(types, boundary *wire.TypeSet, copyIn bool) *policy {
 func policiesFor(terms negotiate.Terms) (fromServer, fromClient *policy) {
 	switch terms.Format {
 	case negotiate.CompressedData:
-		return dataFromServer, dataFromClient
+		return extend(dataFromServer, terms.Extensions), extend(dataFromClient, terms.Extensions)
 	case negotiate.CompressedMessages:
 		return messagesFromServer, nil
 	}

@@ -92,20 +92,25 @@ func TestAnySequenceComesOutAsItWentIn(t *testing.T) {
 
 func TestAnyStreamCutAnywherePassesThroughTheWrappers(t *testing.T) {
 	eachMode(t, func(t *testing.T, m mode) {
-		check(t, func(t *rapid.T) {
-			var up, down bytes.Buffer
-			client := pgwire.Client(playback{Reader: &down, Writer: &up}, &pgwire.ClientConfig{Offer: m.offer})
-			server := pgwire.Server(playback{Reader: &up, Writer: &down}, unbuffered())
-			defer func() { _, _ = client.Close(), server.Close() }()
-			relay(t, client, server, hello)
-			send(t, server, greeting)
-			receive(t, client, down.Len())
-			for range 2 {
-				relay(t, client, server, drawStream(t, "ddddcfHQ"))
-				relay(t, server, client, drawStream(t, "DDDDdTCENZ"))
-			}
-		})
+		check(t, func(t *rapid.T) { anyStreamPasses(t, m) })
 	})
+}
+
+func anyStreamPasses(t *rapid.T, m mode) {
+	var up, down bytes.Buffer
+	client := pgwire.Client(playback{Reader: &down, Writer: &up}, &pgwire.ClientConfig{Offer: m.offer})
+	server := pgwire.Server(playback{Reader: &up, Writer: &down}, unbuffered())
+	defer func() { _, _ = client.Close(), server.Close() }()
+	relay(t, client, server, hello)
+	send(t, server, greeting)
+	receive(t, client, down.Len())
+	if got := client.Stats().Extensions; got != m.offer.Extensions {
+		t.Fatalf("the extensions are %+v", got)
+	}
+	for range 2 {
+		relay(t, client, server, drawStream(t, "ddddcfHQ"))
+		relay(t, server, client, drawStream(t, "DDDDdTCENZ"))
+	}
 }
 
 func drawStream(t *rapid.T, types string) []byte {

@@ -28,24 +28,32 @@ func (w *CompressWriter) putPiece(piece wire.Piece) error {
 
 // continuesRun is the short way for the rows of a large result.
 func (w *CompressWriter) continuesRun(piece wire.Piece) bool {
-	return w.crossed && piece.Type == w.runType && piece.Size < shortLimit/2 && w.session.Current() == w.settings
+	return w.crossed && comesInBulk[piece.Type] && w.policy.sendable[piece.Type] && w.session.Current() == w.settings
 }
 
 func (w *CompressWriter) route(piece wire.Piece) error {
 	w.wrapping = false
+	wasReady := w.link.ready.Load()
 	if err := w.prepareFor(piece); err != nil {
 		return err
 	}
-	if !w.mayWrap(piece) {
+	if !wasReady || !w.mayWrap(piece) {
 		return w.putOutside(piece)
 	}
-	if w.policy.copyIn {
+	if err := w.putEligible(piece); err != nil || !w.endsTransactionFrame(piece) {
+		return err
+	}
+	return w.settle(true)
+}
+
+func (w *CompressWriter) putEligible(piece wire.Piece) error {
+	if w.policy.oneMessage {
 		w.counted = 0 // Each message has a wrapper to itself, and must be worth it.
 	}
-	if w.counted += int64(wire.HeaderSize + piece.Size); w.counted <= int64(w.settings.Threshold) {
+	if w.counted += int64(wire.HeaderSize + piece.Size); w.counted <= w.threshold() {
 		return w.hold(piece)
 	}
-	w.wrapping, w.crossed, w.runType = true, !w.policy.copyIn, piece.Type
+	w.wrapping, w.crossed = true, !w.policy.oneMessage
 	if err := w.releaseHeld(w.pack); err != nil {
 		return err
 	}
@@ -97,25 +105,37 @@ func (w *CompressWriter) mayWrap(piece wire.Piece) bool {
 	p := w.policy
 	return p != nil && p.sendable[piece.Type] && p.permitsSize(piece.Type, piece.Size) &&
 		w.settings.Compression.Algorithm != compress.None && !w.spent && !w.idle &&
-		w.link.ready.Load() && (!p.copyIn || !w.link.copyBoth.Load())
+		(!p.copyIn || !w.link.copyBoth.Load())
 }
 
 // putOutside sends a message that stays plain whatever the threshold.
 func (w *CompressWriter) putOutside(piece wire.Piece) error {
-	isReady := piece.Type == wire.ReadyForQuery && !w.link.isClient
-	endsTransaction := isReady && w.settings.TransactionFrame && string(piece.Body) == "I"
 	isBoundary := w.policy.isBoundary(piece.Type)
-	if err := w.settle(isBoundary || endsTransaction); err != nil {
+	if err := w.settle(isBoundary || w.endsTransactionFrame(piece)); err != nil {
 		return err
 	}
-	w.idle, w.spent = w.idle || isReady, w.spent && !isBoundary
+	if w.spent = w.spent && !isBoundary; piece.Type == wire.ReadyForQuery && !w.link.isClient {
+		w.idle = w.policy != nil && !w.policy.sendable[wire.ReadyForQuery]
+	}
 	return w.putPlain(piece)
+}
+
+func (w *CompressWriter) threshold() int64 {
+	const notWorthAWrapper = 64
+	if w.policy.copyIn {
+		return notWorthAWrapper
+	}
+	return int64(w.settings.Threshold)
+}
+
+func (w *CompressWriter) endsTransactionFrame(piece wire.Piece) bool {
+	return piece.Type == wire.ReadyForQuery && w.settings.TransactionFrame && string(piece.Body) == "I"
 }
 
 // hold keeps a message back until it is known whether the threshold is crossed.
 // Memory is bounded: under a very high threshold the earliest go plain.
 func (w *CompressWriter) hold(piece wire.Piece) error {
-	tooLarge := piece.Size > wire.WholeLimit || w.policy.copyIn
+	tooLarge := piece.Size > wire.WholeLimit || w.policy.oneMessage
 	if tooLarge || len(w.held.B) > wire.WholeLimit {
 		if err := w.drain(false); err != nil {
 			return err

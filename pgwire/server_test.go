@@ -36,7 +36,7 @@ var (
 	row           = msg('D', string(prose(0, 2000)))
 )
 
-func unbuffered() *pgwire.Config { return &pgwire.Config{Settings: guc.Default(), Linger: -1} }
+func unbuffered() *pgwire.Config { return &pgwire.Config{Settings: permissive(), Linger: -1} }
 
 func versionReply(version uint32, options ...string) []byte {
 	encoded, _ := (&pgproto3.NegotiateProtocolVersion{NewestMinorProtocol: version, UnrecognizedOptions: options}).Encode(nil)

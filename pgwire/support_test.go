@@ -129,11 +129,18 @@ type sender struct {
 	plain    []byte       // and what that must decode to
 }
 
+// permissive returns settings that allow every mode.
+func permissive() guc.Settings {
+	settings := guc.Default()
+	settings.AllowScopeAll = true
+	return settings
+}
+
 func agree(t failer, m mode) *negotiate.Agreement {
 	t.Helper()
 	agreed, err := negotiate.Server(&pgproto3.StartupMessage{
 		ProtocolVersion: pgproto3.ProtocolVersion30, Parameters: m.offer.Parameters(),
-	}, guc.Default())
+	}, permissive())
 	must(t, err)
 	return agreed
 }

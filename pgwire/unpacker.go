@@ -160,7 +160,7 @@ func (u *unpacker) decode(p []byte) (plain []byte, n int, err error) {
 	if n < u.remaining {
 		return nil, n, errStarved
 	}
-	u.inWrapper, u.owesMore = false, u.policy.copyIn && u.output == 0 && !u.endedFrame
+	u.inWrapper, u.owesMore = false, u.policy.oneMessage && u.output == 0 && !u.endedFrame
 	return nil, n, nil
 }
 
@@ -186,7 +186,7 @@ func (u *unpacker) inspect(plain []byte) error {
 		return violation(fmt.Sprintf("a wrapper yields more than the limit of %d bytes", u.policy.maxOutput))
 	}
 	for len(plain) > 0 {
-		if u.policy.copyIn && u.completed {
+		if u.policy.oneMessage && u.completed {
 			return violation("a wrapper from the client holds more than one message")
 		}
 		if plain = u.skipOrdinary(plain); len(plain) == 0 {
@@ -208,7 +208,7 @@ func (u *unpacker) inspect(plain []byte) error {
 
 // skipOrdinary passes over whole rows, which every policy but one admits.
 func (u *unpacker) skipOrdinary(plain []byte) []byte {
-	if !u.inner.AtBoundary() || u.policy.copyIn {
+	if !u.inner.AtBoundary() || u.policy.oneMessage {
 		return plain
 	}
 	n, last := wire.Span(plain[:min(len(plain), u.limits.message)], comesInBulk)

@@ -121,9 +121,10 @@ func (u *Upstream) redirect(hostaddr string) error {
 
 // harmless lists the keywords that pgconn passes over and that protect nothing.
 var harmless = []string{
-	"application_name", "client_encoding", "compression", "compression_format", "compression_level",
-	"fallback_application_name", "hostaddr", "keepalives", "keepalives_count", "keepalives_idle",
-	"keepalives_interval", "options", "replication", "sslcompression", "tcp_user_timeout", "timezone",
+	"application_name", "client_encoding", "compression", "compression_columns", "compression_format",
+	"compression_level", "compression_scope", "fallback_application_name", "hostaddr", "keepalives",
+	"keepalives_count", "keepalives_idle", "keepalives_interval", "options", "replication", "sslcompression",
+	"tcp_user_timeout", "timezone",
 }
 
 // validate refuses what would otherwise be ignored, such as a misspelt sslmode.

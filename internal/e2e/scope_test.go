@@ -1,0 +1,22 @@
+//go:build slow && unix
+
+package e2e
+
+import (
+	"testing"
+
+	"github.com/pgpress/pgpress/internal/pgtest"
+)
+
+var scopeAll = mode{name: "scope-all", connect: []string{"--scope=all"}, serve: []string{"-c", "pgpress.allow_scope_all=on"}, compressesCopy: true}
+
+func TestScopeAllCompressesShortQueries(t *testing.T) {
+	db := startDatabase(t, pgtest.Options{})
+	db.run("pgbench", "--initialize", url(db.Addr(), pgtest.Database))
+	p := startPair(db, scopeAll, route{})
+	p.savesOnCopyIn(0.40, func() {
+		p.savesDownstream(0.30, func() {
+			db.run("pgbench", "--select-only", "--no-vacuum", "--transactions=10000", "--random-seed=1", url(p.addr(), pgtest.Database))
+		})
+	})
+}

@@ -1,0 +1,62 @@
+package pgwire_test
+
+import (
+	"bytes"
+	"io"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/negotiate"
+	"github.com/pgpress/pgpress/pgwire"
+)
+
+func extendedMode(name string, with negotiate.Extensions) mode {
+	return mode{name, negotiate.Offer{Mode: negotiate.Require, Extensions: with}}
+}
+
+var (
+	scopeAllMode  = extendedMode("scope-all", negotiate.Extensions{ScopeAll: true})
+	extendedModes = []mode{scopeAllMode}
+)
+
+func TestShapesOfScopeAll(t *testing.T) {
+	checkShapes(t, scopeAllMode, []shapeCase{
+		{"everything", "T9 D1 C9 Z flush A9 flush E9 Z", "z[TDCZ] z[A] z[EZ]"},
+		{"transaction frames", "G_transaction_frame=on C9 Zt flush C9 Z C9 Z", "z[CZ] z[CZ]$ z[CZ]$"},
+		{"plain messages in between", "C9 G=none C9 G=zstd C9 end C9", "z[C]$ C z[C]$ z[C]"},
+	})
+}
+
+func TestAnExtensionThatIsForbiddenLeavesTheStandardFormat(t *testing.T) {
+	exchange := func(offer negotiate.Offer) []byte {
+		var up, down, both bytes.Buffer
+		forbidding := guc.Default()
+		forbidding.AllowColumns = false
+		client := pgwire.Client(playback{Reader: io.TeeReader(&down, &both), Writer: &up}, &pgwire.ClientConfig{Offer: offer})
+		server := pgwire.Server(playback{Reader: io.TeeReader(&up, &both), Writer: &down}, &pgwire.Config{Settings: forbidding})
+		send(t, client, hello)
+		expect(t, server, hello)
+		send(t, server, greeting)
+		expect(t, client, acknowledged)
+		both.Reset()
+		request := [][]byte{msg('Q', string(prose(0, 500))), msg('d', string(prose(0, 5000))), msg('c', "")}
+		send(t, client, request...)
+		expect(t, server, request...)
+		send(t, server, row, row, ready)
+		expect(t, client, row, row, ready)
+		return both.Bytes()
+	}
+	for _, m := range extendedModes {
+		sameBytes(t, exchange(m.offer), exchange(dataMode.offer))
+	}
+}
+
+func TestAnyStreamPassesThroughTheExtensions(t *testing.T) {
+	for _, m := range extendedModes {
+		t.Run(m.name, func(t *testing.T) {
+			check(t, func(t *rapid.T) { anyStreamPasses(t, m) })
+		})
+	}
+}
