@@ -49,7 +49,7 @@ type Decoder struct {
 }
 
 // Decode consumes n bytes of src and returns at most one block of output,
-// which is valid until the next call. Call it with the rest of src, even if
+// which is valid until the next call and may be a part of src. Call it with the rest of src, even if
 // that is empty, until it returns no output and no error: then all of src is
 // consumed. At the end of each frame it returns io.EOF and no output, and may
 // be called again for the next frame. After any other error, call Reset.

@@ -157,7 +157,8 @@ func (d *lz4Decoder) readCompressed(in *input) ([]byte, error) {
 		return nil, fmt.Errorf("corrupt block: %w", err)
 	}
 	d.state = lz4AtBlock
-	return d.produce(room[:n]), nil
+	d.out.B = d.out.B[:len(d.out.B)+n]
+	return d.count(room[:n]), nil
 }
 
 // readStored delivers a stored block as it arrives, like liblz4.
@@ -171,9 +172,13 @@ func (d *lz4Decoder) readStored(in *input) ([]byte, error) {
 	if d.flags&lz4BlockChecksums != 0 {
 		d.blockSum.write(part)
 	}
-	_, room := d.makeRoom(len(part))
-	copy(room, part)
-	return d.produce(room), nil
+	history := tail(part, lz4History)
+	if len(history) == lz4History {
+		d.out.B = d.out.B[:0]
+	}
+	d.makeRoom(len(history))
+	d.out.B = append(d.out.B, history...)
+	return d.count(part), nil
 }
 
 func (d *lz4Decoder) readStoredChecksum(in *input) error {
@@ -197,9 +202,7 @@ func (d *lz4Decoder) makeRoom(n int) (history, room []byte) {
 	return tail(d.out.B, lz4History), d.out.B[len(d.out.B):][:n:n]
 }
 
-// produce takes note of output that was written into the room.
-func (d *lz4Decoder) produce(plain []byte) []byte {
-	d.out.B = d.out.B[:len(d.out.B)+len(plain)]
+func (d *lz4Decoder) count(plain []byte) []byte {
 	d.produced += uint64(len(plain))
 	if d.flags&lz4ContentChecksum != 0 {
 		d.frameSum.write(plain)

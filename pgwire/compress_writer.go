@@ -50,6 +50,9 @@ func newCompressWriter(next Comm, l *link, session *guc.Session) *CompressWriter
 
 // PutMessage implements [Comm]. A message of any size costs bounded memory.
 func (w *CompressWriter) PutMessage(typ byte, body []byte) error {
+	if w.continuesRun(typ) && w.packRow(typ, body) {
+		return nil
+	}
 	if len(body) > wire.MaxBody {
 		return errTooLarge(len(body))
 	}
@@ -100,6 +103,7 @@ func (w *CompressWriter) SetTrace(t Trace) { w.link.setTrace(t) }
 // garbage collector. It writes nothing, so flush first. The error is always nil.
 func (w *CompressWriter) Close() error {
 	w.err = cmp.Or(w.err, net.ErrClosed)
+	w.crossed = false
 	w.held.Release()
 	w.abandon()
 	return nil

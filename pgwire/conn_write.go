@@ -38,8 +38,14 @@ func (c *Conn) write(p []byte) error {
 	if c.phase.Load() != framed {
 		return c.writeRaw(p)
 	}
-	if err := c.splitter.Split(p, c.role.put); err != nil {
-		return err
+	for len(p) > 0 {
+		var err error
+		if p, err = c.splitter.Split(p, c.role.put); err != nil {
+			return err
+		}
+		if c.splitter.AtBoundary() {
+			p = c.writer.putRun(p)
+		}
 	}
 	return c.role.wrote()
 }

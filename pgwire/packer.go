@@ -69,6 +69,24 @@ func (p *packer) pack(piece wire.Piece) error {
 	return p.complete(piece.Type)
 }
 
+// packRow is pack for a whole message that leaves room in the wrapper. It is
+// the writer's hot path, and reports false for any other message.
+func (p *packer) packRow(typ byte, body []byte) bool {
+	start := len(p.segment.B)
+	if start == 0 || len(body) >= p.policy.segment-start-wire.HeaderSize || p.messages+1 == p.batch {
+		return false
+	}
+	if p.policy.listsTypes {
+		p.types.Grow(1)
+		p.types.B = append(p.types.B, typ)
+	}
+	p.segment.B = p.segment.B[:start+wire.HeaderSize+len(body)]
+	wire.PutHeader(p.segment.B[start:], typ, len(body))
+	copy(p.segment.B[start+wire.HeaderSize:], body)
+	p.messages++
+	return true
+}
+
 func (p *packer) complete(typ byte) error {
 	if p.policy.listsTypes {
 		p.types.Grow(1)

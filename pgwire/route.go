@@ -15,7 +15,7 @@ var unsolicited = wire.Only(wire.NotificationResponse, wire.NoticeResponse, wire
 func (w *CompressWriter) putPiece(piece wire.Piece) error {
 	switch {
 	case w.err != nil:
-	case piece.First && !w.continuesRun(piece):
+	case piece.First:
 		w.err = w.route(piece)
 	case w.wrapping:
 		w.err = w.pack(piece)
@@ -26,9 +26,22 @@ func (w *CompressWriter) putPiece(piece wire.Piece) error {
 	return w.err
 }
 
-// continuesRun is the short way for the rows of a large result.
-func (w *CompressWriter) continuesRun(piece wire.Piece) bool {
-	return w.crossed && comesInBulk[piece.Type] && w.policy.sendable[piece.Type] && w.session.Current() == w.settings
+// continuesRun reports whether a message is one more row of a large result,
+// for which nothing needs deciding.
+func (w *CompressWriter) continuesRun(typ byte) bool {
+	return w.crossed && w.err == nil && comesInBulk[typ] && w.policy.sendable[typ] && w.session.Current() == w.settings
+}
+
+// putRun takes the whole rows at the front of p that continue a run, and
+// returns the rest.
+func (w *CompressWriter) putRun(p []byte) []byte {
+	for {
+		typ, body, rest, ok := wire.Cut(p)
+		if !ok || !w.continuesRun(typ) || !w.packRow(typ, body) {
+			return p
+		}
+		p = rest
+	}
 }
 
 func (w *CompressWriter) route(piece wire.Piece) error {

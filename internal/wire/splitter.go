@@ -12,24 +12,17 @@ type Splitter struct {
 	partial pool.Buffer
 }
 
-// Split calls put for each Piece in p, and keeps an unfinished short message
-// for the next call. A Piece's Body is valid until put returns.
-func (s *Splitter) Split(p []byte, put func(Piece) error) error {
-	for len(p) > 0 {
-		piece, rest, err := s.Next(p)
-		switch {
-		case err != nil:
-		case piece.Size > WholeLimit, piece.First && piece.Last:
-			err = put(piece)
-		default:
-			err = s.collect(piece, put)
-		}
-		if err != nil {
-			return err
-		}
-		p = rest
+// Split consumes p up to the end of the current message, and calls put unless
+// that is a short one and unfinished. The Piece's Body is valid until put returns.
+func (s *Splitter) Split(p []byte, put func(Piece) error) (rest []byte, err error) {
+	piece, rest, err := s.Next(p)
+	switch {
+	case err != nil:
+		return nil, err
+	case piece.Size > WholeLimit, piece.First && piece.Last:
+		return rest, put(piece)
 	}
-	return nil
+	return rest, s.collect(piece, put)
 }
 
 func (s *Splitter) collect(piece Piece, put func(Piece) error) error {

@@ -63,6 +63,12 @@ func AppendHeader(dst []byte, typ byte, size int) []byte {
 	return binary.BigEndian.AppendUint32(append(dst, typ), uint32(size+4))
 }
 
+// PutHeader is AppendHeader into a place that has been made for it.
+func PutHeader(place []byte, typ byte, size int) {
+	place[0] = typ
+	binary.BigEndian.PutUint32(place[1:], uint32(size+4))
+}
+
 // Append appends a whole message.
 func Append(dst []byte, typ byte, body []byte) []byte {
 	return append(AppendHeader(dst, typ, len(body)), body...)

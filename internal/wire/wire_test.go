@@ -16,7 +16,7 @@ func TestSplitterGivesBackTheStream(t *testing.T) {
 			var s Splitter
 			var got []byte
 			for p := range slices.Chunk(stream[:len(stream)-cut], size) {
-				err := s.Split(p, func(piece Piece) error {
+				put := func(piece Piece) error {
 					if piece.Size <= WholeLimit && (!piece.First || !piece.Last) {
 						t.Fatalf("a message of %d bytes came in pieces", piece.Size)
 					}
@@ -25,9 +25,11 @@ func TestSplitterGivesBackTheStream(t *testing.T) {
 					}
 					got = append(got, piece.Body...)
 					return nil
-				})
-				if err != nil {
-					t.Fatal(err)
+				}
+				for err := error(nil); len(p) > 0; {
+					if p, err = s.Split(p, put); err != nil {
+						t.Fatal(err)
+					}
 				}
 			}
 			if got = append(got, s.Drain()...); !bytes.Equal(got, stream[:len(stream)-cut]) {
