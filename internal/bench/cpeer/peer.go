@@ -1,0 +1,78 @@
+//go:build clibs
+
+package cpeer
+
+/*
+#cgo CFLAGS: -O2
+#cgo LDFLAGS: -lzstd -llz4
+#include <lz4.h>
+#include <zstd.h>
+#include "peer.h"
+*/
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+)
+
+// A Peer is a C sender and a C receiver of one reply.
+type Peer struct {
+	Wire []byte // what the sender makes of the reply
+
+	c     *C.peer
+	reply []byte
+}
+
+// New returns a Peer for a reply, which must be whole messages up to and
+// including ReadyForQuery. The caller must Close it.
+func New(d Design, reply []byte) (*Peer, error) {
+	p := &Peer{c: C.peer_new(C.design(d), C.size_t(len(reply))), reply: reply}
+	if p.c == nil {
+		return nil, errors.New("out of memory")
+	}
+	size := C.peer_write(p.c, first(reply), C.size_t(len(reply)), nil)
+	if size > 0 {
+		p.Wire = make([]byte, size)
+		size = C.peer_write(p.c, first(reply), C.size_t(len(reply)), first(p.Wire))
+	}
+	if size <= 0 {
+		p.Close()
+		return nil, errors.New("the C sender failed")
+	}
+	return p, nil
+}
+
+// Write sends the reply again, to nowhere.
+func (p *Peer) Write() error {
+	return expect(C.peer_write(p.c, first(p.reply), C.size_t(len(p.reply)), nil), p.Wire)
+}
+
+// Read receives Wire as a client must: it copies each wrapper in, decompresses
+// it, checks each message's header, and copies the result out.
+func (p *Peer) Read() error {
+	return expect(C.peer_read(p.c, first(p.Wire), C.size_t(len(p.Wire)), 0), p.reply)
+}
+
+// Decompress is Read with nothing but the library's own work.
+func (p *Peer) Decompress() error {
+	return expect(C.peer_read(p.c, first(p.Wire), C.size_t(len(p.Wire)), 1), p.reply)
+}
+
+// Close frees p.
+func (p *Peer) Close() { C.peer_free(p.c) }
+
+// Versions names the libraries.
+func Versions() string {
+	return "libzstd " + C.GoString(C.ZSTD_versionString()) + ", liblz4 " + C.GoString(C.LZ4_versionString())
+}
+
+func first(p []byte) *C.char { return (*C.char)(unsafe.Pointer(unsafe.SliceData(p))) }
+
+func expect(size C.ptrdiff_t, want []byte) error {
+	if int(size) != len(want) {
+		return fmt.Errorf("the C peer made %d bytes, want %d", size, len(want))
+	}
+	return nil
+}

@@ -1,0 +1,53 @@
+//go:build linux
+
+package main
+
+import (
+	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/bench/cpeer"
+	"github.com/pgpress/pgpress/internal/workload"
+	"github.com/pgpress/pgpress/negotiate"
+)
+
+// A mode is a way to compress, and what is expected of it. A target that is
+// left out is not checked.
+type mode struct {
+	name  string
+	offer negotiate.Offer
+	flags []string     // that make pgpress connect offer the same
+	peer  cpeer.Design // what it is compared with
+
+	meanBytes, worstBytes target // against the peer
+	base64Saving          target // percent
+	writing, reading      target // throughput against the peer
+	busyHeap              target // MiB
+}
+
+var modes = []mode{
+	{
+		name: "data", offer: require(negotiate.CompressedData, compress.Zstd), peer: cpeer.Data,
+		meanBytes: atMost(1.02), worstBytes: atMost(1.2), base64Saving: atLeast(24),
+		writing: atLeast(1), reading: atLeast(0.9), busyHeap: atMost(1.1),
+	},
+	{
+		name: "messages/zstd", offer: require(negotiate.CompressedMessages, compress.Zstd), peer: cpeer.MessagesZstd,
+		flags:     []string{"--format=messages", "-Z", "zstd"},
+		meanBytes: atMost(1.04), worstBytes: atMost(1.2), base64Saving: atLeast(24),
+		writing: atLeast(1), reading: atLeast(0.9), busyHeap: atMost(2),
+	},
+	{
+		name: "messages/lz4", offer: require(negotiate.CompressedMessages, compress.LZ4), peer: cpeer.MessagesLZ4,
+		flags:     []string{"-Z", "lz4"},
+		meanBytes: atMost(1.02),
+		writing:   atLeast(1.3), reading: atLeast(1.2), busyHeap: atMost(2),
+	},
+}
+
+func require(f negotiate.Format, a compress.Algorithm) negotiate.Offer {
+	return negotiate.Offer{Mode: negotiate.Require, Format: f, Method: compress.Method{Algorithm: a}}
+}
+
+// peerBytes is what the C server that m is compared with sends.
+func (m mode) peerBytes(w workload.Workload) int {
+	return [...]int{cpeer.Data: w.C.Data, cpeer.MessagesZstd: w.C.MessagesZstd, cpeer.MessagesLZ4: w.C.MessagesLZ4}[m.peer]
+}

@@ -1,0 +1,9 @@
+//go:build linux && !clibs
+
+package main
+
+import "errors"
+
+func (*bench) throughput(*report) {
+	must(errors.New("the throughput section needs libzstd and liblz4: build with -tags clibs"))
+}
