@@ -2,9 +2,13 @@ package pgwire_test
 
 import (
 	"bytes"
+	"fmt"
 	"io"
+	"slices"
 	"testing"
+	"time"
 
+	"github.com/jackc/pgx/v5/pgproto3"
 	"pgregory.net/rapid"
 
 	"github.com/pgpress/pgpress/guc"
@@ -18,7 +22,11 @@ func extendedMode(name string, with negotiate.Extensions) mode {
 
 var (
 	scopeAllMode  = extendedMode("scope-all", negotiate.Extensions{ScopeAll: true})
-	extendedModes = []mode{scopeAllMode}
+	extendedModes = []mode{
+		scopeAllMode,
+		extendedMode("columns", negotiate.Extensions{Columns: true}),
+		extendedMode("both", negotiate.Extensions{Columns: true, ScopeAll: true}),
+	}
 )
 
 func TestShapesOfScopeAll(t *testing.T) {
@@ -50,6 +58,35 @@ func TestAnExtensionThatIsForbiddenLeavesTheStandardFormat(t *testing.T) {
 	}
 	for _, m := range extendedModes {
 		sameBytes(t, exchange(m.offer), exchange(dataMode.offer))
+	}
+}
+
+func TestColumnsSaveBytesInBothDirections(t *testing.T) {
+	var rows, lines []byte
+	for i := range 20_000 {
+		id, at := fmt.Sprint(1_000_000+i), time.Unix(int64(37*i), 0).UTC().Format(time.DateTime)
+		rows, _ = (&pgproto3.DataRow{Values: [][]byte{[]byte(id), []byte(at)}}).Encode(rows)
+		lines = fmt.Appendf(lines, "%s\t%s\n", id, at)
+	}
+	var copied []byte
+	for part := range slices.Chunk(lines, 8192) {
+		copied = append(copied, msg('d', string(part))...)
+	}
+	traffic := func(m mode) pgwire.Stats {
+		client, server := connect(t, m, unbuffered())
+		written := background(func() error { _, err := client.Write(copied); return err })
+		expect(t, server, copied)
+		must(t, written())
+		written = background(func() error { _, err := server.Write(rows); return err })
+		expect(t, client, rows)
+		must(t, written())
+		return client.Stats()
+	}
+	standard := traffic(dataMode)
+	for _, m := range extendedModes[1:] {
+		if got := traffic(m); got.Sent.WireBytes > standard.Sent.WireBytes/4 || got.Received.WireBytes > standard.Received.WireBytes/4 {
+			t.Errorf("%s: %+v, against %+v", m.name, got, standard)
+		}
 	}
 }
 

@@ -15,6 +15,12 @@ import (
 // the format lets a frame end anywhere.
 const encoderIdlePeriod = 3 * time.Second
 
+// An encoder has the methods of a compress.Encoder.
+type encoder interface {
+	Append(dst, src []byte) ([]byte, error)
+	End(dst []byte) []byte
+}
+
 // A packer gathers messages into segments, and sends each segment as a wrapper.
 type packer struct {
 	next   Comm
@@ -31,8 +37,9 @@ type packer struct {
 	open     bool        // the receiver is inside a frame
 
 	mu      sync.Mutex // shares the rest with the timer
-	encoder compress.Encoder
-	owed    []byte // the end of a frame whose encoder has been given back
+	codec   compress.Encoder
+	encoder encoder // the codec, or a transform over it; nil before the first frame
+	owed    []byte  // the end of a frame whose encoder has been given back
 	used    bool
 	timer   *time.Timer
 }
@@ -156,11 +163,16 @@ func (p *packer) appendPrefix(dst, types []byte) []byte {
 	if !p.policy.listsTypes {
 		return dst
 	}
-	return appendTypesList(dst, p.encoder.Method.Algorithm, types)
+	return appendTypesList(dst, p.codec.Method.Algorithm, types)
 }
 
 func (p *packer) beginFrame() {
-	p.encoder.Method, p.encoder.MaxWindow = p.method, p.maxWindow
+	if p.encoder == nil {
+		if p.encoder = &p.codec; p.policy.transform != nil {
+			p.encoder = p.policy.transform.over(&p.codec)
+		}
+	}
+	p.codec.Method, p.codec.MaxWindow = p.method, p.maxWindow
 	p.link.sent.frames.Add(1)
 	p.link.algorithm.Store(uint32(p.method.Algorithm))
 	switch {
@@ -200,7 +212,10 @@ func (p *packer) abandon() {
 	p.releaseSegment()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.encoder.End(nil); p.timer != nil {
+	if p.encoder != nil {
+		p.encoder.End(nil)
+	}
+	if p.timer != nil {
 		p.timer.Stop()
 	}
 }

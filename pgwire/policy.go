@@ -1,6 +1,7 @@
 package pgwire
 
 import (
+	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
 )
@@ -27,6 +28,14 @@ type policy struct {
 	copyIn bool
 	// oneMessage: a wrapper holds bytes of one message at most.
 	oneMessage bool
+	// transform, if not nil, stands between the messages and the codec.
+	transform transform
+}
+
+// A transform recodes the stream of messages in a way that the codec likes better.
+type transform interface {
+	over(codec *compress.Encoder) encoder
+	under(codec *compress.Decoder) decoder
 }
 
 // shortLimit is libpq's bound on the length of most messages.

@@ -33,7 +33,9 @@ type Reader struct {
 func NewReader(src io.Reader) *Reader { return newReader(src, newLink(false), limits{}) }
 
 func newReader(src io.Reader, l *link, limits limits) *Reader {
-	return &Reader{in: input{src: src}, unpacker: unpacker{link: l, limits: limits.withDefaults()}}
+	r := &Reader{in: input{src: src}, unpacker: unpacker{link: l, limits: limits.withDefaults()}}
+	r.decoder = &r.codec
+	return r
 }
 
 // Pair makes r accept the wrappers that were agreed for out's connection, at

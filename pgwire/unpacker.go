@@ -14,13 +14,22 @@ import (
 // maxBarren bounds a run of empty wrappers and empty frames.
 const maxBarren = 1024
 
+// A decoder has the methods of a compress.Decoder.
+type decoder interface {
+	Decode(src []byte) (plain []byte, n int, err error)
+	InFrame() bool
+	InBlock() bool
+	Reset()
+}
+
 // An unpacker decodes wrappers as their bytes arrive, and holds them to the
 // format's rules. It never has more than one block of one in memory.
 type unpacker struct {
 	link    *link
 	limits  limits
 	policy  *policy // nil before the first wrapper
-	decoder compress.Decoder
+	codec   compress.Decoder
+	decoder decoder // the codec, or a transform under it
 	wrapperState
 
 	inner     wire.Scanner
@@ -76,6 +85,9 @@ func (u *unpacker) beginWrapper(in *input, size int, authenticated bool) error {
 	case !status.confirmed:
 		u.link.agree(status.Terms, true)
 	}
+	if u.policy == nil && p.transform != nil {
+		u.decoder = p.transform.under(&u.codec)
+	}
 	u.policy = p
 	u.wrapperState = wrapperState{inWrapper: true, remaining: size, needsAlgorithm: p.listsTypes, inTypesList: p.listsTypes}
 	u.link.received.wrappers.Add(1)
@@ -88,11 +100,11 @@ func (u *unpacker) beginWrapper(in *input, size int, authenticated bool) error {
 
 // use switches algorithms. Like libpq, it then forgets an unfinished frame.
 func (u *unpacker) use(algorithm compress.Algorithm) {
-	if algorithm != u.decoder.Algorithm {
+	if algorithm != u.codec.Algorithm {
 		u.decoder.Reset()
-		u.decoder.Algorithm = algorithm
+		u.codec.Algorithm = algorithm
 	}
-	u.decoder.MaxWindow = cmp.Or(u.policy.window, u.limits.window)
+	u.codec.MaxWindow = cmp.Or(u.policy.window, u.limits.window)
 	u.link.algorithm.Store(uint32(algorithm))
 }
 

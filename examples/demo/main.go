@@ -31,6 +31,7 @@ var modes = []struct{ format, algorithm, keywords string }{
 	{"CompressedMessages", "lz4", "&compression=lz4&compression_format=messages"},
 	{"CompressedMessages", "zstd", "&compression=zstd&compression_format=messages"},
 	{"CompressedData", "zstd", "&compression=zstd&compression_format=data"},
+	{"  with columns", "zstd", "&compression=zstd&compression_columns=on"},
 }
 
 type result struct {

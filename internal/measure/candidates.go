@@ -7,24 +7,39 @@ import (
 
 // A candidate is a way to compress, spelt as the flags that ask for it.
 type candidate struct {
-	format negotiate.Format
-	method string
+	format     negotiate.Format
+	method     string
+	extensions negotiate.Extensions
 }
 
 // candidates has a level from each of the codecs' tiers that a server permits
-// by default.
+// by default, and each extension.
 var candidates = []candidate{
-	{negotiate.CompressedData, "zstd"},
-	{negotiate.CompressedData, "zstd:6"},
-	{negotiate.CompressedData, "zstd:9"},
-	{negotiate.CompressedMessages, "zstd"},
-	{negotiate.CompressedMessages, "zstd:6"},
-	{negotiate.CompressedMessages, "zstd:9"},
-	{negotiate.CompressedMessages, "lz4"},
-	{negotiate.CompressedMessages, "lz4:9"},
+	{format: negotiate.CompressedData, method: "zstd"},
+	{format: negotiate.CompressedData, method: "zstd:6"},
+	{format: negotiate.CompressedData, method: "zstd:9"},
+	{negotiate.CompressedData, "zstd", negotiate.Extensions{Columns: true}},
+	{negotiate.CompressedData, "zstd", negotiate.Extensions{ScopeAll: true}},
+	{format: negotiate.CompressedMessages, method: "zstd"},
+	{format: negotiate.CompressedMessages, method: "zstd:6"},
+	{format: negotiate.CompressedMessages, method: "zstd:9"},
+	{format: negotiate.CompressedMessages, method: "lz4"},
+	{format: negotiate.CompressedMessages, method: "lz4:9"},
+	{format: negotiate.CompressedMessages, method: "gzip"},
 }
 
 func (c candidate) offer() (negotiate.Offer, error) {
 	method, err := compress.ParseMethod(c.method)
-	return negotiate.Offer{Mode: negotiate.Require, Method: method, Format: c.format}, err
+	return negotiate.Offer{Mode: negotiate.Require, Method: method, Format: c.format, Extensions: c.extensions}, err
+}
+
+// flag returns the flag that asks for the candidate's extension, if it has one.
+func (c candidate) flag() string {
+	switch {
+	case c.extensions.Columns:
+		return "--columns"
+	case c.extensions.ScopeAll:
+		return "--scope=all"
+	}
+	return ""
 }

@@ -29,9 +29,10 @@ func newLink(c candidate) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &link{scratch: make([]byte, 64<<10), result: Result{Format: c.format.String(), Method: c.method}}
+	l := &link{scratch: make([]byte, 64<<10), result: Result{Format: c.format.String(), Method: c.method, Extension: c.flag()}}
 	// No linger ever expires, so the bytes do not depend on the database's pace.
 	cfg := &pgwire.Config{Settings: guc.Default(), Linger: math.MaxInt64, StartupTimeout: -1}
+	cfg.Settings.AllowScopeAll = true
 	l.server = pgwire.Server(&memoryConn{in: &l.up, out: &l.down}, cfg)
 	l.client = pgwire.Client(&memoryConn{in: &l.down, out: &l.up}, &pgwire.ClientConfig{Offer: offer})
 	return l, l.logIn()

@@ -39,7 +39,9 @@ func sentByWriter(t *testing.T, c candidate, reply []byte) int64 {
 	offer, err := c.offer()
 	pgtest.Check(t, err)
 	hello := &pgproto3.StartupMessage{ProtocolVersion: pgproto3.ProtocolVersion30, Parameters: maps.Clone(offer.Parameters())}
-	agreed, err := negotiate.Server(hello, guc.Default())
+	settings := guc.Default()
+	settings.AllowScopeAll = true
+	agreed, err := negotiate.Server(hello, settings)
 	pgtest.Check(t, err)
 
 	var socket bytes.Buffer

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 	"text/tabwriter"
 	"time"
 )
@@ -18,6 +19,7 @@ type Report struct {
 // A Result is the cost of one way.
 type Result struct {
 	Format, Method       string // as --format and -Z take them
+	Extension            string // the flag that asks for it, if any
 	Bytes                int64
 	Compress, Decompress time.Duration // of CPU
 }
@@ -51,7 +53,7 @@ func (r *Report) WriteTable(w io.Writer) error {
 		fmt.Fprint(table, speed.heading, "\t")
 	}
 	for _, result := range r.results() {
-		fmt.Fprintf(table, "\n%s\t%s\t%d\t%.2fx\t%s\t%s\t", result.Format, result.Method, result.Bytes,
+		fmt.Fprintf(table, "\n%s\t%s\t%d\t%.2fx\t%s\t%s\t", result.Format, strings.TrimSpace(result.Method+" "+result.Extension), result.Bytes,
 			r.ratio(result), brief(result.Compress), brief(result.Decompress))
 		for _, speed := range speeds {
 			fmt.Fprint(table, brief(result.transfer(speed.bitsPerSecond)), "\t")
@@ -85,6 +87,7 @@ type jsonReport struct {
 type jsonResult struct {
 	Format     string             `json:"format"`
 	Method     string             `json:"method"`
+	Extension  string             `json:"extension,omitempty"`
 	Bytes      int64              `json:"bytes"`
 	Ratio      float64            `json:"ratio"`
 	Compress   float64            `json:"compress_cpu_seconds"`
@@ -101,7 +104,8 @@ func (r *Report) WriteJSON(w io.Writer) error {
 			transfer[speed.key] = result.transfer(speed.bitsPerSecond).Seconds()
 		}
 		out.Results = append(out.Results, jsonResult{
-			Format: result.Format, Method: result.Method, Bytes: result.Bytes, Ratio: r.ratio(result),
+			Format: result.Format, Method: result.Method, Extension: result.Extension,
+			Bytes: result.Bytes, Ratio: r.ratio(result),
 			Compress: result.Compress.Seconds(), Decompress: result.Decompress.Seconds(), Transfer: transfer,
 		})
 	}
