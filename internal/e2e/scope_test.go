@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/pgpress/pgpress/internal/pgtest"
+	"github.com/pgpress/pgpress/internal/workload"
 )
 
 var scopeAll = mode{name: "scope-all", connect: []string{"--scope=all"}, serve: []string{"-c", "pgpress.allow_scope_all=on"}, compressesCopy: true}
@@ -19,4 +20,17 @@ func TestScopeAllCompressesShortQueries(t *testing.T) {
 			db.run("pgbench", "--select-only", "--no-vacuum", "--transactions=10000", "--random-seed=1", url(p.addr(), pgtest.Database))
 		})
 	})
+}
+
+func TestScopeAllCompressesInserts(t *testing.T) {
+	db := startDatabase(t, pgtest.Options{})
+	db.query(db.Addr(), "DROP TABLE orders")
+	pgtest.Check(t, workload.Load(db.Cluster))
+	want := db.query(db.Addr(), allOrders)
+	db.run("pg_dump", "--table=orders", "--data-only", "--rows-per-insert=100", "--file=orders.sql", url(db.Addr(), pgtest.Database))
+	db.query(db.Addr(), "TRUNCATE orders")
+
+	p := startPair(db, scopeAll, route{})
+	p.savesOnCopyIn(0.40, func() { db.query(p.addr(), `\include orders.sql`) })
+	same(t, "orders", db.query(db.Addr(), allOrders), want)
 }
