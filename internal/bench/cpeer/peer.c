@@ -9,7 +9,7 @@
 #include <string.h>
 #include <zstd.h>
 
-enum { HEADER = 5, SEGMENT = 32 << 10, CHUNK = 128 << 10, DATA_WINDOW_LOG = 16 };
+enum { HEADER = 5, PAGE = 4096, SEGMENT = 32 << 10, CHUNK = 128 << 10, DATA_WINDOW_LOG = 16 };
 
 typedef struct {
 	char *at;
@@ -32,8 +32,10 @@ struct peer {
 	size_t skip; // the rest of a message that an earlier chunk began
 };
 
+// Whole pages, because on some processors memcpy is many times slower between
+// buffers whose offsets in a page differ by a few bytes.
 static buffer new_buffer(peer *p, size_t cap) {
-	buffer b = {malloc(cap), 0, cap};
+	buffer b = {aligned_alloc(PAGE, (cap / PAGE + 1) * PAGE), 0, cap};
 	p->failed |= !b.at;
 	return b;
 }
