@@ -63,19 +63,29 @@ func commonSuffix(data []byte, values []span, skip int) []byte {
 }
 
 func (r *reader) readAffixes(values []span) {
-	prefix, suffix := r.string(), r.string()
+	prefix, suffix := r.keep(r.string()), r.keep(r.string())
 	if r.readValues(values, codingAffixes-1); r.err != nil {
 		return
 	}
-	at, data := r.used, r.data
+	at, a := r.used, r.arena
 	for i, value := range values {
-		end := at + len(prefix) + int(value.size) + len(suffix)
-		if !r.fits(end) {
+		end := at + int(prefix.size+value.size+suffix.size)
+		switch {
+		case !r.fits(end):
 			return
+		case end-at <= slack:
+			a.putShort(a.putShort(a.putShort(at, prefix), value), suffix)
+		default:
+			a.put(a.put(a.put(at, prefix), value), suffix)
 		}
-		copy(data[at:], prefix)
-		copy(data[put(data, at+len(prefix), data, value):], suffix)
 		values[i], at = spanOf(at, end), end
 	}
 	r.used = at
+}
+
+// keep copies p to the arena, where put can reach it.
+func (r *reader) keep(p []byte) span {
+	var kept [1]span
+	copy(r.reserve(kept[:], len(p)), p)
+	return kept[0]
 }

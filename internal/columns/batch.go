@@ -107,8 +107,6 @@ func (r *reader) expand(body []byte) ([]byte, error) {
 		return nil, r.err
 	case len(r.head)+len(r.low)+len(r.high)+len(r.text) > 0:
 		return nil, corrupt("a batch has bytes left over")
-	case r.used > 2*len(plain):
-		return nil, corrupt("a batch makes values that it does not use")
 	}
 	return plain, nil
 }

@@ -40,6 +40,6 @@ func (r *reader) readBinary(values []span) {
 		return
 	}
 	for i, n := range numbers {
-		binary.BigEndian.PutUint64(r.data[values[i].start:], uint64(n)<<(64-8*size))
+		binary.BigEndian.PutUint64(r.arena.window(int(values[i].start))[:], uint64(n)<<(64-8*size))
 	}
 }

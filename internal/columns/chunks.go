@@ -61,11 +61,11 @@ func (r *reader) readChunks() []byte {
 		r.sizes = append(r.sizes, size-wire.HeaderSize)
 	}
 	text := r.readJoined()
-	out := r.output(&r.out, len(text)+len(r.sizes)*wire.HeaderSize)
-	if out == nil {
+	start, ok := r.output(len(text) + len(r.sizes)*wire.HeaderSize)
+	if !ok {
 		return nil
 	}
-	out = append(out[:0], r.take(&text, lead)...)
+	out := append(r.arena[start:start], r.take(&text, lead)...)
 	for i, size := range r.sizes {
 		if size < 0 {
 			r.fail(corrupt("a chunk is shorter than its header"))
@@ -85,14 +85,14 @@ func (r *reader) readChunks() []byte {
 
 func (r *reader) readJoined() []byte {
 	before, d, after := r.string(), delimiter(r.byte()), r.string()
-	_, size := r.readLineTable(d)
-	text := r.output(&r.joined, len(before)+size+len(after))
-	if text == nil {
+	rows, size := r.readLineTable(d)
+	start, ok := r.output(len(before) + size + len(after))
+	if !ok {
 		return nil
 	}
-	at := copy(text, before)
-	for cells := r.cells; len(cells) > 0; cells = cells[r.width:] {
-		at = r.putLine(text, at, cells[:r.width], d)
+	at := start + copy(r.arena[start:], before)
+	for row := range rows {
+		at = r.arena.putLine(at, r.row(row), d)
 	}
-	return append(text[:at], after...)
+	return append(r.arena[start:at], after...)
 }

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	typeLiteral = 0xfe // stands for its body
+	typeLiteral = 0xfe // stands for its body; an empty one is a restart
 	typeBatch   = 0xff // stands for the rows that its body describes
 
 	// maxBatch bounds both the body of a batch and what it stands for.

@@ -63,13 +63,19 @@ func isDigit(c byte) bool { return c-'0' <= 9 }
 func (r *reader) readDecimals(values []span) {
 	scales := r.readNumbers(&r.scales, len(values))
 	numbers := r.readNumbers(&r.numbers, len(values))
-	at := r.used
+	at, a := r.used, r.arena
 	for i, n := range numbers {
-		if uint64(scales[i]) >= maxDigits {
+		scale := uint64(scales[i])
+		if scale >= maxDigits {
 			r.fail(corrupt("a decimal has the scale %d", scales[i]))
 			return
 		}
-		end := putDecimal(r.data, at, n, int(scales[i]))
+		var end int
+		if uint64(n) < 1e8 && scale < 8 {
+			end = at + putShortDecimal(a.window(at), eightDigits(uint64(n)), uint(scale))
+		} else {
+			end = a.putDecimal(at, n, int(scale))
+		}
 		if values[i], at = spanOf(at, end), end; !r.fits(end) {
 			return
 		}
@@ -77,42 +83,42 @@ func (r *reader) readDecimals(values []span) {
 	r.used = at
 }
 
-// putDecimal writes to dst[at:], which needs slack, and returns the end.
-func putDecimal(dst []byte, at int, n int64, scale int) int {
+// putShortDecimal is putDecimal for the result of eightDigits. It returns the size.
+func putShortDecimal(dst *[slack]byte, digits uint64, scale uint) int {
+	size := max(8-uint(bits.TrailingZeros64(digits))/8, scale+1)
+	digits |= asciiZeros
+	binary.LittleEndian.PutUint64(dst[:], digits>>((64-8*size)&63))
+	if scale > 0 {
+		binary.LittleEndian.PutUint64(dst[(size-scale)&7:], digits>>((64-8*scale)&63)<<8|'.')
+		size++
+	}
+	return int(size)
+}
+
+func (a *arena) putDecimal(at int, n int64, scale int) int {
 	magnitude := uint64(n)
 	if n < 0 {
-		dst[at] = '-'
+		a[at] = '-'
 		at, magnitude = at+1, -magnitude
 	}
-	if magnitude < 1e8 && scale < 8 {
-		digits := eightDigits(magnitude)
-		zeros := min(bits.TrailingZeros64(digits)/8, 7-scale)
-		digits |= asciiZeros
-		binary.LittleEndian.PutUint64(dst[at:], digits>>(8*zeros&63))
-		if at += 8 - zeros; scale == 0 {
-			return at
-		}
-		binary.LittleEndian.PutUint64(dst[at-scale:], digits>>(8*(8-scale)&63)<<8|'.')
-		return at + 1
-	}
-	end := putDigits(dst, at, magnitude, scale+1)
+	end := a.putDigits(at, magnitude, scale+1)
 	if scale == 0 {
 		return end
 	}
-	copy(dst[end-scale+1:], dst[end-scale:end])
-	dst[end-scale] = '.'
+	copy(a[end-scale+1:], a[end-scale:end])
+	a[end-scale] = '.'
 	return end + 1
 }
 
 // putDigits writes n with at least the given number of digits.
-func putDigits(dst []byte, at int, n uint64, least int) int {
+func (a *arena) putDigits(at int, n uint64, least int) int {
 	if n >= 1e8 || least > 8 {
-		at = putDigits(dst, at, n/1e8, max(least-8, 1))
+		at = a.putDigits(at, n/1e8, max(least-8, 1))
 		n, least = n%1e8, 8
 	}
 	digits := eightDigits(n)
 	zeros := min(bits.TrailingZeros64(digits)/8, 8-least)
-	binary.LittleEndian.PutUint64(dst[at:], (digits|asciiZeros)>>(8*zeros))
+	binary.LittleEndian.PutUint64(a.window(at)[:], (digits|asciiZeros)>>(8*zeros))
 	return at + 8 - zeros
 }
 

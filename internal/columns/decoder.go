@@ -18,6 +18,9 @@ type Decoder struct {
 	have   int     // bytes of an unfinished header
 	left   int     // bytes of the current body
 	reader *reader // borrowed while a batch is collected or its rows are in use
+
+	// A restart ends z's frame but not ours. There is at most one in a frame.
+	restarting, restarted bool
 }
 
 // NewDecoder returns a Decoder that decompresses with z. The caller may still
@@ -37,7 +40,10 @@ func (d *Decoder) Decode(src []byte) (plain []byte, n int, err error) {
 			}
 		}
 		block, used, err := d.z.Decode(src[n:])
-		if d.unread, n = block, n+used; len(block) == 0 {
+		d.unread, n = block, n+used
+		if d.restarting && errors.Is(err, io.EOF) {
+			d.restarting = false
+		} else if len(block) == 0 {
 			return nil, n, d.pause(err)
 		}
 	}
@@ -58,6 +64,9 @@ func (d *Decoder) pause(err error) error {
 
 // step consumes some of what is unread.
 func (d *Decoder) step() ([]byte, error) {
+	if d.restarting {
+		return nil, corrupt("the zstd frame goes on after a restart")
+	}
 	if d.left > 0 {
 		return d.readBody()
 	}
@@ -81,18 +90,26 @@ func (d *Decoder) beginBody() (plain []byte, err error) {
 		return nil, corrupt("a %w", err)
 	case ordinaryTypes[typ]:
 		return d.header[:], nil
-	case d.left == 0:
-		return nil, corrupt("a literal or a batch is empty")
-	case typ == typeLiteral:
+	case typ == typeBatch:
+		return nil, d.beginBatch()
+	case d.left > 0:
 		return nil, nil
-	case d.left > maxBatch:
-		return nil, corrupt("a batch of %d bytes is above the limit of %d", d.left, maxBatch)
+	case d.restarted:
+		return nil, corrupt("a frame has a second restart")
+	}
+	d.restarting, d.restarted = true, true
+	return nil, nil
+}
+
+func (d *Decoder) beginBatch() error {
+	if d.left == 0 || d.left > maxBatch {
+		return corrupt("a batch has %d bytes, and must have 1 to %d", d.left, maxBatch)
 	}
 	if d.reader == nil {
 		d.reader = borrowReader()
 	}
 	d.reader.body = d.reader.body[:0]
-	return nil, nil
+	return nil
 }
 
 func (d *Decoder) readBody() ([]byte, error) {
@@ -118,11 +135,13 @@ func (d *Decoder) inBatch() bool { return d.left > 0 && d.header[0] == typeBatch
 func (d *Decoder) holdsInput() bool { return d.have > 0 || d.inBatch() }
 
 // InFrame reports whether a frame has begun and not ended.
-func (d *Decoder) InFrame() bool { return d.z.InFrame() }
+func (d *Decoder) InFrame() bool { return d.z.InFrame() || d.restarted }
 
 // InBlock reports whether the input so far ends inside a block, a header or a
 // batch, so that a stream which ended here would have been cut short.
-func (d *Decoder) InBlock() bool { return d.z.InBlock() || d.holdsInput() }
+func (d *Decoder) InBlock() bool {
+	return d.z.InBlock() || d.holdsInput() || d.restarting || d.restarted && !d.z.InFrame()
+}
 
 // Reset abandons the open frame, if there is one, and gives back its memory.
 func (d *Decoder) Reset() {

@@ -83,9 +83,7 @@ func (d *draft) pass(p []byte) {
 			d.beginMessage(p)
 		}
 		if at.owed == 0 {
-			// Each literal doubles the run, so that a message needs few of them.
-			at.owed = min(at.left, max(at.run, warmUp))
-			d.out = wire.AppendHeader(d.out, typeLiteral, at.owed)
+			d.beginLiteral(len(p))
 		}
 		n := min(at.owed, len(p))
 		d.out, p = append(d.out, p[:n]...), p[n:]
@@ -96,6 +94,17 @@ func (d *draft) pass(p []byte) {
 			at.run = 0
 		}
 	}
+}
+
+// beginLiteral announces at least the given number of bytes, if the message has
+// them. The rest of a CopyData is left open for batches, but each literal
+// doubles the run, so that few are needed.
+func (d *draft) beginLiteral(size int) {
+	at := &d.at
+	if at.owed = min(at.left, wire.MaxBody); at.typ == wire.CopyData {
+		at.owed = min(at.owed, max(size, at.run))
+	}
+	d.out = wire.AppendHeader(d.out, typeLiteral, at.owed)
 }
 
 // beginMessage looks at the header at the front of p. It takes a run of whole

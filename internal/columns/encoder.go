@@ -1,6 +1,9 @@
 package columns
 
-import "github.com/pgpress/pgpress/compress"
+import (
+	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/wire"
+)
 
 // warmUp is how much of a run of rows goes as it is: about plain zstd's window.
 // So the first row is no later, and a short result costs no extra time and can
@@ -10,9 +13,10 @@ const warmUp = 60 << 10
 // An Encoder writes a stream of protocol messages as frames. It holds memory
 // only while a frame is open, and is not safe for concurrent use.
 type Encoder struct {
-	z     *compress.Encoder
-	at    position
-	judge judge
+	z        *compress.Encoder
+	at       position
+	judge    judge
+	narrowed bool
 }
 
 // NewEncoder returns an Encoder that compresses with z. The caller may still
@@ -34,7 +38,10 @@ func (e *Encoder) Append(dst, segment []byte) (_ []byte, err error) {
 	return dst, err
 }
 
-func (e *Encoder) appendPart(dst, part []byte, d *draft) ([]byte, error) {
+func (e *Encoder) appendPart(dst, part []byte, d *draft) (_ []byte, err error) {
+	if e.judge.tooWide && !e.narrowed && e.at.owed < len(part) {
+		return e.narrow(dst, part, d)
+	}
 	asColumns, err := e.choose(part, d)
 	if err != nil {
 		return dst, err
@@ -44,12 +51,30 @@ func (e *Encoder) appendPart(dst, part []byte, d *draft) ([]byte, error) {
 		d.pass(part)
 	}
 	start := len(dst)
-	if dst, err = d.compress(dst, e.z); asColumns {
-		e.judge.charge(len(dst) - start)
-	}
+	dst, err = d.compress(dst, e.z)
 	e.at = d.at
+	e.judge.settle(len(part), int64(len(dst)-start), asColumns)
 	e.judge.remember(part, e.at.run)
 	return dst, err
+}
+
+// narrow goes on in a new zstd frame with the standard window, as soon as the
+// receiver expects a header.
+func (e *Encoder) narrow(dst, part []byte, d *draft) (_ []byte, err error) {
+	e.narrowed = true
+	if window := e.z.MaxWindow; window == 0 || window > plainWindow {
+		n := e.at.owed
+		d.begin(e.at)
+		d.pass(part[:n])
+		d.out = wire.AppendHeader(d.out, typeLiteral, 0)
+		if dst, err = d.compress(dst, e.z); err != nil {
+			return dst, err
+		}
+		dst, e.at, part = e.z.End(dst), d.at, part[n:]
+		e.z.MaxWindow = plainWindow
+		defer func() { e.z.MaxWindow = window }()
+	}
+	return e.appendPart(dst, part, d)
 }
 
 // choose reports whether it has drafted part as columns that are worth sending.
@@ -59,13 +84,13 @@ func (e *Encoder) choose(part []byte, d *draft) (bool, error) {
 	}
 	d.begin(e.at)
 	d.transpose(part)
-	return e.judge.approve(part, d, e.z.Method)
+	return e.judge.approve(e.z.Method, part, d)
 }
 
 // End appends the few bytes that close the open frame, if there is one, and
 // gives back all memory. The stream may go on, even from inside a message.
 func (e *Encoder) End(dst []byte) []byte {
-	e.at.owed, e.at.run = 0, 0
+	e.at.owed, e.at.run, e.narrowed = 0, 0, false
 	e.judge.reset()
 	return e.z.End(dst)
 }

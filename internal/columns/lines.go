@@ -12,10 +12,12 @@ type delimiter byte
 
 const tab, comma delimiter = '\t', ','
 
+const textNull = `\N`
+
 // null returns how a NULL is spelled.
 func (d delimiter) null() string {
 	if d == tab {
-		return `\N`
+		return textNull
 	}
 	return ""
 }
@@ -76,17 +78,17 @@ func (w *writer) parseLines(p []byte) (n int) {
 func (r *reader) readLines() []byte {
 	d := delimiter(r.byte())
 	rows, size := r.readLineTable(d)
-	out := r.output(&r.out, rows*wire.HeaderSize+size)
-	if out == nil {
+	start, ok := r.output(rows*wire.HeaderSize + size)
+	if !ok {
 		return nil
 	}
-	at := 0
-	for cells := r.cells; len(cells) > 0; cells = cells[r.width:] {
-		end := r.putLine(out, at+wire.HeaderSize, cells[:r.width], d)
-		putHeader(out[at:], wire.CopyData, end-at-wire.HeaderSize)
+	at := start
+	for row := range rows {
+		end := r.arena.putLine(at+wire.HeaderSize, r.row(row), d)
+		r.arena.putHeader(at, end, wire.CopyData)
 		at = end
 	}
-	return out[:at]
+	return r.arena[start:at]
 }
 
 // readLineTable returns the number of lines and their size.
@@ -95,16 +97,19 @@ func (r *reader) readLineTable(d delimiter) (rows, size int) {
 	return rows, size + nulls*len(d.null()) + rows*r.width
 }
 
-func (r *reader) putLine(out []byte, at int, cells []span, d delimiter) int {
+func (a *arena) putLine(at int, cells []span, d delimiter) int {
 	for _, cell := range cells {
-		if !cell.isNull() {
-			at = put(out, at, r.data, cell)
-		} else if d == tab {
-			at += copy(out[at:], tab.null())
+		switch {
+		case uint32(cell.size) <= slack:
+			at = a.putShort(at, cell)
+		case !cell.isNull():
+			at = a.put(at, cell)
+		case d == tab:
+			at += copy(a.window(at)[:], textNull)
 		}
-		out[at] = byte(d)
+		a.window(at)[0] = byte(d)
 		at++
 	}
-	out[at-1] = '\n'
+	a[at-1] = '\n'
 	return at
 }

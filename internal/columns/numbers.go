@@ -98,7 +98,6 @@ func putPlane(dst []byte, numbers []int64, plane int) {
 func (r *reader) readNumbers(buffer *[]int64, n int) []int64 {
 	*buffer = resize(*buffer, n)
 	numbers, form := *buffer, r.byte()
-	planes := int(form & planesMask)
 	if form&^deltaFlag > 8 {
 		r.fail(corrupt("a list of numbers has the unknown form %#x", form))
 		return numbers
@@ -107,18 +106,7 @@ func (r *reader) readNumbers(buffer *[]int64, n int) []int64 {
 	if form&deltaFlag != 0 {
 		numbers[0], rests = r.varint(), numbers[1:]
 	}
-	base := r.varint()
-	for i := range rests {
-		rests[i] = base
-	}
-	if planes > 0 {
-		step := int64(r.uvarint())
-		for range planes - 1 {
-			addPlane(rests, r.take(&r.low, len(rests)), step)
-			step <<= 8
-		}
-		addPlane(rests, r.take(&r.high, len(rests)), step)
-	}
+	r.readRests(rests, int(form&planesMask))
 	if form&deltaFlag != 0 {
 		var sum int64
 		for i, delta := range numbers {
@@ -127,6 +115,22 @@ func (r *reader) readNumbers(buffer *[]int64, n int) []int64 {
 		}
 	}
 	return numbers
+}
+
+func (r *reader) readRests(numbers []int64, planes int) {
+	base := r.varint()
+	for i := range numbers {
+		numbers[i] = base
+	}
+	if planes == 0 {
+		return
+	}
+	step := int64(r.uvarint())
+	for range planes - 1 {
+		addPlane(numbers, r.take(&r.low, len(numbers)), step)
+		step <<= 8
+	}
+	addPlane(numbers, r.take(&r.high, len(numbers)), step)
 }
 
 func addPlane(numbers []int64, plane []byte, weight int64) {

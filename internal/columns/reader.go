@@ -6,23 +6,21 @@ import (
 	"github.com/pgpress/pgpress/internal/pool"
 )
 
-// maxValues bounds the values of a batch. Affixes make each value twice.
-const maxValues = 2 * maxBatch
-
 // A reader expands one batch. It keeps its first error. After that, what its
 // methods return or fill in means nothing, and must not be used as an index.
 type reader struct {
 	table
-	used                  int // bytes of the table's data
+	arena                 *arena
+	used                  int // bytes of the arena
 	head, low, high, text []byte
 	err                   error
 
 	// Working memory.
-	body, out, joined []byte
-	values            []span
-	entries           [maxEntries]span
-	numbers, scales   []int64
-	sizes             []int
+	body            []byte
+	values          []span
+	entries         [maxEntries]span
+	numbers, scales []int64
+	sizes           []int
 }
 
 var readers pool.Pool[*reader]
@@ -31,7 +29,7 @@ func borrowReader() *reader {
 	if r, ok := readers.Get(); ok {
 		return r
 	}
-	return &reader{table: table{data: make([]byte, maxValues+slack)}}
+	return &reader{arena: new(arena)}
 }
 
 func (r *reader) reset(body []byte) {
@@ -91,22 +89,21 @@ func (r *reader) count(limit int) int {
 
 func (r *reader) string() []byte { return r.take(&r.text, r.count(maxBatch)) }
 
-// fits reports whether the table's data may grow to the given size.
+// fits reports whether the values may grow to the given size.
 func (r *reader) fits(size int) bool {
 	if size > maxValues {
 		r.fail(errTooLarge)
+		return false
 	}
-	return r.err == nil
+	return true
 }
 
-// output returns a buffer for size bytes and the slack, or nil after an error.
-func (r *reader) output(buffer *[]byte, size int) []byte {
+// output sets aside room for output, and returns where it begins.
+func (r *reader) output(size int) (start int, ok bool) {
 	if size > maxBatch {
 		r.fail(errTooLarge)
 	}
-	if r.err != nil {
-		return nil
-	}
-	*buffer = resize(*buffer, size+slack)
-	return *buffer
+	start = r.used
+	r.used += size
+	return start, r.err == nil
 }

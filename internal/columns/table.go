@@ -2,7 +2,7 @@ package columns
 
 import "math/bits"
 
-// A span locates a value in a table's data.
+// A span locates a value in a writer's data or a reader's arena.
 type span struct{ start, size int32 }
 
 var null = span{size: -1}
@@ -15,26 +15,11 @@ func (s span) in(data []byte) []byte { return data[s.start : s.start+s.size] }
 
 // A table holds the fields of a batch, row after row.
 type table struct {
-	data  []byte
 	cells []span
 	width int
 }
 
-// slack is the room that a reader leaves after its buffers, so that it can
-// write in whole words.
-const slack = 32
-
-// put copies a value to dst[at:] and returns its end. Both buffers need slack,
-// and the caller must overwrite or drop what lands beyond the end. For short
-// values this is much faster than copy.
-func put(dst []byte, at int, data []byte, value span) int {
-	if value.size <= slack {
-		*(*[slack]byte)(dst[at:]) = [slack]byte(data[value.start:])
-	} else {
-		copy(dst[at:], value.in(data))
-	}
-	return at + int(value.size)
-}
+func (t *table) row(i int) []span { return t.cells[i*t.width:][:t.width] }
 
 func (w *writer) writeTable() {
 	rows := len(w.cells) / w.width
@@ -88,6 +73,9 @@ func (r *reader) readTable() (rows, nulls, size int) {
 			size += r.fillColumn(column, r.values[:n], bitmap, maxBatch-size)
 			nulls += rows - n
 		}
+	}
+	if r.used > 2*size { // Work must be in proportion to output.
+		r.fail(corrupt("a batch makes values that it does not use"))
 	}
 	return rows, nulls, size
 }

@@ -27,18 +27,18 @@ func (r *reader) readSizes(values []span, unit int) []byte {
 		}
 		values[i], r.used = spanOf(r.used, end), end
 	}
-	return r.data[start:r.used]
+	return r.arena[start:r.used]
 }
 
 // reserve sets aside room for values of one size, one after another.
 func (r *reader) reserve(values []span, size int) []byte {
 	start := r.used
-	if !r.fits(start + len(values)*size) {
+	if r.err != nil || !r.fits(start+len(values)*size) {
 		return nil
 	}
 	for i := range values {
 		values[i] = span{int32(start + i*size), int32(size)}
 	}
 	r.used += len(values) * size
-	return r.data[start:r.used]
+	return r.arena[start:r.used]
 }

@@ -102,12 +102,12 @@ func (r *reader) readTimestamps(values []span) {
 			r.fail(corrupt("a timestamp is out of range"))
 			return
 		}
-		end := at + putTimestamp((*[slack]byte)(r.data[at:]), uint64(t), separator)
+		end := at + putTimestamp(r.arena.window(at), uint64(t), separator)
 		if !r.fits(end + len(suffix)) {
 			return
 		}
 		if len(suffix) > 0 {
-			end += copy(r.data[end:], suffix)
+			end += copy(r.arena[end:], suffix)
 		}
 		values[i], at = spanOf(at, end), end
 	}

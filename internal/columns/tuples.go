@@ -60,26 +60,35 @@ func (r *reader) readTuples() []byte {
 	if r.width > math.MaxUint16 {
 		r.fail(corrupt("a tuple has %d fields", r.width))
 	}
-	out := r.output(&r.out, rows*(wire.HeaderSize+countSize+lengthSize*r.width)+size)
-	if out == nil {
+	start, ok := r.output(rows*(wire.HeaderSize+countSize+lengthSize*r.width) + size)
+	if !ok {
 		return nil
 	}
-	at, data := 0, r.data
-	for cells := r.cells; len(cells) > 0; cells = cells[r.width:] {
-		start := at
-		at += wire.HeaderSize + countSize
-		for _, cell := range cells[:r.width] {
-			binary.BigEndian.PutUint32(out[at:], uint32(cell.size))
-			cell.size = max(cell.size, 0)
-			at = put(out, at+lengthSize, data, cell)
-		}
-		putHeader(out[start:], typ, at-start-wire.HeaderSize)
-		binary.BigEndian.PutUint16(out[start+wire.HeaderSize:], uint16(r.width))
+	at := start
+	for row := range rows {
+		at = r.arena.putTuple(at, typ, r.row(row))
 	}
-	return out[:at]
+	return r.arena[start:at]
 }
 
-func putHeader(dst []byte, typ byte, size int) {
-	dst[0] = typ
-	binary.BigEndian.PutUint32(dst[1:], uint32(size+lengthSize))
+func (a *arena) putTuple(start int, typ byte, cells []span) int {
+	at := start + wire.HeaderSize + countSize
+	for _, cell := range cells {
+		binary.BigEndian.PutUint32(a.window(at)[:], uint32(cell.size))
+		if cell.size = max(cell.size, 0); cell.size <= slack {
+			at = a.putShort(at+lengthSize, cell)
+		} else {
+			at = a.put(at+lengthSize, cell)
+		}
+	}
+	a.putHeader(start, at, typ)
+	binary.BigEndian.PutUint16(a.window(start)[wire.HeaderSize:], uint16(len(cells)))
+	return at
+}
+
+// putHeader completes the message that lies between start and end.
+func (a *arena) putHeader(start, end int, typ byte) {
+	header := a.window(start)
+	header[0] = typ
+	binary.BigEndian.PutUint32(header[1:], uint32(end-start-1))
 }

@@ -9,6 +9,8 @@ import (
 // that they can share an entropy table.
 type writer struct {
 	table
+	data []byte // what the cells refer to
+
 	head []byte // parameters
 	low  []byte // bytes that are close to random
 	high []byte // the top bytes of numbers, which are mostly small
