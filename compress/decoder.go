@@ -20,7 +20,7 @@ type frameDecoder interface {
 	begin(maxWindow int)
 	// step decodes the next part of the frame, and returns io.EOF at its end.
 	// It returns errStarved if in has too little, and is then called again.
-	step(in *input) (plain []byte, err error)
+	step(in *input, scratch []byte) (plain []byte, err error)
 	betweenBlocks() bool
 	// release gives back what was borrowed for the frame.
 	release()
@@ -41,6 +41,9 @@ type Decoder struct {
 	// history, in bytes, that a frame may declare. Zero means 8 MiB.
 	Algorithm Algorithm
 	MaxWindow int
+	// Scratch, if it can hold any block of the frame, is where Decode may put
+	// its output. That saves a copy to a caller who wants it there.
+	Scratch []byte
 
 	frame      frameDecoder
 	home       *pool.Pool[frameDecoder]
@@ -77,7 +80,7 @@ func (d *Decoder) Decode(src []byte) (plain []byte, n int, err error) {
 
 func (d *Decoder) nextOutput() ([]byte, error) {
 	for ; d.emptySteps < maxEmptySteps; d.emptySteps++ {
-		plain, err := d.frame.step(&d.in)
+		plain, err := d.frame.step(&d.in, d.Scratch)
 		if len(plain) > 0 {
 			d.emptySteps = 0
 		}

@@ -21,7 +21,7 @@ func (d *gzipDecoder) betweenBlocks() bool { return d.begun && d.stream.BetweenB
 
 func (d *gzipDecoder) release() { d.stream.Reset() }
 
-func (d *gzipDecoder) step(in *input) ([]byte, error) {
+func (d *gzipDecoder) step(in *input, _ []byte) ([]byte, error) {
 	if !d.begun {
 		return nil, d.readHeader(in)
 	}

@@ -58,7 +58,7 @@ func (d *lz4Decoder) betweenBlocks() bool { return d.state == lz4AtBlock }
 
 func (d *lz4Decoder) release() { d.out.Release() }
 
-func (d *lz4Decoder) step(in *input) ([]byte, error) {
+func (d *lz4Decoder) step(in *input, _ []byte) ([]byte, error) {
 	if d.skippable.begun {
 		return nil, d.skippable.step(in)
 	}

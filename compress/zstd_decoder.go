@@ -62,7 +62,7 @@ func (d *zstdDecoder) release() {
 	d.out.Release()
 }
 
-func (d *zstdDecoder) step(in *input) ([]byte, error) {
+func (d *zstdDecoder) step(in *input, scratch []byte) ([]byte, error) {
 	switch {
 	case d.skippable.begun:
 		return nil, d.skippable.step(in)
@@ -71,7 +71,7 @@ func (d *zstdDecoder) step(in *input) ([]byte, error) {
 	case d.state == zstdAtBlock:
 		return nil, d.readBlockHeader(in)
 	case d.state == zstdInBlock:
-		return d.readBlock(in)
+		return d.readBlock(in, scratch)
 	}
 	return nil, d.readEnd(in)
 }
@@ -105,7 +105,6 @@ func (d *zstdDecoder) readFrameHeader(in *input) error {
 		return err
 	}
 	d.state, d.hasChecksum, d.maxBlock = zstdAtBlock, header.HasCheckSum, min(int(window), zstdMaxBlock)
-	d.out.Grow(zstdMaxBlock + 1)
 	d.engine, err = borrowZstdEngine(int(window), encoded)
 	return err
 }
@@ -136,7 +135,7 @@ func (d *zstdDecoder) readBlockHeader(in *input) error {
 	return nil
 }
 
-func (d *zstdDecoder) readBlock(in *input) (plain []byte, err error) {
+func (d *zstdDecoder) readBlock(in *input, scratch []byte) (plain []byte, err error) {
 	var content []byte
 	size := d.blockSize
 	switch d.blockType {
@@ -164,10 +163,20 @@ func (d *zstdDecoder) readBlock(in *input) (plain []byte, err error) {
 	if d.blockType != zstdCompressed && size == 0 || d.blockType == zstdCompressed && zstdYieldsNothing(content) {
 		return nil, nil
 	}
-	if plain, err = d.engine.decode(size<<3|d.blockType<<1, content, d.out.B); errors.Is(err, io.EOF) {
+	if plain, err = d.engine.decode(size<<3|d.blockType<<1, content, d.room(scratch)); errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
 	return plain, err
+}
+
+// room returns a place for the largest block that the library accepts.
+func (d *zstdDecoder) room(scratch []byte) []byte {
+	size := max(d.maxBlock, zstd.MinWindowSize)
+	if len(scratch) >= size {
+		return scratch
+	}
+	d.out.Grow(size)
+	return d.out.B[:size]
 }
 
 // zstdYieldsNothing recognises a compressed block without literals or sequences.
@@ -194,7 +203,7 @@ func (d *zstdDecoder) readEnd(in *input) (err error) {
 		}
 	}
 	const emptyLastBlock = 1
-	_, err = d.engine.decode(emptyLastBlock, checksum, d.out.B)
+	_, err = d.engine.decode(emptyLastBlock, checksum, d.engine.nothing[:])
 	return err
 }
 
@@ -205,6 +214,7 @@ type zstdEngine struct {
 	headers []byte                  // what the library reads first
 	content []byte                  // and next
 	storage [zstd.HeaderMaxSize + 4]byte
+	nothing [1]byte // room for reading the end of the frame
 }
 
 var zstdEngines pool.Group[int, *zstdEngine]
@@ -231,11 +241,11 @@ func (e *zstdEngine) release() {
 	}
 }
 
-// decode decodes one block into out, which must be larger than any block.
+// decode decodes one block into out, which must hold all of it.
 func (e *zstdEngine) decode(blockHeader int, content, out []byte) ([]byte, error) {
 	e.headers = append(e.headers, byte(blockHeader), byte(blockHeader>>8), byte(blockHeader>>16))
 	e.content = content
-	n, err := e.lib.Read(out[:cap(out)])
+	n, err := e.lib.Read(out)
 	e.headers, e.content = e.storage[:0], nil
 	return out[:n], err
 }

@@ -11,6 +11,7 @@ import (
 type policy struct {
 	sendable   *wire.TypeSet // what goes into wrappers
 	receivable *wire.TypeSet // what may come out of them
+	rows       *wire.TypeSet // what comes in bulk, is in both sets, and needs no other check
 	// mayBeLong, if not nil, lists the types that may exceed shortLimit.
 	mayBeLong *wire.TypeSet
 	segment   int // the most plain bytes that we put into a wrapper
@@ -42,9 +43,10 @@ type transform interface {
 const shortLimit = 30000
 
 var (
+	comesInBulk    = wire.Only(wire.DataRow, wire.CopyData)
 	allButWrappers = wire.AllBut(wire.Wrapper)
 
-	dataFromServer = dataPolicy(wire.Only(wire.DataRow, wire.CopyData), wire.Only(wire.ReadyForQuery), false)
+	dataFromServer = dataPolicy(comesInBulk, wire.Only(wire.ReadyForQuery), false)
 	dataFromClient = dataPolicy(wire.Only(wire.CopyData), wire.Only(wire.CopyDone, wire.CopyFail), true)
 
 	messagesFromServer = &policy{
@@ -53,6 +55,7 @@ var (
 		sendable: wire.AllBut(wire.ReadyForQuery, wire.ErrorResponse, wire.ParameterStatus, wire.CommandComplete,
 			wire.BackendKeyData, wire.NoticeResponse, wire.NotificationResponse, wire.Wrapper, 0),
 		receivable: allButWrappers,
+		rows:       comesInBulk,
 		mayBeLong:  wire.Only([]byte("dDEVNATt")...),
 		segment:    128 << 10,
 		// The C server lists types until 128 KiB of output has come together,
@@ -65,7 +68,7 @@ var (
 
 func dataPolicy(types, boundary *wire.TypeSet, copyIn bool) *policy {
 	return &policy{
-		sendable: types, receivable: types, boundary: boundary, copyIn: copyIn, oneMessage: copyIn,
+		sendable: types, receivable: types, rows: types, boundary: boundary, copyIn: copyIn, oneMessage: copyIn,
 		segment: 64 << 10, window: 64 << 10, maxWrapper: 17 << 20, maxOutput: 16 << 20,
 	}
 }

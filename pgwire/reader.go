@@ -42,7 +42,11 @@ func newReader(src io.Reader, l *link, limits limits) *Reader {
 // the times when the protocol allows them: it learns those from what out sends.
 func (r *Reader) Pair(out *CompressWriter) { r.link = out.link }
 
-// Read implements io.Reader. It waits for the source only if it has nothing to return.
+// directReadSize is the least room into which a zstd block is decoded directly.
+const directReadSize = 64 << 10
+
+// Read implements io.Reader. It waits for the source only if it has nothing to
+// return. A p of 128 KiB or more saves a copy.
 func (r *Reader) Read(p []byte) (n int, err error) {
 	for n < len(p) && err == nil {
 		switch {
@@ -51,8 +55,10 @@ func (r *Reader) Read(p []byte) (n int, err error) {
 			r.ready, n = r.ready[copied:], n+copied
 		case r.err != nil:
 			err = r.err
+		case len(p) >= directReadSize && n > len(p)/2:
+			err = errStarved // The next block is better off in the next p.
 		default:
-			err = r.advance(n == 0)
+			err = r.advance(p[n:], n == 0)
 		}
 	}
 	if len(r.ready) == 0 && !r.expectsMore() {
@@ -79,8 +85,12 @@ func (r *Reader) fail(err error) {
 }
 
 // advance takes one step, or else reads from the source if it may wait.
-func (r *Reader) advance(mayWait bool) error {
+func (r *Reader) advance(room []byte, mayWait bool) error {
+	if r.decoder == &r.codec {
+		r.codec.Scratch = room
+	}
 	err := r.step()
+	r.codec.Scratch = nil
 	if err != errStarved { //nolint:errorlint // It is never wrapped, and this is the hot path.
 		if err != nil {
 			r.fail(err)
@@ -128,12 +138,9 @@ func (r *Reader) step() (err error) {
 	return r.beginMessage()
 }
 
-var (
-	comesInBulk = wire.Only(wire.DataRow, wire.CopyData)
-	// routine lists the messages that tell the Reader nothing.
-	routine = wire.AllBut(wire.Wrapper, wire.ReadyForQuery, wire.CopyInResponse, wire.CopyBothResponse,
-		wire.CopyDone, wire.CopyFail)
-)
+// routine lists the messages that tell the Reader nothing.
+var routine = wire.AllBut(wire.Wrapper, wire.ReadyForQuery, wire.CopyInResponse, wire.CopyBothResponse,
+	wire.CopyDone, wire.CopyFail)
 
 func (r *Reader) beginMessage() error {
 	typ := r.in.unread[0]

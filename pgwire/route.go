@@ -29,7 +29,7 @@ func (w *CompressWriter) putPiece(piece wire.Piece) error {
 // continuesRun reports whether a message is one more row of a large result,
 // for which nothing needs deciding.
 func (w *CompressWriter) continuesRun(typ byte) bool {
-	return w.crossed && w.err == nil && comesInBulk[typ] && w.policy.sendable[typ] && w.session.Current() == w.settings
+	return w.crossed && w.err == nil && w.policy.rows[typ] && w.session.Current() == w.settings
 }
 
 // putRun takes the whole rows at the front of p that continue a run, and

@@ -201,7 +201,7 @@ func (u *unpacker) inspect(plain []byte) error {
 		if u.policy.oneMessage && u.completed {
 			return violation("a wrapper from the client holds more than one message")
 		}
-		if plain = u.skipOrdinary(plain); len(plain) == 0 {
+		if plain = u.skipRows(plain); len(plain) == 0 {
 			break
 		}
 		piece, rest, err := u.inner.Next(plain)
@@ -218,12 +218,12 @@ func (u *unpacker) inspect(plain []byte) error {
 	return nil
 }
 
-// skipOrdinary passes over whole rows, which every policy but one admits.
-func (u *unpacker) skipOrdinary(plain []byte) []byte {
+// skipRows passes quickly over whole rows, where there is nothing to count.
+func (u *unpacker) skipRows(plain []byte) []byte {
 	if !u.inner.AtBoundary() || u.policy.oneMessage {
 		return plain
 	}
-	n, last := wire.Span(plain[:min(len(plain), u.limits.message)], comesInBulk)
+	n, last := wire.Span(plain[:min(len(plain), u.limits.message)], u.policy.rows)
 	u.lastInner = cmp.Or(last, u.lastInner)
 	return plain[n:]
 }
