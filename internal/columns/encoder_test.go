@@ -1,0 +1,143 @@
+package columns
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/pgpress/pgpress/internal/wire"
+)
+
+func TestEveryFormatGains(t *testing.T) {
+	rows := generate(20000, order)
+	for _, format := range formats {
+		for _, size := range []int{8 << 10, segmentSize} {
+			if columns, plain := sizes(t, format.write(rows), size); columns > plain*70/100 {
+				t.Errorf("%s in segments of %d: %d bytes against %d", format.name, size, columns, plain)
+			}
+		}
+	}
+}
+
+func TestShortResultsGoAsTheyAre(t *testing.T) {
+	var stream []byte
+	for _, rows := range []int{1, 10, 100, 500, 500} {
+		stream = append(stream, dataRows(generate(rows, order))...)
+		stream = wire.Append(stream, wire.ReadyForQuery, []byte{'I'})
+	}
+	for _, size := range []int{100, 8 << 10, segmentSize} {
+		inner, err := decode(zstdDecoder(), encode(t, newEncoder(), nil, segments(stream, size)))
+		if err != nil || !bytes.Equal(inner, stream) {
+			t.Errorf("in segments of %d, zstd carries other bytes than the messages (%v)", size, err)
+		}
+	}
+}
+
+// digits are rows that a wide window makes larger, and columns hardly smaller.
+func digits(i int, random *rand.Rand) row {
+	return textRow(fmt.Sprintf("(%s,%s,%t,https://example.com/a/%d/x)",
+		epoch.Add(time.Duration(i)*1234567*time.Microsecond).Format("2006-01-02 15:04:05.999999"),
+		epoch.AddDate(0, 0, random.IntN(9000)).Format(time.DateOnly), i%7 == 0, random.IntN(100000)))
+}
+
+func TestNeverMuchAbovePlain(t *testing.T) {
+	few := generate(300, everyCoding)
+	repeats := func(_ int, random *rand.Rand) row { return few[random.IntN(len(few))] }
+	for name, rows := range map[string][]row{
+		"noise":         generate(1000, func(_ int, random *rand.Rand) row { return row{noise(random, 1000)} }),
+		"digits":        generate(12000, digits),
+		"rows repeat":   generate(8000, repeats),
+		"rows cycle":    generate(8000, func(i int, _ *rand.Rand) row { return few[i%len(few)] }),
+		"later repeats": append(generate(1500, everyCoding), generate(20000, repeats)...),
+		"columns repeat": generate(5000, func(_ int, random *rand.Rand) row {
+			return slices.Repeat(textRow(fmt.Sprint(random.Uint32())), 12)
+		}),
+		"ragged": generate(20000, func(i int, random *rand.Rand) row { return order(i, random)[:1+random.IntN(7)] }),
+	} {
+		for _, format := range []format{formats[0], formats[2], chunked(1 << 20)} {
+			stream := format.write(rows)
+			for _, size := range []int{8 << 10, segmentSize} {
+				if columns, plain := sizes(t, stream, size); columns > plain+plain/50 {
+					t.Errorf("%s, %s, in segments of %d: %d bytes against %d", name, format.name, size, columns, plain)
+				}
+			}
+		}
+	}
+}
+
+func TestRestartStaysInsideTheFrame(t *testing.T) {
+	stream := dataRows(generate(6000, digits))
+	z := zstdEncoder(window)
+	e := NewEncoder(z)
+	var frame []byte
+	for _, segment := range segments(stream, 1500) { // too short for batches
+		frame, _ = e.Append(frame, segment)
+		e.judge.tooWide = true
+	}
+	if frame = e.End(frame); z.MaxWindow != window {
+		t.Errorf("the window was left at %d", z.MaxWindow)
+	}
+	if n := bytes.Count(frame, frame[:4]); n != 2 {
+		t.Fatalf("%d zstd frames, want 2", n)
+	}
+	d := newDecoder()
+	var got []byte
+	for i := range frame {
+		plain, err := decode(d, frame[i:i+1])
+		if got = append(got, plain...); err != nil || d.InFrame() != (i < len(frame)-1) {
+			t.Fatalf("at byte %d of %d: InFrame = %t, error %v", i, len(frame), d.InFrame(), err)
+		}
+	}
+	if !bytes.Equal(got, stream) {
+		t.Error("the rows differ")
+	}
+}
+
+func TestFramesStandAlone(t *testing.T) {
+	e := newEncoder()
+	for _, format := range formats {
+		for part := range slices.Chunk(segments(format.write(generate(5000, order)), segmentSize), 3) {
+			mustDecode(t, newDecoder(), encode(t, e, nil, part), slices.Concat(part...))
+		}
+	}
+}
+
+func TestNothingIsHeldBetweenFrames(t *testing.T) {
+	e, d, stream := newEncoder(), newDecoder(), dataRows(generate(3000, order))
+	mustDecode(t, d, encode(t, e, nil, segments(stream, segmentSize)), stream)
+	if n := cap(e.judge.history.kept.B); n > 0 {
+		t.Errorf("the encoder holds %d bytes", n)
+	}
+	if d.reader != nil || d.unread != nil {
+		t.Error("the decoder holds memory")
+	}
+}
+
+// TestNoAllocationOnceWarm stays inside a frame and between trials, since the
+// zstd library allocates a few bytes for the header of each frame.
+func TestNoAllocationOnceWarm(t *testing.T) {
+	rows := generate(2000, everyCoding)
+	for _, format := range formats {
+		for verdict, judge := range map[string]judge{"columns": {saved: math.MaxInt64}, "as it is": {restLeft: math.MaxInt}} {
+			cut := segments(format.write(rows), segmentSize)
+			e, d := newEncoder(), newDecoder()
+			e.at.run, e.judge = warmUp, judge
+			src := make([]byte, 0, maxBatch)
+			send := func() {
+				for _, segment := range cut {
+					src, _ = e.Append(src[:0], segment)
+					if err := drain(d, src, func([]byte) {}); err != nil {
+						t.Fatal(err)
+					}
+				}
+			}
+			if n := testing.AllocsPerRun(5, send); n > 0 {
+				t.Errorf("%s, %s: %v allocations", format.name, verdict, n)
+			}
+		}
+	}
+}
