@@ -5,6 +5,7 @@ package e2e
 import (
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/pgpress/pgpress/internal/pgtest"
@@ -43,8 +44,8 @@ func TestPairRecovers(t *testing.T) {
 		p := startPair(db, m, route{})
 		for _, mishap := range []func(){
 			p.middle.cut,
-			func() { p.serve.kill(); p.serve.start() },
-			func() { p.connect.kill(); p.connect.start() },
+			func() { p.serve.restart(syscall.SIGKILL) },
+			func() { p.connect.restart(syscall.SIGKILL) },
 		} {
 			s := db.startSession(p.addr())
 			s.send("SELECT 'connected';")

@@ -75,6 +75,11 @@ func (db *database) awaitTrue(addr, sql string) {
 	eventually(db.t, sql, func() bool { return db.query(addr, sql) == "t" })
 }
 
+func (db *database) awaitNoClients() {
+	db.t.Helper()
+	db.awaitTrue(db.Addr(), "SELECT count(*) = 1 FROM pg_stat_activity WHERE backend_type = 'client backend'")
+}
+
 // same compares texts that are too long to print.
 func same(t *testing.T, what, got, want string) {
 	t.Helper()

@@ -50,6 +50,7 @@ func buildAndRun(m *testing.M) (err error) {
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	pgpress = filepath.Join(dir, "pgpress")
 	build := exec.Command("go", "build", "-buildvcs=false", "-o", pgpress, "github.com/pgpress/pgpress/cmd/pgpress")
+	build.Env = append(build.Environ(), "CGO_ENABLED=0") // as it is released
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, out)
 	}

@@ -20,9 +20,10 @@ type pair struct {
 
 // A route is what a scenario changes about a pair.
 type route struct {
-	upstream    string   // serve's, if not the database
-	serveFlags  []string // added to the mode's
-	middleQuery string   // the parameters of connect's URL for serve
+	upstream     string   // serve's, if not the database
+	serveFlags   []string // added to the mode's
+	connectFlags []string
+	middleQuery  string // the parameters of connect's URL for serve
 }
 
 func startPair(db *database, m mode, r route) *pair {
@@ -36,7 +37,7 @@ func startPair(db *database, m mode, r route) *pair {
 		middle = "postgres://" + middle + "?" + r.middleQuery
 	}
 	p.serve = &proxy{db: db, entrance: p.middle, args: slices.Concat([]string{"serve", "--upstream", r.upstream}, m.serve, r.serveFlags)}
-	p.connect = &proxy{db: db, entrance: p.front, args: slices.Concat([]string{"connect", "--upstream", middle}, m.connect)}
+	p.connect = &proxy{db: db, entrance: p.front, args: slices.Concat([]string{"connect", "--upstream", middle}, m.connect, r.connectFlags)}
 	p.serve.start()
 	p.connect.start()
 	return p
@@ -75,22 +76,32 @@ func (p *pair) checkShare(direction string, wire, plain int64, share float64) {
 	}
 }
 
-// A proxy is one end of a pair. After stop or kill it can start again.
+// A proxy is one end of a pair.
 type proxy struct {
 	*process
 	db       *database
 	entrance *relay
 	args     []string
+
+	addr, metrics string // they change with each start
 }
+
+func (p *proxy) name() string { return p.args[0] }
 
 func (p *proxy) start() {
 	p.db.t.Helper()
-	p.process = p.db.start(pgpress, slices.Concat(p.args, []string{"--listen", "127.0.0.1:0"})...)
-	p.entrance.pointAt(p.await(&p.stderr, `listening.*?(127\.0\.0\.1:\d+)`)[1])
+	p.process = p.db.start(pgpress, slices.Concat(p.args, []string{"--listen=127.0.0.1:0", "--metrics=127.0.0.1:0"})...)
+	bound := p.await(&p.stderr, `listening.*?(127\.0\.0\.1:\d+).*metrics.*?(127\.0\.0\.1:\d+)\D`)
+	p.addr, p.metrics = bound[1], bound[2]
+	p.entrance.pointAt(p.addr)
 }
 
-func (p *proxy) kill() {
+func (p *proxy) restart(by syscall.Signal) {
 	p.t.Helper()
-	p.signal(syscall.SIGKILL)
-	p.status()
+	p.entrance.pointAt("") // a stranger may get the old port
+	p.signal(by)
+	if status := p.status(); by != syscall.SIGKILL && status != 0 {
+		p.t.Fatalf("%s: %s", p.name(), p.cmd.ProcessState)
+	}
+	p.start()
 }

@@ -73,7 +73,9 @@ func start(t *testing.T, cmd *exec.Cmd) *process {
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill() // it has usually ended
 		if <-p.exited; t.Failed() && p.stderr.String() != "" {
-			t.Logf("%s:\n%s", cmd, &p.stderr)
+			const most = 4 << 10 // a soak logs thousands of lines
+			said := p.stderr.String()
+			t.Logf("%s:\n%s", cmd, said[max(0, len(said)-most):])
 		}
 	})
 	return p
