@@ -120,7 +120,7 @@ func (d *Decoder) borrow() error {
 	if !ok {
 		frame = c.newDecoder()
 	}
-	if d.frame = frame; d.MaxWindow == 0 {
+	if d.frame = frame; d.MaxWindow <= 0 {
 		frame.begin(8 << 20)
 	} else {
 		frame.begin(d.MaxWindow)

@@ -102,6 +102,9 @@ func (d *lz4Decoder) readFrameHeader(in *input) error {
 		d.declared = binary.LittleEndian.Uint64(descriptor[2:])
 	}
 	d.state, d.maxBlock = lz4AtBlock, 1<<(8+descriptor[1]>>4*2)
+	if d.maxBlock > 1<<20 { // It is held twice, before and after decoding.
+		return checkWindow(2*uint64(d.maxBlock), d.maxWindow)
+	}
 	return checkWindow(uint64(d.maxBlock), d.maxWindow)
 }
 

@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/guc"
@@ -156,9 +155,9 @@ func (c *client) negotiate(packet startup.Packet) (startup.Packet, error) {
 }
 
 func addParameters(msg *startup.Message, added map[string]string) {
-	for i, p := range msg.Parameters {
+	for i, p := range slices.Backward(msg.Parameters) { // Of several, the last one counts.
 		if p.Name == "options" && added[p.Name] != "" {
-			msg.Parameters[i].Value = strings.TrimSuffix(added[p.Name]+" "+p.Value, " ")
+			msg.Parameters[i].Value = added[p.Name] + " " + p.Value
 			delete(added, p.Name)
 		}
 	}

@@ -93,5 +93,5 @@ type Trace struct {
 type limits struct{ window, message int }
 
 func (l limits) withDefaults() limits {
-	return limits{window: cmp.Or(l.window, 8<<20), message: cmp.Or(l.message, 1<<30)}
+	return limits{window: cmp.Or(max(l.window, 0), 8<<20), message: cmp.Or(max(l.message, 0), 1<<30)}
 }

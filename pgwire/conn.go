@@ -31,12 +31,13 @@ type Conn struct {
 	reader   *Reader
 	readErr  error
 
-	writeMu   sync.Mutex
-	writing   atomic.Bool // the user is in Write
-	splitter  wire.Splitter
-	socket    SocketWriter
-	writer    *CompressWriter
-	sentError bool // the last message was an ErrorResponse
+	writeMu    sync.Mutex
+	writing    atomic.Bool // the user is in Write
+	splitter   wire.Splitter
+	socket     SocketWriter
+	writer     *CompressWriter
+	halfClosed bool
+	sentError  bool // the last message was an ErrorResponse
 
 	closed    atomic.Bool
 	closeOnce sync.Once

@@ -23,7 +23,9 @@ func (c *Conn) Close() error { return c.close(nil) }
 func (c *Conn) CloseWrite() error {
 	c.writeMu.Lock()
 	defer c.writeMu.Unlock()
-	return cmp.Or(c.finishWriting(nil), c.shutDownWrites())
+	err := cmp.Or(c.finishWriting(nil), c.shutDownWrites())
+	c.halfClosed = c.halfClosed || err == nil
+	return err
 }
 
 // close closes the connection, after a last word if one is given and can be said.
@@ -48,13 +50,14 @@ func (c *Conn) closeGracefully(fatal *pgproto3.ErrorResponse) error {
 	c.writeMu.Lock()
 	failedBefore := c.socket.err != nil
 	err := c.finishWriting(fatal)
-	endsInError := err == nil && (fatal != nil || c.sentError)
+	halfClosed := c.halfClosed
+	endsInError := err == nil && fatal != nil || (err == nil || halfClosed) && c.sentError
 	c.writeMu.Unlock()
 	c.releaseWriter()
 
 	// Closing with input unread resets the connection, which can destroy an
 	// error that is still on its way. So read until the client has seen it.
-	if endsInError && c.shutDownWrites() == nil {
+	if endsInError && (halfClosed || c.shutDownWrites() == nil) {
 		_ = c.raw.SetReadDeadline(time.Now())
 		c.releaseReader()
 		_ = c.raw.SetReadDeadline(time.Time{})

@@ -18,6 +18,7 @@ type greeter struct {
 	offer         negotiate.Offer
 	version       uint32 // that the client asked for
 	declined      []string
+	replyIsLate   bool
 	authenticated bool
 }
 
@@ -25,6 +26,7 @@ type greeter struct {
 func (g *greeter) see(message []byte) ([]byte, error) {
 	switch body := message[wire.HeaderSize:]; message[0] {
 	case wire.Authentication:
+		g.replyIsLate = true
 		g.authenticated = g.authenticated || string(body) == "\x00\x00\x00\x00"
 	case wire.NegotiateProtocolVersion:
 		return g.seeReply(body)
@@ -47,11 +49,15 @@ func (g *greeter) conclude(acknowledgement string) error {
 // seeReply hides our options from the driver, and the whole message if it says
 // nothing else: older libpq gives up when it gets one.
 func (g *greeter) seeReply(body []byte) ([]byte, error) {
+	if g.replyIsLate {
+		return nil, violation("a NegotiateProtocolVersion comes twice, or after authentication has begun")
+	}
+	g.replyIsLate = true
 	var reply pgproto3.NegotiateProtocolVersion
 	if err := reply.Decode(body); err != nil {
 		return nil, violationBy(err)
 	}
-	g.declined = append(g.declined, reply.UnrecognizedOptions...)
+	g.declined = slices.Clone(reply.UnrecognizedOptions)
 	if err := g.conclude(""); err != nil {
 		return nil, err
 	}

@@ -52,8 +52,9 @@ type wrapperState struct {
 
 // admitPlain checks that a plain message may come here.
 func (u *unpacker) admitPlain(typ byte) error {
+	transform, ok := u.decoder.(interface{ HoldsInput() bool })
 	switch {
-	case !u.inner.AtBoundary():
+	case !u.inner.AtBoundary(), ok && transform.HoldsInput():
 		return violation(fmt.Sprintf("a plain message of type %q interrupts a compressed one", typ))
 	case u.owesMore:
 		return violation(fmt.Sprintf("a plain message of type %q follows a wrapper that yielded nothing", typ))

@@ -52,7 +52,7 @@ func (d *Decoder) Decode(src []byte) (plain []byte, n int, err error) {
 // pause is called when z has no more output, with its reason.
 func (d *Decoder) pause(err error) error {
 	switch ended := errors.Is(err, io.EOF); {
-	case ended && d.holdsInput():
+	case ended && d.HoldsInput():
 		return corrupt("the frame ends inside a header or a batch")
 	case ended:
 		d.Reset()
@@ -132,7 +132,9 @@ func (d *Decoder) take(most int) (p []byte) {
 
 func (d *Decoder) inBatch() bool { return d.left > 0 && d.header[0] == typeBatch }
 
-func (d *Decoder) holdsInput() bool { return d.have > 0 || d.inBatch() }
+// HoldsInput reports whether a part of a header or a batch has been decompressed
+// and not yet returned.
+func (d *Decoder) HoldsInput() bool { return d.have > 0 || d.inBatch() }
 
 // InFrame reports whether a frame has begun and not ended.
 func (d *Decoder) InFrame() bool { return d.z.InFrame() || d.restarted }
@@ -140,7 +142,7 @@ func (d *Decoder) InFrame() bool { return d.z.InFrame() || d.restarted }
 // InBlock reports whether the input so far ends inside a block, a header or a
 // batch, so that a stream which ended here would have been cut short.
 func (d *Decoder) InBlock() bool {
-	return d.z.InBlock() || d.holdsInput() || d.restarting || d.restarted && !d.z.InFrame()
+	return d.z.InBlock() || d.HoldsInput() || d.restarting || d.restarted && !d.z.InFrame()
 }
 
 // Reset abandons the open frame, if there is one, and gives back its memory.

@@ -55,10 +55,11 @@ func (b *Buffer) Release() {
 
 func borrow(size int) []byte {
 	class := classOf(size)
-	if class <= maxClass {
-		if p, ok := buffers[class].Get(); ok {
-			return p
-		}
+	if class > maxClass {
+		return make([]byte, 0, size)
+	}
+	if p, ok := buffers[class].Get(); ok {
+		return p
 	}
 	return make([]byte, 0, sizeOf(class))
 }
