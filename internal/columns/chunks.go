@@ -65,7 +65,8 @@ func (r *reader) readChunks() []byte {
 	if !ok {
 		return nil
 	}
-	out := append(r.arena[start:start], r.take(&text, lead)...)
+	out := r.arena[start:start]
+	out = append(out, r.take(&text, lead)...)
 	for i, size := range r.sizes {
 		if size < 0 {
 			r.fail(corrupt("a chunk is shorter than its header"))

@@ -16,6 +16,7 @@ type judge struct {
 	history history
 	trial   trial // of the segment in hand, or zero
 
+	sent    int64 // compressed bytes in this frame
 	saved   int64 // compressed bytes; above zero while columns are winning
 	untried int64 // compressed bytes of columns since the last trial
 
@@ -54,6 +55,7 @@ func (j *judge) approve(method compress.Method, segment []byte, d *draft) (ok bo
 func (j *judge) settle(size int, cost int64, asColumns bool) {
 	t := j.trial
 	j.trial, j.restLeft = trial{}, max(j.restLeft-size, 0)
+	j.sent += cost
 	switch {
 	case t.plain == 0 && asColumns:
 		j.untried += cost
@@ -79,14 +81,15 @@ func (j *judge) weighWindow(size int, cost int64, t trial) {
 	}
 	// The excess will recur until the next trial, and grow as the window fills.
 	expected := 2 * s.excess * int64(max(j.rest, 3*plainWindow)) / int64(s.size)
-	j.tooWide = s.excess > s.plain/128 && expected > t.relearn
+	// The run may also end at once, so a restart must be cheap in any case.
+	j.tooWide = s.excess > s.plain/128 && t.relearn < min(expected, j.sent/64)
 	*s = sample{}
 }
 
 // remember notes a segment that was sent, and the length of the run at its end.
 func (j *judge) remember(segment []byte, run int) {
 	if run < warmUp {
-		*j = judge{history: j.history} // Other rows need another verdict.
+		*j = judge{history: j.history, sent: j.sent} // Other rows need another verdict.
 	}
 	if run >= shortRun && j.restLeft < plainWindow {
 		j.history.add(segment)

@@ -33,14 +33,19 @@ func parseUUID(dst, text []byte) bool {
 func (r *reader) readUUIDs(values []span) {
 	packed := r.take(&r.low, len(values)*uuidSize)
 	room := r.reserve(values, uuidTextSize)
-	for ; len(room) > 0; room, packed = room[uuidTextSize:], packed[uuidSize:] {
-		at, id := 0, packed
-		for i, n := range uuidGroups {
-			if i > 0 {
-				room[at] = '-'
-				at++
-			}
-			at, id = at+hex.Encode(room[at:], id[:n]), id[n:]
+	for i := range len(room) / uuidTextSize {
+		putUUID(room[i*uuidTextSize:], packed[i*uuidSize:])
+	}
+}
+
+func putUUID(dst, id []byte) {
+	at := 0
+	for i, n := range uuidGroups {
+		if i > 0 {
+			dst[at] = '-'
+			at++
 		}
+		at += hex.Encode(dst[at:], id[:n])
+		id = id[n:]
 	}
 }
