@@ -41,7 +41,7 @@ func (f *upstreamFlags) apply(cfg *proxy.Config, stderr io.Writer) (err error) {
 	}
 	cfg.DialTimeout, cfg.KeepAlive = time.Duration(f.dialTimeout), cmp.Or(time.Duration(f.keepAlive), -1)
 	if cfg.Upstream, err = proxy.ParseUpstream(f.address); err != nil {
-		return fmt.Errorf("invalid --upstream: %w", err)
+		return fmt.Errorf("cannot use the upstream: %w", err)
 	}
 	cfg.Trace.Writer, err = openTrace(cmp.Or(f.trace, os.Getenv("PQTRACE")), stderr)
 	return err
@@ -78,7 +78,7 @@ func (f *offerFlags) register(cmd *cobra.Command) {
 // apply sets the Offer of cfg, whose Upstream is set. The flags override the
 // upstream's connection string, and that overrides PGCOMPRESSION.
 func (f *offerFlags) apply(cfg *proxy.Config) (err error) {
-	keywords := maps.Clone(cfg.Upstream.Config.RuntimeParams)
+	keywords := maps.Clone(cfg.Upstream.Keywords)
 	for keyword, value := range map[string]string{
 		"compression": f.mode, "compression_level": f.level, "compression_format": f.format,
 		"compression_columns": f.columns, "compression_scope": f.scope,

@@ -64,7 +64,7 @@ func TestBadFlagsGiveOneLine(t *testing.T) {
 		serve + "--dial-timeout -1":                  "expected a time",
 		serve + "--log-level loud":                   "--log-level",
 		serve + "--log-format xml":                   "--log-format",
-		connect + "-Z brotli":                          "brotli",
+		connect + "-Z brotli":                        "brotli",
 		connect + "-Z lz4 --format data":             "CompressedMessages",
 		connect + "--format xml":                     "use data or messages",
 		connect + "--compression-level 99":           "99",

@@ -54,7 +54,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.offer.apply(&cfg); err != nil {
 		return err
 	}
-	socket, err := f.listen(cfg.Upstream)
+	socket, err := launch.Listen(cfg.Upstream.Info)
 	if err != nil {
 		return err
 	}
@@ -80,14 +80,6 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		return exitStatus(status)
 	}
 	return nil
-}
-
-func (f *runFlags) listen(upstream *proxy.Upstream) (*launch.Socket, error) {
-	connString, err := proxy.ConnString(f.upstream.address)
-	if err != nil {
-		return nil, err
-	}
-	return launch.Listen(connString, upstream.Config)
 }
 
 func closingLine(totals proxy.Totals, offer negotiate.Offer) string {

@@ -7,25 +7,25 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/pgpress/pgpress/internal/conninfo"
 )
 
-// An endpoint is a server as a password file names it.
-type endpoint struct{ host, port string }
-
-func (e endpoint) matches(host, port string) bool {
+// matches reports whether the first two fields of an entry are for h.
+func matches(h *conninfo.Host, host, port string) bool {
 	// libpq calls its default socket directory localhost, and we cannot know which that is.
-	isHost := host == "*" || unescape(host) == e.host || host == "localhost" && filepath.IsAbs(e.host)
-	return isHost && (port == "*" || unescape(port) == e.port)
+	isHost := host == "*" || unescape(host) == h.Name || host == "localhost" && filepath.IsAbs(h.Name)
+	return isHost && (port == "*" || unescape(port) == h.Port)
 }
 
 // readdress returns the entries of a password file that are for the upstream,
 // made out to the host instead. The command still picks by database and user.
-func readdress(passfile string, upstream []endpoint, host string) string {
+func readdress(passfile string, upstream []*conninfo.Host, host string) string {
 	var entries strings.Builder
 	for line := range strings.Lines(passfile) {
 		oldHost, rest := cutField(line)
 		port, rest := cutField(rest)
-		if rest != "" && slices.ContainsFunc(upstream, func(e endpoint) bool { return e.matches(oldHost, port) }) {
+		if rest != "" && slices.ContainsFunc(upstream, func(h *conninfo.Host) bool { return matches(h, oldHost, port) }) {
 			fmt.Fprintf(&entries, "%s:*:%s\n", escape(host), strings.TrimRight(rest, "\r\n"))
 		}
 	}

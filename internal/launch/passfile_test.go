@@ -1,9 +1,13 @@
 package launch
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/pgpress/pgpress/internal/conninfo"
+)
 
 func TestReaddress(t *testing.T) {
-	upstream := []endpoint{{"db", "7432"}, {"::1", "5432"}}
+	upstream := []*conninfo.Host{{Name: "db", Port: "7432"}, {Name: "::1", Port: "5432"}}
 	for line, want := range map[string]string{
 		`db:7432:shop:alice:p\:w`: `C\:\\x:*:shop:alice:p\:w` + "\n",
 		"*:*:*:*:any\r\n":         `C\:\\x:*:*:*:any` + "\n",

@@ -3,16 +3,16 @@
 package launch
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/pgpress/pgpress/internal/conninfo"
 )
 
 // A Socket is a Unix socket that only this user can reach. A loopback port would
@@ -24,22 +24,21 @@ type Socket struct {
 	passfile *os.File // nil if the user's own will do
 }
 
-// Listen opens a Socket that stands in for an upstream, given as its connection
-// string and what pgconn made of that.
-func Listen(connString string, upstream *pgconn.Config) (*Socket, error) {
-	env, err := newEnvironment(connString)
-	if err != nil {
-		return nil, err
+// Listen opens a Socket that stands in for an upstream.
+func Listen(upstream *conninfo.Info) (*Socket, error) {
+	if upstream.Config.ChannelBinding == "require" {
+		return nil, fmt.Errorf("%s cannot be met: the command logs in, but pgpress holds the TLS connection; use sslmode=verify-full",
+			upstream.Keywords.Quote("channel_binding"))
 	}
 	dir, err := os.MkdirTemp(socketRoot(), "pgpress")
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a directory for the socket (see TMPDIR): %w", err)
 	}
-	s := &Socket{dir: dir, env: env}
+	s := &Socket{dir: dir, env: upstream.Keywords.Variables()}
 	// The upstream's port, so that a command's own -p still leads here.
-	env["PGHOST"], env["PGPORT"] = dir, strconv.Itoa(int(upstream.Port))
-	if s.Listener, err = net.Listen(pgconn.NetworkAddress(dir, upstream.Port)); err == nil {
-		err = s.lendPasswords(endpoints(upstream))
+	s.env["PGHOST"], s.env["PGPORT"] = dir, upstream.Hosts[0].Port
+	if s.Listener, err = net.Listen(pgconn.NetworkAddress(dir, upstream.Config.Port)); err == nil {
+		err = s.lendPasswords(upstream)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Remove())
@@ -58,19 +57,11 @@ func socketRoot() string {
 	return root
 }
 
-func endpoints(upstream *pgconn.Config) []endpoint {
-	all := []endpoint{{upstream.Host, strconv.Itoa(int(upstream.Port))}}
-	for _, other := range upstream.Fallbacks {
-		all = append(all, endpoint{other.Host, strconv.Itoa(int(other.Port))})
-	}
-	return all
-}
-
 // lendPasswords makes the upstream's entries in the password file hold for the
 // socket. The others stay, for a script that also connects elsewhere.
-func (s *Socket) lendPasswords(upstream []endpoint) (err error) {
-	original := readPassfile(cmp.Or(s.env.get("PGPASSFILE"), userFile(".pgpass", "pgpass.conf")))
-	if added := readdress(original, upstream, s.dir); added != "" {
+func (s *Socket) lendPasswords(upstream *conninfo.Info) (err error) {
+	original := readPassfile(upstream.Keywords.Passfile())
+	if added := readdress(original, upstream.Hosts, s.dir); added != "" {
 		s.passfile, s.env["PGPASSFILE"], err = writeSecret(s.dir, added+original)
 	}
 	return err

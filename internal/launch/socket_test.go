@@ -39,11 +39,11 @@ func (u user) listen(t *testing.T, fill *strings.Replacer) (*Socket, *proxy.Upst
 	for name, text := range u.files {
 		pgtest.Check(t, os.WriteFile(name, []byte(fill.Replace(text)), 0o600))
 	}
-	connString, err := proxy.ConnString(fill.Replace(u.upstream))
-	pgtest.Check(t, err)
-	upstream, err := proxy.ParseUpstream(connString)
-	pgtest.Check(t, err)
-	socket, err := Listen(connString, upstream.Config)
+	upstream, err := proxy.ParseUpstream(fill.Replace(u.upstream))
+	if err != nil {
+		return nil, nil, err
+	}
+	socket, err := Listen(upstream.Info)
 	if err == nil {
 		t.Cleanup(func() { pgtest.Check(t, socket.Remove()) })
 	}
@@ -94,8 +94,13 @@ func TestPsqlBehavesAsIfItConnectedDirectly(t *testing.T) {
 			map[string]string{".pgpass": "not..a..name" + entry}}, secured},
 		"PGHOSTADDR alone": {user{"", []string{"PGHOSTADDR=127.0.0.1", "PGPORT=$PORT"},
 			map[string]string{".pgpass": "127.0.0.1" + entry}}, secured},
-		"PGSERVICE":               {user{"", []string{"PGSERVICE=shop", "PGDATABASE=overridden"}, serviceFiles}, "postgres|template1|f"},
-		"a service, overridden":   {user{"service=shop dbname=postgres sslmode=require", nil, serviceFiles}, secured},
+		"PGSERVICE":             {user{"", []string{"PGSERVICE=shop", "PGDATABASE=overridden"}, serviceFiles}, "postgres|template1|f"},
+		"a service, overridden": {user{"service=shop dbname=postgres sslmode=require", nil, serviceFiles}, secured},
+		"a service that repeats itself": {user{"", []string{password, "PGSERVICE=shop"}, map[string]string{
+			".pg_service.conf": service + "dbname=postgres\nsslmode=require\n[shop]\ndbname=postgres\n",
+		}}, "postgres|template1|f"},
+		"demands that are overridden": {user{local + "?gssencmode=disable&requirepeer=",
+			[]string{password, "PGGSSENCMODE=require", "PGREQUIREPEER=nobody"}, nil}, secured},
 		"a URL with a login":      {user{"postgres://postgres:se%3Acret@" + local + "/template1", []string{"PGUSER=bob"}, nil}, "postgres|template1|t"},
 		"a TMPDIR that is no use": {user{local, []string{password, "TMPDIR=/" + strings.Repeat("long", 30)}, nil}, secured},
 	} {

@@ -2,10 +2,22 @@ package measure
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/pgpress/pgpress/internal/pgtest"
 )
+
+func TestConninfoIsReadAsForAProxy(t *testing.T) {
+	for text, want := range map[string]string{
+		"password = secret port=x": "invalid port",
+		"sslcrl=root.crl":          "sslcrl=root.crl cannot be met",
+	} {
+		if _, err := ParseConninfo(text); !strings.HasPrefix(fmt.Sprint(err), want) {
+			t.Errorf("%q gives %v, want %q", text, err, want)
+		}
+	}
+}
 
 func TestConninfoAsPeopleTypeIt(t *testing.T) {
 	cluster := pgtest.Start(t, pgtest.Options{TLS: true, HBA: []string{"hostssl all all 127.0.0.1/32 trust"}})

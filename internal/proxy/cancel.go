@@ -2,11 +2,13 @@ package proxy
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"slices"
 	"sync"
 
+	"github.com/pgpress/pgpress/internal/conninfo"
 	"github.com/pgpress/pgpress/internal/startup"
 )
 
@@ -14,7 +16,7 @@ import (
 // session may belong to another proxy behind the same balancer, so this one
 // cannot know which host has it. The others ignore the key.
 func (s *session) forwardCancel(ctx context.Context, packet startup.Packet) {
-	hosts := s.proxy.upstream.Load().hosts
+	hosts := s.proxy.upstream.Load().Hosts
 	errs := make([]error, len(hosts))
 	var wg sync.WaitGroup
 	for i, h := range hosts {
@@ -30,8 +32,8 @@ func (s *session) forwardCancel(ctx context.Context, packet startup.Packet) {
 
 // cancelOn waits for the host to close: until then the request could still hit
 // the client's next query.
-func (p *Proxy) cancelOn(ctx context.Context, h *host, packet startup.Packet) error {
-	conn, _, err := p.dial(ctx, h, h.encryptionFirst())
+func (p *Proxy) cancelOn(ctx context.Context, h *conninfo.Host, packet startup.Packet) error {
+	conn, _, err := p.dial(ctx, h, encryptionFirst(h.Ways))
 	if err != nil {
 		return err
 	}
@@ -41,4 +43,12 @@ func (p *Proxy) cancelOn(ctx context.Context, h *host, packet startup.Packet) er
 	}
 	_, _ = io.Copy(io.Discard, conn) // PostgreSQL closes without ending TLS.
 	return nil
+}
+
+// encryptionFirst is for a request that gets no answer to tell a refusal by.
+func encryptionFirst(ways []*tls.Config) []*tls.Config {
+	if len(ways) == 2 && ways[0] == nil {
+		return []*tls.Config{ways[1], nil}
+	}
+	return ways
 }

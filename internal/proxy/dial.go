@@ -11,21 +11,22 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/pgpress/pgpress/internal/conninfo"
 	"github.com/pgpress/pgpress/internal/startup"
 )
 
 // dial connects to a host in the first of the given ways that works, and
 // returns the ways that are left. The connection has ctx's deadline.
-func (p *Proxy) dial(ctx context.Context, h *host, ways []*tls.Config) (*upstreamConn, []*tls.Config, error) {
-	dialCtx, cancel := context.WithTimeout(ctx, cmp.Or(h.config.ConnectTimeout, p.cfg.DialTimeout))
+func (p *Proxy) dial(ctx context.Context, h *conninfo.Host, ways []*tls.Config) (*upstreamConn, []*tls.Config, error) {
+	dialCtx, cancel := context.WithTimeout(ctx, cmp.Or(h.Config.ConnectTimeout, p.cfg.DialTimeout))
 	defer cancel()
 	for {
-		raw, err := new(net.Dialer).DialContext(dialCtx, h.network, h.address)
+		raw, err := new(net.Dialer).DialContext(dialCtx, h.Network, h.Address)
 		if err != nil {
 			return nil, nil, err
 		}
 		p.keepAlive(raw)
-		conn, err := h.secure(dialCtx, raw, ways[0])
+		conn, err := secure(dialCtx, h, raw, ways[0])
 		if ways = ways[1:]; errors.Is(err, startup.ErrTLSDeclined) && len(ways) > 0 {
 			conn, ways, err = raw, nil, nil // sslmode=prefer goes on in the clear.
 		}
@@ -35,25 +36,25 @@ func (p *Proxy) dial(ctx context.Context, h *host, ways []*tls.Config) (*upstrea
 			return newUpstreamConn(p.aborted, raw, conn), ways, nil
 		}
 		if _ = raw.Close(); dialCtx.Err() != nil {
-			return nil, nil, fmt.Errorf("TLS with %s: no answer in time", h.address)
+			return nil, nil, fmt.Errorf("TLS with %s: no answer in time", h.Address)
 		} else if len(ways) == 0 {
-			return nil, nil, fmt.Errorf("TLS with %s: %w", h.address, err)
+			return nil, nil, fmt.Errorf("TLS with %s: %w", h.Address, err)
 		}
 	}
 }
 
 // secure starts TLS, unless cfg is nil.
-func (h *host) secure(ctx context.Context, raw net.Conn, cfg *tls.Config) (net.Conn, error) {
+func secure(ctx context.Context, h *conninfo.Host, raw net.Conn, cfg *tls.Config) (net.Conn, error) {
 	if cfg == nil {
 		return raw, nil
 	}
 	defer context.AfterFunc(ctx, func() { _ = raw.Close() })()
-	if h.config.SSLNegotiation != "direct" {
+	if h.Config.SSLNegotiation != "direct" {
 		if err := requestTLS(raw); err != nil {
 			return nil, err
 		}
 	}
-	secured, err := tlsClient(*h.config, newRecordConn(raw), cfg)
+	secured, err := tlsClient(*h.Config, newRecordConn(raw), cfg)
 	if err != nil {
 		return nil, err
 	}

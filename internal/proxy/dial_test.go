@@ -121,3 +121,23 @@ func TestCancelReachesEveryHostWhole(t *testing.T) {
 	client.expectEnd()
 	connect.line(t, cancelRequest)
 }
+
+func TestEnvironmentsDemandsOnTLS(t *testing.T) {
+	t.Setenv("PGREQUIRESSL", "1")
+	t.Setenv("PGSSLMINPROTOCOLVERSION", "TLSv1.3")
+	upstream := newMock(t)
+	r := start(t, upstream.addr(), Config{})
+	client := dial(t, r.addr)
+	client.send(hello)
+	upstream.accept().answerTLS("N").expectEnd()
+	client.expectFatal("57P03", "does not offer TLS")
+
+	old := pgtest.SelfSigned(t).ServerConfig()
+	old.MaxVersion = tls.VersionTLS12
+	client = dial(t, r.addr)
+	client.send(hello)
+	if err := tls.Server(upstream.accept().answerTLS("S").Conn, old).Handshake(); err == nil {
+		t.Fatal("the proxy agreed to TLS 1.2")
+	}
+	client.expectFatal("57P03", "protocol version")
+}

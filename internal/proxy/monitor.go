@@ -39,9 +39,9 @@ func (p *Proxy) check(test func(context.Context) error) http.HandlerFunc {
 // probe sends nothing, so that PostgreSQL logs nothing.
 func (p *Proxy) probe(ctx context.Context) (err error) {
 	dialer := net.Dialer{Timeout: p.cfg.DialTimeout}
-	for _, h := range p.upstream.Load().hosts {
+	for _, h := range p.upstream.Load().Hosts {
 		var conn net.Conn
-		if conn, err = dialer.DialContext(ctx, h.network, h.address); err == nil {
+		if conn, err = dialer.DialContext(ctx, h.Network, h.Address); err == nil {
 			return conn.Close()
 		}
 	}

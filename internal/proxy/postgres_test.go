@@ -102,7 +102,7 @@ func testSCRAM(t *testing.T, db *pgtest.Cluster) {
 }
 
 func testUpstreamForms(t *testing.T, db *pgtest.Cluster) {
-	socket := filepath.Join(db.Dir, fmt.Sprint(socketPrefix, db.Port))
+	socket := filepath.Join(db.Dir, fmt.Sprint(".s.PGSQL.", db.Port))
 	alias := filepath.Join(db.Dir, "alias.sock")
 	if err := os.Symlink(socket, alias); err != nil {
 		t.Fatal(err)

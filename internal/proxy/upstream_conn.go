@@ -6,6 +6,7 @@ import (
 	"net"
 	"strings"
 
+	"github.com/pgpress/pgpress/internal/conninfo"
 	"github.com/pgpress/pgpress/internal/sqlstate"
 	"github.com/pgpress/pgpress/internal/startup"
 	"github.com/pgpress/pgpress/internal/wire"
@@ -82,7 +83,7 @@ func (c *upstreamConn) start(packet startup.Packet) *ending {
 func (p *Proxy) open(ctx context.Context, packet startup.Packet) (*upstreamConn, *ending) {
 	var causes []string
 	var notNow *ending
-	for _, h := range p.upstream.Load().hosts {
+	for _, h := range p.upstream.Load().Hosts {
 		conn, refusal, err := p.openOn(ctx, h, packet)
 		switch {
 		case err != nil:
@@ -101,8 +102,8 @@ func (p *Proxy) open(ctx context.Context, packet startup.Packet) (*upstreamConn,
 
 // openOn tries sslmode's other way only if pg_hba.conf refuses the first. No
 // other refusal may turn into a connection without TLS.
-func (p *Proxy) openOn(ctx context.Context, h *host, packet startup.Packet) (_ *upstreamConn, refusal *ending, _ error) {
-	for ways := h.ways; len(ways) > 0; {
+func (p *Proxy) openOn(ctx context.Context, h *conninfo.Host, packet startup.Packet) (_ *upstreamConn, refusal *ending, _ error) {
+	for ways := h.Ways; len(ways) > 0; {
 		conn, rest, err := p.dial(ctx, h, ways)
 		if err != nil && refusal == nil {
 			return nil, nil, err

@@ -59,22 +59,11 @@ func TestUpstreamFollowsTheEnvironment(t *testing.T) {
 	t.Setenv("PGSSLMODE", "verify-full")
 	t.Setenv("PGCHANNELBINDING", "require")
 	u := must(ParseUpstream("db"))
-	if ways := u.hosts[0].ways; u.String() != "127.0.0.2:6000" || len(ways) != 1 || ways[0].ServerName != "db" || ways[0].InsecureSkipVerify {
+	if ways := u.Hosts[0].Ways; u.String() != "127.0.0.2:6000" || len(ways) != 1 || ways[0].ServerName != "db" || ways[0].InsecureSkipVerify {
 		t.Errorf("got %v with %v", u, ways)
 	}
 	if unused := u.Unused(); !slices.Equal(unused, []string{"channel_binding"}) {
 		t.Errorf("unused: %v", unused)
-	}
-}
-
-func TestListenAddress(t *testing.T) {
-	for text, want := range map[string]string{
-		"": "127.0.0.1:7", "6000": "127.0.0.1:6000", "localhost": "localhost:7", "::1": "[::1]:7", "[::1]": "[::1]:7",
-		"[::1]:6000": "[::1]:6000", ":6000": ":6000", "*:6000": ":6000", "*": ":7",
-	} {
-		if network, got, err := listenAddress(text, "7"); err != nil || network != "tcp" || got != want {
-			t.Errorf("%q gives %s %q, %v; want %q", text, network, got, err, want)
-		}
 	}
 }
 
