@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +14,9 @@ import (
 	"github.com/pgpress/pgpress/internal/proxy"
 	"github.com/pgpress/pgpress/pgwire"
 )
+
+// toStderr is the value of a bare --trace.
+const toStderr = "-"
 
 // upstreamFlags say where a proxy connects to, and how.
 type upstreamFlags struct {
@@ -30,7 +32,7 @@ func (f *upstreamFlags) register(cmd *cobra.Command) {
 	flags.Var(&f.dialTimeout, "dial-timeout", "time to reach one upstream host, TLS included")
 	flags.Var(&f.keepAlive, "keepalive", "silence before and between TCP keepalive probes; 0 turns them off")
 	flags.StringVar(&f.trace, "trace", "", "print each message, rows included, to stderr or a `FILE` (default $PQTRACE)")
-	flags.Lookup("trace").NoOptDefVal = "-"
+	flags.Lookup("trace").NoOptDefVal = toStderr
 }
 
 // apply sets the Upstream, DialTimeout, KeepAlive and Trace of cfg. A trace
@@ -51,7 +53,7 @@ func openTrace(path string, stderr io.Writer) (io.Writer, error) {
 	switch path {
 	case "", "false":
 		return nil, nil
-	case "-", "true":
+	case toStderr, "true":
 		return stderr, nil
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600) // A trace holds rows.
@@ -88,22 +90,3 @@ func (f *offerFlags) apply(cfg *proxy.Config) (err error) {
 	cfg.Offer, err = new(pgwire.ClientConfig).Resolve(keywords)
 	return err
 }
-
-// A duration is a flag such as 1m30s, or a number of seconds.
-type duration time.Duration
-
-func (d *duration) Set(text string) error {
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "s"
-	}
-	parsed, err := time.ParseDuration(text)
-	if err != nil || parsed < 0 {
-		return errors.New("expected a time such as 30, 500ms or 2m")
-	}
-	*d = duration(parsed)
-	return nil
-}
-
-func (d *duration) String() string { return time.Duration(*d).String() }
-
-func (*duration) Type() string { return "TIME" }

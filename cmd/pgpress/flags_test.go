@@ -2,7 +2,6 @@ package main
 
 import (
 	"testing"
-	"time"
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/internal/proxy"
@@ -29,15 +28,6 @@ func TestOfferPrecedence(t *testing.T) {
 		cfg := proxy.Config{Upstream: upstream}
 		if err := c.flags.apply(&cfg); err != nil || cfg.Offer != c.want {
 			t.Errorf("%s with %+v gives %+v, %v", c.upstream, c.flags, cfg.Offer, err)
-		}
-	}
-}
-
-func TestDurationFlag(t *testing.T) {
-	for text, want := range map[string]time.Duration{"30": 30 * time.Second, "0.5": 500 * time.Millisecond, "1m30s": 90 * time.Second} {
-		var got duration
-		if err := got.Set(text); err != nil || time.Duration(got) != want {
-			t.Errorf("%q gives %v, %v", text, &got, err)
 		}
 	}
 }

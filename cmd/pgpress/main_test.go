@@ -42,6 +42,7 @@ func TestBadFlagsGiveOneLine(t *testing.T) {
 	missing := filepath.Join(t.TempDir(), "missing", "file")
 	addresses := " --listen 127.0.0.1:0 --upstream " + taken.Addr().String() + " "
 	serve, connect := "serve"+addresses, "connect"+addresses
+	run := "run --upstream " + taken.Addr().String() + " "
 	for line, want := range map[string]string{
 		"serv":                             "Did you mean this? serve",
 		"serve":                            "--upstream is required",
@@ -66,6 +67,13 @@ func TestBadFlagsGiveOneLine(t *testing.T) {
 		serve + "--log-format xml":                   "--log-format",
 		connect + "-Z brotli":                        "brotli",
 		connect + "-Z lz4 --format data":             "CompressedMessages",
+		serve + "--allow-trust=maybe":                `"maybe" is not on or off`,
+		serve + "--max-connections many":             "expected a whole number",
+		serve + "--drain-timeout 1e9d":               "expected a time",
+		connect + "--columns off":                    "--NAME=off",
+		run + "--columns off -- psql":                `"off" would be the command`,
+		run + "--columns false psql":                 "equals sign",
+		run + "--trace t.log -Z lz4 -- psql":         "--trace=FILE",
 		connect + "--format xml":                     "use data or messages",
 		connect + "--compression-level 99":           "99",
 	} {

@@ -18,7 +18,7 @@ import (
 
 type measureFlags struct {
 	statements []string
-	json       bool
+	json       boolean
 }
 
 func newMeasureCommand() *cobra.Command {
@@ -36,7 +36,7 @@ libpq's environment and password file give the rest.`,
 		RunE:                  f.run,
 	}
 	cmd.Flags().StringArrayVarP(&f.statements, "command", "c", nil, "the `SQL` to measure: a query, or COPY ... TO STDOUT")
-	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON instead of a table")
+	f.json.register(cmd, "json", "print JSON instead of a table")
 	return cmd
 }
 

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pgpress/pgpress/internal/launch"
 	"github.com/pgpress/pgpress/internal/proxy"
+	"github.com/pgpress/pgpress/internal/value"
 	"github.com/pgpress/pgpress/negotiate"
 )
 
@@ -34,6 +36,7 @@ Give the host to --upstream, or in PGHOST or PGSERVICE, and not to the command:
 psql -h HOST would connect around pgpress.`,
 		Example:               "  pgpress run --upstream db.example.com:7432 -- pg_dump -U alice -f shop.sql shop",
 		DisableFlagsInUseLine: true,
+		Args:                  f.checkCommand,
 		RunE:                  f.run,
 	}
 	f.upstream.register(cmd)
@@ -42,10 +45,19 @@ psql -h HOST would connect around pgpress.`,
 	return cmd
 }
 
-func (f *runFlags) run(cmd *cobra.Command, args []string) error {
+// checkCommand keeps "--columns off -- psql" from executing "off".
+func (f *runFlags) checkCommand(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return errors.New("give a command to run, as in pgpress run --upstream HOST:PORT -- psql")
 	}
+	mayLackValue := cmd.ArgsLenAtDash() < 0 && (f.upstream.trace == toStderr || f.offer.columns != "")
+	if _, notBool := value.Bool(args[0]); mayLackValue && (notBool == nil || slices.Contains(args, "--")) {
+		return fmt.Errorf("%q would be the command: put -- before that, and %s", args[0], needsEquals)
+	}
+	return nil
+}
+
+func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	stderr := cmd.ErrOrStderr()
 	cfg := proxy.Config{Role: proxy.Connect}
 	if err := f.upstream.apply(&cfg, stderr); err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -27,6 +28,15 @@ func TestClosingLine(t *testing.T) {
 	} {
 		if got := closingLine(tc.totals, negotiate.Offer{Mode: tc.mode}); !strings.HasPrefix(got, tc.want) {
 			t.Errorf("got %q, want %q", got, tc.want)
+		}
+	}
+}
+
+func TestCommandMayHoldDashes(t *testing.T) {
+	for _, line := range []string{"env -- psql", "--columns psql", "--columns -- true", "--trace -- env -- psql"} {
+		cmd := newRunCommand()
+		if err := cmp.Or(cmd.ParseFlags(strings.Fields(line)), cmd.ValidateArgs(cmd.Flags().Args())); err != nil {
+			t.Errorf("%s: %v", line, err)
 		}
 	}
 }

@@ -25,13 +25,14 @@ type serviceFlags struct {
 	listen, metrics              string
 	defaultPort                  int
 	certFile, keyFile            string
-	requireTLS, allowTrust       bool
-	maxConnections               int
+	requireTLS, allowTrust       boolean
+	maxConnections               decimal
 	startupTimeout, drainTimeout duration
 }
 
 func (f *serviceFlags) register(cmd *cobra.Command, defaultPort int) {
-	f.defaultPort, f.startupTimeout, f.drainTimeout = defaultPort, duration(proxy.DefaultStartupTimeout), duration(defaultDrainTimeout)
+	f.defaultPort, f.maxConnections = defaultPort, proxy.DefaultMaxConnections
+	f.startupTimeout, f.drainTimeout = duration(proxy.DefaultStartupTimeout), duration(defaultDrainTimeout)
 	f.upstream.register(cmd)
 	f.log.register(cmd)
 	cmd.DisableFlagsInUseLine = true
@@ -40,9 +41,9 @@ func (f *serviceFlags) register(cmd *cobra.Command, defaultPort int) {
 	flags.StringVar(&f.metrics, "metrics", "", "serve /metrics, /healthz and /readyz over HTTP on `ADDR`")
 	flags.StringVar(&f.certFile, "tls-cert", "", "offer clients TLS with this PEM certificate `FILE`")
 	flags.StringVar(&f.keyFile, "tls-key", "", "the certificate's PEM key `FILE`")
-	flags.BoolVar(&f.requireTLS, "require-tls", false, "refuse clients that do not use TLS")
-	flags.BoolVar(&f.allowTrust, "allow-trust", false, "let in every client that the upstream accepts without a password")
-	flags.IntVar(&f.maxConnections, "max-connections", proxy.DefaultMaxConnections, "refuse sessions beyond `N`")
+	f.requireTLS.register(cmd, "require-tls", "refuse clients that do not use TLS")
+	f.allowTrust.register(cmd, "allow-trust", "let in every client that the upstream accepts without a password")
+	flags.Var(&f.maxConnections, "max-connections", "refuse sessions beyond `N`")
 	flags.Var(&f.startupTimeout, "startup-timeout", "time for a client to log in")
 	flags.Var(&f.drainTimeout, "drain-timeout", "time for clients to leave after SIGTERM")
 }
@@ -53,7 +54,7 @@ func (f *serviceFlags) validate() error {
 		return errors.New("--upstream is required, as in --upstream localhost:5432")
 	case (f.certFile == "") != (f.keyFile == ""):
 		return errors.New("--tls-cert and --tls-key must be given together")
-	case f.requireTLS && f.certFile == "":
+	case bool(f.requireTLS) && f.certFile == "":
 		return errors.New("--require-tls needs --tls-cert and --tls-key")
 	case f.maxConnections < 1 || f.maxConnections > highestLimit:
 		return fmt.Errorf("--max-connections must be from 1 to %d", highestLimit)
@@ -68,8 +69,8 @@ func (f *serviceFlags) config(role proxy.Role, stderr io.Writer) (cfg proxy.Conf
 		return cfg, err
 	}
 	cfg = proxy.Config{
-		Role: role, RequireTLS: f.requireTLS, AllowTrust: f.allowTrust,
-		MaxConnections: f.maxConnections, StartupTimeout: time.Duration(f.startupTimeout),
+		Role: role, RequireTLS: bool(f.requireTLS), AllowTrust: bool(f.allowTrust),
+		MaxConnections: int(f.maxConnections), StartupTimeout: time.Duration(f.startupTimeout),
 	}
 	if cfg.Logger, err = f.log.logger(stderr); err != nil {
 		return cfg, err
@@ -87,7 +88,7 @@ func (f *serviceFlags) config(role proxy.Role, stderr io.Writer) (cfg proxy.Conf
 // connection string that lacked its quotes, and may hold a password.
 func noArguments(cmd *cobra.Command, args []string) error {
 	if len(args) > 0 {
-		return fmt.Errorf("%s takes only flags: quote a connection string, and write --trace=FILE with the equals sign", cmd.Name())
+		return fmt.Errorf("%s takes only flags: quote a connection string, and %s", cmd.Name(), needsEquals)
 	}
 	return nil
 }

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+func TestDurationFlag(t *testing.T) {
+	for text, want := range map[string]time.Duration{
+		"30": 30 * time.Second, "0.5": 500 * time.Millisecond, "1m30s": 90 * time.Second,
+		"1min": time.Minute, "5 s": 5 * time.Second, "1.5d": 36 * time.Hour, "'2 min'": 2 * time.Minute,
+	} {
+		var got duration
+		if err := got.Set(text); err != nil || time.Duration(got) != want {
+			t.Errorf("%q gives %v, %v", text, &got, err)
+		}
+	}
+}
+
+func TestServiceFlagsAsPeopleTypeThem(t *testing.T) {
+	for line, want := range map[string]string{
+		"":                                  "false false 10000",
+		"--require-tls --allow-trust":       "true true 10000",
+		"--require-tls=on --allow-trust=no": "true false 10000",
+		"--max-connections 010":             "false false 10",
+	} {
+		var f serviceFlags
+		cmd := new(cobra.Command)
+		f.register(cmd, servePort)
+		err := cmd.ParseFlags(strings.Fields(line))
+		if got := fmt.Sprint(f.requireTLS, f.allowTrust, f.maxConnections); err != nil || got != want {
+			t.Errorf("%q gives %s, %v; want %s", line, got, err, want)
+		}
+	}
+}
