@@ -50,6 +50,14 @@ func TestWithPostgreSQL(t *testing.T) {
 			t.Errorf("psql printed %q", got)
 		}
 	})
+	t.Run("options take effect before trust is refused", func(t *testing.T) {
+		psql(t, db, db.Addr(), "", "alter user trusted superuser")
+		got := psql(t, db, start(t, db.Addr(), Config{}).addr,
+			"user=trusted options='-c log_min_messages=debug1 -c session_preload_libraries=plpgsql'", "select 42")
+		if !strings.Contains(got, "asked no password") || !strings.Contains(db.Log(), `loaded library "plpgsql"`) {
+			t.Errorf("psql printed %q, and the server logged:\n%s", got, db.Log())
+		}
+	})
 }
 
 const askTLS = "select 'ssl=' || ssl from pg_stat_ssl where pid = pg_backend_pid()"
