@@ -95,7 +95,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func closingLine(totals proxy.Totals, offer negotiate.Offer) string {
-	both := totals.ToClient.Plus(totals.ToServer)
+	both := totals.Both()
 	plain, wire := byteSize(both.Plain), byteSize(both.Wire)
 	switch {
 	case totals.Connections == 0:

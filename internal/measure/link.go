@@ -3,10 +3,7 @@ package measure
 import (
 	"bytes"
 	"errors"
-	"io"
 	"math"
-	"net"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -84,27 +81,3 @@ func (l *link) close() {
 	l.client.Close()
 	l.server.Close()
 }
-
-// errDrained stands in for waiting. Unlike io.EOF it may come in mid-message.
-var errDrained = errors.New("nothing more has been written")
-
-// A memoryConn is a net.Conn that never blocks, and so needs no deadlines.
-type memoryConn struct {
-	in  *bytes.Buffer
-	out io.Writer
-}
-
-func (c *memoryConn) Read(p []byte) (int, error) {
-	if c.in.Len() == 0 {
-		return 0, errDrained
-	}
-	return c.in.Read(p)
-}
-
-func (c *memoryConn) Write(p []byte) (int, error)    { return c.out.Write(p) }
-func (*memoryConn) Close() error                     { return nil }
-func (*memoryConn) LocalAddr() net.Addr              { return &net.UnixAddr{Name: "memory"} }
-func (c *memoryConn) RemoteAddr() net.Addr           { return c.LocalAddr() }
-func (*memoryConn) SetDeadline(time.Time) error      { return nil }
-func (*memoryConn) SetReadDeadline(time.Time) error  { return nil }
-func (*memoryConn) SetWriteDeadline(time.Time) error { return nil }

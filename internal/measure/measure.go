@@ -3,20 +3,17 @@
 package measure
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
-)
 
-// chunkSize is the most that is held of the reply.
-const chunkSize = 256 << 10
+	"github.com/pgpress/pgpress/internal/sqlstate"
+)
 
 // farewell bounds the wait for a server that is told to cancel or to close.
 const farewell = 5 * time.Second
@@ -77,53 +74,10 @@ func send(ctx context.Context, conn *pgconn.PgConn, sql string) error {
 }
 
 func explain(err error) error {
-	const syntaxError = "42601"
 	var refusal *pgconn.PgError
 	// The message may be translated; the routine that raises it is not.
-	if errors.As(err, &refusal) && refusal.Code == syntaxError && refusal.Routine == "exec_parse_message" {
+	if errors.As(err, &refusal) && refusal.Code == sqlstate.SyntaxError && refusal.Routine == "exec_parse_message" {
 		return errors.New("give one statement, not several; settings can go in PGOPTIONS")
 	}
 	return err
-}
-
-// compare streams a reply through a link for each candidate.
-func compare(src io.Reader, progress func(Progress)) (*Report, error) {
-	var links []*link
-	for _, c := range candidates {
-		l, err := newLink(c)
-		if err != nil {
-			return nil, fmt.Errorf("%s in the %s format: %w", c.method, c.format, err)
-		}
-		defer l.close()
-		links = append(links, l)
-	}
-	total, err := stream(src, links, progress)
-	if err != nil {
-		return nil, err
-	}
-	report := &Report{Rows: total.Rows, Plain: Result{Format: "plain", Method: "none", Bytes: total.Bytes}}
-	for _, l := range links {
-		report.Compressed = append(report.Compressed, l.result)
-	}
-	return report, nil
-}
-
-func stream(src io.Reader, links []*link, progress func(Progress)) (Progress, error) {
-	var r reply
-	chunk := make([]byte, chunkSize)
-	for !r.done {
-		n, err := io.ReadAtLeast(src, chunk, 1)
-		if err != nil {
-			return Progress{}, fmt.Errorf("the connection was lost after %d rows: %w", r.Rows, err)
-		}
-		err = r.see(chunk[:n])
-		for _, l := range links {
-			err = cmp.Or(err, l.carry(chunk[:n]))
-		}
-		if err != nil {
-			return Progress{}, err
-		}
-		progress(r.Progress)
-	}
-	return r.Progress, nil
 }

@@ -6,14 +6,60 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
-
-	"github.com/jackc/pgx/v5/pgconn"
+	"strings"
 
 	"github.com/pgpress/pgpress/internal/conninfo"
+	"github.com/pgpress/pgpress/internal/sqlstate"
 	"github.com/pgpress/pgpress/internal/startup"
+	"github.com/pgpress/pgpress/pgwire"
 )
+
+// open returns a connection to the first host that will consider a login. Like
+// libpq it passes over those that are unreachable, starting up or shutting down.
+func (p *Proxy) open(ctx context.Context, packet startup.Packet) (*upstreamConn, *ending) {
+	var causes []string
+	var notNow *ending
+	for _, h := range p.upstream.Load().Hosts {
+		conn, refusal, err := p.openOn(ctx, h, packet)
+		switch {
+		case err != nil:
+			causes = append(causes, err.Error())
+		case refusal != nil && refusal.reason.Code == sqlstate.CannotConnectNow:
+			notNow = refusal
+		default:
+			return conn, refusal
+		}
+	}
+	if notNow != nil {
+		return nil, notNow
+	}
+	return nil, errUpstreamDown(errors.New(strings.Join(causes, "; ")))
+}
+
+// openOn tries sslmode's other way only if pg_hba.conf refuses the first. No
+// other refusal may turn into a connection without TLS.
+func (p *Proxy) openOn(ctx context.Context, h *conninfo.Host, packet startup.Packet) (_ *upstreamConn, refusal *ending, _ error) {
+	for ways := h.Ways; len(ways) > 0; {
+		conn, rest, err := p.dial(ctx, h, ways)
+		if err != nil && refusal == nil {
+			return nil, nil, err
+		} else if err != nil {
+			break
+		}
+		if p.cfg.Role == Connect {
+			conn.stream = pgwire.Client(conn.stream, &pgwire.ClientConfig{Offer: p.cfg.Offer, MergeCopyData: true, Trace: p.cfg.Trace})
+		}
+		if refusal = conn.start(packet); refusal == nil {
+			return conn, nil, nil
+		}
+		if _ = conn.Close(); refusal.reason.Code != sqlstate.InvalidAuthorizationSpecification {
+			break
+		}
+		ways = rest
+	}
+	return nil, refusal, nil
+}
 
 // dial connects to a host in the first of the given ways that works, and
 // returns the ways that are left. The connection has ctx's deadline.
@@ -42,59 +88,3 @@ func (p *Proxy) dial(ctx context.Context, h *conninfo.Host, ways []*tls.Config) 
 		}
 	}
 }
-
-// secure starts TLS, unless cfg is nil.
-func secure(ctx context.Context, h *conninfo.Host, raw net.Conn, cfg *tls.Config) (net.Conn, error) {
-	if cfg == nil {
-		return raw, nil
-	}
-	defer context.AfterFunc(ctx, func() { _ = raw.Close() })()
-	if h.Config.SSLNegotiation != "direct" {
-		if err := requestTLS(raw); err != nil {
-			return nil, err
-		}
-	}
-	secured, err := tlsClient(*h.Config, newRecordConn(raw), cfg)
-	if err != nil {
-		return nil, err
-	}
-	return secured, secured.Handshake()
-}
-
-func requestTLS(raw net.Conn) error {
-	if _, err := raw.Write(startup.Request(startup.SSLRequest)); err != nil {
-		return err
-	}
-	var answer [1]byte
-	if _, err := io.ReadFull(raw, answer[:]); err != nil {
-		return err
-	}
-	switch answer[0] {
-	case 'S':
-		return nil
-	case 'N':
-		return startup.ErrTLSDeclined
-	}
-	return fmt.Errorf("the server answered the request with %q", answer[0])
-}
-
-// tlsClient is tls.Client with the connection string's client certificate.
-// pgconn keeps that to itself until it connects, so this lets it "connect" over
-// raw and takes the result away before any I/O.
-func tlsClient(config pgconn.Config, raw net.Conn, cfg *tls.Config) (secured *tls.Conn, err error) {
-	config.Host, config.TLSConfig, config.Fallbacks, config.SSLNegotiation = "upstream", cfg, nil, "direct"
-	config.LookupFunc = func(_ context.Context, name string) ([]string, error) { return []string{name}, nil }
-	config.DialFunc = func(context.Context, string, string) (net.Conn, error) { return raw, nil }
-	config.AfterNetConnect = func(_ context.Context, _ *pgconn.Config, conn net.Conn) (net.Conn, error) {
-		secured, _ = conn.(*tls.Conn)
-		return unclosable{conn}, errors.New("the connection has been taken over")
-	}
-	if _, err = pgconn.ConnectConfig(context.Background(), &config); secured == nil {
-		return nil, err
-	}
-	return secured, nil
-}
-
-type unclosable struct{ net.Conn }
-
-func (unclosable) Close() error { return nil }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"github.com/pgpress/pgpress/guc"
 	"github.com/pgpress/pgpress/internal/sqlstate"
 	"github.com/pgpress/pgpress/internal/startup"
 	"github.com/pgpress/pgpress/internal/wire"
@@ -33,7 +32,7 @@ func (s *session) logIn(ctx context.Context, packet startup.Packet) *ending {
 		s.user, s.database = parameters["user"], cmp.Or(parameters["database"], parameters["user"])
 	}
 	if !s.takeSlot() {
-		return end(overLimit, tooManyConnections, "sorry, too many clients already: pgpress is at its --max-connections", "")
+		return end(overLimit, sqlstate.TooManyConnections, "sorry, too many clients already: pgpress is at its --max-connections", "")
 	}
 	var e *ending
 	if s.upstream, e = s.proxy.open(ctx, packet); e != nil {
@@ -154,24 +153,4 @@ func isLocal(addr net.Addr) bool {
 		return true
 	}
 	return false
-}
-
-func errTrust(role Role) *ending {
-	text := "pgpress serve refuses a login for which the server asked no password"
-	if role == Connect {
-		text = "pgpress connect refuses a login from another host for which the server asked no password"
-	}
-	return end(trustRefused, sqlstate.InvalidAuthorizationSpecification, text,
-		"pg_hba.conf judges the proxy, not the client. Give the proxy's address a scram-sha-256 rule, "+
-			"or start pgpress with --allow-trust if all who can reach it may log in.")
-}
-
-// rejection is the ending for an ErrorResponse of the upstream's.
-func rejection(m message) *ending {
-	var response pgproto3.ErrorResponse
-	if err := response.Decode(m.body()); err != nil {
-		return errViolation("pgpress's upstream refused the connection with a malformed error")
-	}
-	reason := &guc.Error{Code: response.Code, Message: response.Message, Hint: response.Hint}
-	return &ending{outcome: rejected, reason: reason, original: m}
 }

@@ -71,7 +71,7 @@ func TestRelayAndTotals(t *testing.T) {
 			far.ToServer.Plain < size || (far.ToServer.Wire < size/2) != (line["format"] == "data") {
 			t.Errorf("in the format %v the totals are %+v", line["format"], far)
 		}
-		if both := far.ToClient.Plus(far.ToServer); line["plain_bytes"] != both.Plain || line["wire_bytes"] != both.Wire || line["user"] != "alice" {
+		if both := far.Both(); line["plain_bytes"] != both.Plain || line["wire_bytes"] != both.Wire || line["user"] != "alice" {
 			t.Errorf("logged %v", line)
 		}
 	})

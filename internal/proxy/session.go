@@ -3,17 +3,13 @@ package proxy
 import (
 	"context"
 	"errors"
-	"math"
 	"net"
 	"sync/atomic"
 	"syscall"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/pgpress/pgpress/internal/sqlstate"
 	"github.com/pgpress/pgpress/internal/startup"
-	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"
 )
 
@@ -140,52 +136,6 @@ func (s *session) finish(how outcome, reason *ending) {
 	s.proxy.ledger.leave(s, how)
 	<-s.proxy.sockets
 	s.proxy.running.Done()
-}
-
-func (s *session) traffic() (stats pgwire.Stats, toClient, toServer Bytes) {
-	if leg := s.compressedLeg.Load(); leg != nil {
-		stats = leg.Stats()
-	}
-	sent := Bytes{stats.Sent.PlainBytes, stats.Sent.WireBytes}
-	received := Bytes{stats.Received.PlainBytes, stats.Received.WireBytes}
-	if s.proxy.cfg.Role == Serve {
-		return stats, sent, received
-	}
-	return stats, received, sent
-}
-
-func (s *session) log(how outcome, reason *ending) {
-	fields := []zap.Field{
-		zap.Stringer("outcome", how), zap.Stringer("client", s.client.RemoteAddr()),
-		zap.Duration("duration", time.Since(s.began).Round(time.Millisecond)),
-	}
-	if s.user != "" {
-		fields = append(fields, zap.String("user", s.user), zap.String("database", s.database), zap.Bool("tls", s.clientHasTLS()))
-	}
-	if s.upstream != nil {
-		fields = append(fields, zap.Stringer("upstream", s.upstream.RemoteAddr()), zap.Bool("upstream_tls", s.upstream.hasTLS))
-	}
-	if s.loggedIn.Load() {
-		fields = append(fields, s.savings()...)
-	}
-	if reason != nil {
-		fields = append(fields, zap.String("sqlstate", reason.reason.Code), zap.Error(reason))
-	}
-	s.proxy.cfg.Logger.Log(how.level(), "connection closed", fields...)
-}
-
-func (s *session) savings() []zap.Field {
-	stats, toClient, toServer := s.traffic()
-	detail := zap.Stringer("algorithm", stats.Algorithm)
-	if stats.Format == negotiate.NoFormat {
-		detail = zap.String("why_plain", stats.Reason)
-	}
-	both := toClient.Plus(toServer)
-	return []zap.Field{
-		zap.Stringer("format", stats.Format), detail,
-		zap.Int64("plain_bytes", both.Plain), zap.Int64("wire_bytes", both.Wire),
-		zap.Float64("saved_percent", math.Round(10*both.SavedPercent())/10),
-	}
 }
 
 func (s *session) clientHasTLS() bool { return s.client.ConnectionState().HandshakeComplete }

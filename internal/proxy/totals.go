@@ -1,6 +1,10 @@
 package proxy
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/pgpress/pgpress/pgwire"
+)
 
 // Bytes counts traffic on the compressed leg, inside any TLS.
 type Bytes struct {
@@ -8,8 +12,7 @@ type Bytes struct {
 	Wire  int64 // what it came to
 }
 
-// Plus returns the sum.
-func (b Bytes) Plus(other Bytes) Bytes { return Bytes{b.Plain + other.Plain, b.Wire + other.Wire} }
+func (b Bytes) plus(other Bytes) Bytes { return Bytes{b.Plain + other.Plain, b.Wire + other.Wire} }
 
 // SavedPercent is how much less crossed the wire.
 func (b Bytes) SavedPercent() float64 {
@@ -30,6 +33,9 @@ type Totals struct {
 
 	ended [len(outcomeNames)]int64
 }
+
+// Both adds up the two directions.
+func (t Totals) Both() Bytes { return t.ToClient.plus(t.ToServer) }
 
 // Totals returns a snapshot.
 func (p *Proxy) Totals() Totals { return p.ledger.totals() }
@@ -71,7 +77,7 @@ func (l *ledger) totals() Totals {
 
 func (t *Totals) add(s *session) {
 	stats, toClient, toServer := s.traffic()
-	t.ToClient, t.ToServer = t.ToClient.Plus(toClient), t.ToServer.Plus(toServer)
+	t.ToClient, t.ToServer = t.ToClient.plus(toClient), t.ToServer.plus(toServer)
 	t.Connections++
 	if s.loggedIn.Load() {
 		t.Logins++
@@ -79,4 +85,16 @@ func (t *Totals) add(s *session) {
 			t.Compressed++
 		}
 	}
+}
+
+func (s *session) traffic() (stats pgwire.Stats, toClient, toServer Bytes) {
+	if leg := s.compressedLeg.Load(); leg != nil {
+		stats = leg.Stats()
+	}
+	sent := Bytes{stats.Sent.PlainBytes, stats.Sent.WireBytes}
+	received := Bytes{stats.Received.PlainBytes, stats.Received.WireBytes}
+	if s.proxy.cfg.Role == Serve {
+		return stats, sent, received
+	}
+	return stats, received, sent
 }

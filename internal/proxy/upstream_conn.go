@@ -2,15 +2,10 @@ package proxy
 
 import (
 	"context"
-	"errors"
 	"net"
-	"strings"
 
-	"github.com/pgpress/pgpress/internal/conninfo"
-	"github.com/pgpress/pgpress/internal/sqlstate"
 	"github.com/pgpress/pgpress/internal/startup"
 	"github.com/pgpress/pgpress/internal/wire"
-	"github.com/pgpress/pgpress/pgwire"
 )
 
 // A stream is a connection that can be half closed, as those of net,
@@ -76,50 +71,4 @@ func (c *upstreamConn) start(packet startup.Packet) *ending {
 		}
 	}
 	return nil
-}
-
-// open returns a connection to the first host that will consider a login. Like
-// libpq it passes over those that are unreachable, starting up or shutting down.
-func (p *Proxy) open(ctx context.Context, packet startup.Packet) (*upstreamConn, *ending) {
-	var causes []string
-	var notNow *ending
-	for _, h := range p.upstream.Load().Hosts {
-		conn, refusal, err := p.openOn(ctx, h, packet)
-		switch {
-		case err != nil:
-			causes = append(causes, err.Error())
-		case refusal != nil && refusal.reason.Code == cannotConnectNow:
-			notNow = refusal
-		default:
-			return conn, refusal
-		}
-	}
-	if notNow != nil {
-		return nil, notNow
-	}
-	return nil, errUpstreamDown(errors.New(strings.Join(causes, "; ")))
-}
-
-// openOn tries sslmode's other way only if pg_hba.conf refuses the first. No
-// other refusal may turn into a connection without TLS.
-func (p *Proxy) openOn(ctx context.Context, h *conninfo.Host, packet startup.Packet) (_ *upstreamConn, refusal *ending, _ error) {
-	for ways := h.Ways; len(ways) > 0; {
-		conn, rest, err := p.dial(ctx, h, ways)
-		if err != nil && refusal == nil {
-			return nil, nil, err
-		} else if err != nil {
-			break
-		}
-		if p.cfg.Role == Connect {
-			conn.stream = pgwire.Client(conn.stream, &pgwire.ClientConfig{Offer: p.cfg.Offer, MergeCopyData: true, Trace: p.cfg.Trace})
-		}
-		if refusal = conn.start(packet); refusal == nil {
-			return conn, nil, nil
-		}
-		if _ = conn.Close(); refusal.reason.Code != sqlstate.InvalidAuthorizationSpecification {
-			break
-		}
-		ways = rest
-	}
-	return nil, refusal, nil
 }

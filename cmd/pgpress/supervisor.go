@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"net"
+	"os"
+	"syscall"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pgpress/pgpress/internal/proxy"
+)
+
+const signalHelp = `SIGHUP reloads the certificates. SIGTERM stops accepting and waits for the clients
+to leave, for up to --drain-timeout. SIGINT, or a second SIGTERM, disconnects them.`
+
+// A supervisor turns signals into calls on a Proxy.
+type supervisor struct {
+	proxy        *proxy.Proxy
+	log          *zap.Logger
+	signals      <-chan os.Signal
+	drainTimeout time.Duration
+}
+
+func (s supervisor) supervise(ln net.Listener) error {
+	failed := make(chan error, 1)
+	go func() { failed <- s.proxy.Serve(ln) }()
+	for {
+		select {
+		case err := <-failed:
+			return err
+		case received := <-s.signals:
+			switch received {
+			case syscall.SIGHUP:
+				s.reload()
+			case syscall.SIGTERM:
+				s.drain(s.drainTimeout)
+				return <-failed
+			default:
+				s.drain(0)
+				return <-failed
+			}
+		}
+	}
+}
+
+func (s supervisor) reload() {
+	if err := s.proxy.Reload(); err != nil {
+		s.log.Error("cannot reload; what failed stays as it was", zap.Error(err))
+	} else {
+		s.log.Info("reloaded the certificates")
+	}
+}
+
+func (s supervisor) drain(patience time.Duration) {
+	s.log.Info("draining", zap.Int64("open", s.proxy.Totals().Open), zap.Duration("timeout", patience))
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	go func() {
+		for ctx.Err() == nil {
+			select {
+			case received := <-s.signals:
+				if received != syscall.SIGHUP {
+					cancel()
+				}
+			case <-ctx.Done():
+			}
+		}
+	}()
+	_ = s.proxy.Shutdown(ctx) // Each client that it disconnects has its own line.
+	totals := s.proxy.Totals()
+	both := totals.Both()
+	s.log.Info("stopped", zap.Int64("logins", totals.Logins), zap.Int64("plain_bytes", both.Plain), zap.Int64("wire_bytes", both.Wire))
+}

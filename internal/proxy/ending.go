@@ -1,0 +1,103 @@
+package proxy
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/sqlstate"
+	"github.com/pgpress/pgpress/internal/startup"
+	"github.com/pgpress/pgpress/negotiate"
+	"github.com/pgpress/pgpress/pgwire"
+)
+
+// An ending is an error that ends a connection, with what the client is told.
+type ending struct {
+	outcome outcome
+	reason  *guc.Error
+	// original is the upstream's own ErrorResponse, if that is the reason.
+	original message
+}
+
+func (e *ending) Error() string { return e.reason.Error() }
+
+func end(how outcome, code, text, hint string) *ending {
+	return &ending{outcome: how, reason: &guc.Error{Code: code, Message: text, Hint: hint}}
+}
+
+func (e *ending) response() message {
+	if e.original != nil {
+		return e.original
+	}
+	return encode(e.reason.Response("FATAL"))
+}
+
+var (
+	errAbandoned = end(abandoned, sqlstate.ConnectionFailure, "the client left before it had logged in", "")
+	errShutDown  = end(shutDown, sqlstate.AdminShutdown, "terminating connection because pgpress is shutting down", "")
+	errTimedOut  = end(timedOut, sqlstate.ConnectionFailure, "the login did not finish within pgpress's --startup-timeout", "")
+)
+
+// errUpstreamDown uses the code on which libpq tries its next host, and the
+// only one that pg_isready does not take for success.
+func errUpstreamDown(cause error) *ending {
+	return end(upstreamDown, sqlstate.CannotConnectNow, "pgpress cannot reach its upstream: "+cause.Error(), "")
+}
+
+func errViolation(format string, args ...any) *ending {
+	return end(failed, sqlstate.ProtocolViolation, fmt.Sprintf(format, args...), "")
+}
+
+// fromClient describes a failure to read from or write to the client.
+func fromClient(err error) *ending {
+	var refusal *guc.Error
+	switch {
+	case errors.Is(err, io.EOF):
+		return errAbandoned
+	case errors.As(err, &refusal):
+		return &ending{outcome: rejected, reason: refusal}
+	}
+	return fromPeer("client", err)
+}
+
+// fromUpstream describes a failure to read from or write to the upstream.
+func fromUpstream(err error) *ending {
+	if errors.Is(err, negotiate.ErrDeclined) {
+		return end(rejected, sqlstate.FeatureNotSupported, err.Error(), "")
+	}
+	return fromPeer("upstream", err)
+}
+
+func fromPeer(peer string, err error) *ending {
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return errTimedOut
+	case errors.Is(err, pgwire.ErrProtocol), errors.Is(err, startup.ErrInvalid), errors.Is(err, errBadMessage):
+		return errViolation("pgpress cannot understand its %s: %v", peer, err)
+	}
+	return end(failed, sqlstate.ConnectionFailure, fmt.Sprintf("pgpress lost its %s: %v", peer, err), "")
+}
+
+func errTrust(role Role) *ending {
+	text := "pgpress serve refuses a login for which the server asked no password"
+	if role == Connect {
+		text = "pgpress connect refuses a login from another host for which the server asked no password"
+	}
+	return end(trustRefused, sqlstate.InvalidAuthorizationSpecification, text,
+		"pg_hba.conf judges the proxy, not the client. Give the proxy's address a scram-sha-256 rule, "+
+			"or start pgpress with --allow-trust if all who can reach it may log in.")
+}
+
+// rejection is the ending for an ErrorResponse of the upstream's.
+func rejection(m message) *ending {
+	var response pgproto3.ErrorResponse
+	if err := response.Decode(m.body()); err != nil {
+		return errViolation("pgpress's upstream refused the connection with a malformed error")
+	}
+	reason := &guc.Error{Code: response.Code, Message: response.Message, Hint: response.Hint}
+	return &ending{outcome: rejected, reason: reason, original: m}
+}

@@ -1,0 +1,44 @@
+package proxy
+
+import (
+	"math"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/pgpress/pgpress/negotiate"
+)
+
+func (s *session) log(how outcome, reason *ending) {
+	fields := []zap.Field{
+		zap.Stringer("outcome", how), zap.Stringer("client", s.client.RemoteAddr()),
+		zap.Duration("duration", time.Since(s.began).Round(time.Millisecond)),
+	}
+	if s.user != "" {
+		fields = append(fields, zap.String("user", s.user), zap.String("database", s.database), zap.Bool("tls", s.clientHasTLS()))
+	}
+	if s.upstream != nil {
+		fields = append(fields, zap.Stringer("upstream", s.upstream.RemoteAddr()), zap.Bool("upstream_tls", s.upstream.hasTLS))
+	}
+	if s.loggedIn.Load() {
+		fields = append(fields, s.savings()...)
+	}
+	if reason != nil {
+		fields = append(fields, zap.String("sqlstate", reason.reason.Code), zap.Error(reason))
+	}
+	s.proxy.cfg.Logger.Log(how.level(), "connection closed", fields...)
+}
+
+func (s *session) savings() []zap.Field {
+	stats, toClient, toServer := s.traffic()
+	detail := zap.Stringer("algorithm", stats.Algorithm)
+	if stats.Format == negotiate.NoFormat {
+		detail = zap.String("why_plain", stats.Reason)
+	}
+	both := toClient.plus(toServer)
+	return []zap.Field{
+		zap.Stringer("format", stats.Format), detail,
+		zap.Int64("plain_bytes", both.Plain), zap.Int64("wire_bytes", both.Wire),
+		zap.Float64("saved_percent", math.Round(10*both.SavedPercent())/10),
+	}
+}
