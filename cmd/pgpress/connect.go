@@ -21,8 +21,8 @@ pg_hba.conf does not see the client's address. So a login from another host for
 which the server asks no password is refused, unless --allow-trust is given.
 
 ` + signalHelp,
-		Example: `  pgpress connect --upstream db.example.com:7432
-  pgpress connect --listen 6000 --upstream 'host=db.example.com port=7432 sslmode=verify-full' -Z lz4`,
+		Example: `  pgpress connect --upstream db.example.com:7432 --columns
+  pgpress connect --listen 6000 --upstream 'host=db port=7432 sslmode=verify-full' -Z lz4`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := service.config(proxy.Connect, cmd.ErrOrStderr())

@@ -39,7 +39,10 @@ func newRootCommand() *cobra.Command {
 		Version: buildVersion(),
 		Long: `pgpress compresses the PostgreSQL wire protocol, with no change to the server or the clients:
 
-  client --- pgpress connect === compressed === pgpress serve --- PostgreSQL`,
+  client --- pgpress connect === compressed === pgpress serve --- PostgreSQL
+
+It compresses with zstd, lz4 or gzip. Between two pgpress ends, --columns compresses rows column by
+column, and --scope all compresses queries too. To see what you would save, start with measure.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -47,7 +50,10 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
-	root.AddCommand(newServeCommand(), newConnectCommand(), newRunCommand(), newMeasureCommand())
+	for _, cmd := range []*cobra.Command{newServeCommand(), newConnectCommand(), newRunCommand(), newMeasureCommand()} {
+		cmd.SetUsageFunc(printUsage)
+		root.AddCommand(cmd)
+	}
 	return root
 }
 

@@ -87,10 +87,22 @@ func TestBadFlagsGiveOneLine(t *testing.T) {
 	}
 }
 
+func TestHelpNamesTheExtensions(t *testing.T) {
+	for _, name := range []string{"", "serve", "connect", "run", "measure"} {
+		out, err := command(t, strings.Fields(name+" --help")...).Output()
+		for _, want := range []string{"--columns", "--scope", "gzip"} {
+			if err != nil || !strings.Contains(string(out), want) {
+				t.Errorf("pgpress %s --help: %v, with %q; want %q", name, err, out, want)
+			}
+		}
+	}
+}
+
 func TestVersionAndHelp(t *testing.T) {
 	for line, want := range map[string]string{
 		"--version":      "pgpress " + buildVersion() + "\n",
 		"--help":         "connect",
+		"run --help":     "--trace[=FILE] ",
 		"serve --help":   "pg_hba.conf",
 		"connect --help": "-Z, --compression MODE",
 	} {

@@ -23,13 +23,13 @@ func newMeasureCommand() *cobra.Command {
 		Use:   "measure [CONNINFO] -c SQL [--json]",
 		Short: "Show what compression would save on a query",
 		Long: `measure runs one statement, once, in a read-only transaction on any stock server.
-It prints what the reply would come to in each format, algorithm and level.
+It prints what the reply would come to in each format, with zstd, lz4 and gzip at a
+few levels, and with --columns and --scope all.
 
 CONNINFO is a connection string, a URL, host:port/database or a database's name.
 libpq's environment and password file give the rest.`,
-		Example:               `  pgpress measure "host=db.example.com dbname=shop" -c "SELECT * FROM orders"`,
-		DisableFlagsInUseLine: true,
-		RunE:                  f.run,
+		Example: `  pgpress measure "host=db.example.com dbname=shop" -c "SELECT * FROM orders"`,
+		RunE:    f.run,
 	}
 	cmd.Flags().StringArrayVarP(&f.statements, "command", "c", nil, "the `SQL` to measure: a query, or COPY ... TO STDOUT")
 	f.json.register(cmd, "json", "print JSON instead of a table")

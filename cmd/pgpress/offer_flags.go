@@ -16,12 +16,12 @@ type offerFlags struct{ mode, level, format, columns, scope string }
 func (f *offerFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVarP(&f.mode, "compression", "Z", "",
-		"`MODE`: off, prefer, or a method to require, such as zstd, lz4 or zstd:5 (default $PGCOMPRESSION, or prefer)")
-	flags.StringVar(&f.level, "compression-level", "", "the method's level `N`")
+		"`MODE` is off, prefer, or a method to require: zstd, lz4 or gzip, perhaps with a level, as in zstd:5 (default $PGCOMPRESSION, or prefer)")
+	flags.StringVar(&f.level, "compression-level", "", "use level `N` of the method")
 	flags.StringVar(&f.format, "format", "", "wire `FORMAT`: data or messages (default: what suits the method)")
-	flags.StringVar(&f.columns, "columns", "", "compress rows column by column, if pgpress is at the other end; `BOOL` may be left out")
+	flags.StringVar(&f.columns, "columns", "", "compress rows column by column, if pgpress is at the other end; `BOOL` is on or off")
 	flags.Lookup("columns").NoOptDefVal = "on"
-	flags.StringVar(&f.scope, "scope", "", "`SCOPE`: rows, or all to compress every message if the server allows it (default rows)")
+	flags.StringVar(&f.scope, "scope", "", "`SCOPE` is rows, or all to compress every message, if the server has pgpress.allow_scope_all=on (default rows)")
 }
 
 // apply sets the Offer of cfg, whose Upstream is set. The flags override the

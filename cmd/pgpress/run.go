@@ -27,17 +27,17 @@ type runFlags struct {
 func newRunCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
-		Use:   "run [--upstream ADDR] [-Z MODE] [flags] -- COMMAND [ARG]...",
+		Use:   "run [--upstream ADDR] [-Z MODE] -- COMMAND [ARG]...",
 		Short: "Run one command through a private connect",
 		Long: `run points a command at a private socket through libpq's environment variables,
 and compresses from there to the upstream. It exits with the command's status.
 
 Give the host to --upstream, or in PGHOST or PGSERVICE, and not to the command:
 psql -h HOST would connect around pgpress.`,
-		Example:               "  pgpress run --upstream db.example.com:7432 -- pg_dump -U alice -f shop.sql shop",
-		DisableFlagsInUseLine: true,
-		Args:                  f.checkCommand,
-		RunE:                  f.run,
+		Example: `  pgpress run --upstream db.example.com:7432 -- pg_dump -U alice -f shop.sql shop
+  PGSERVICE=shop pgpress run --columns -- psql`,
+		Args: f.checkCommand,
+		RunE: f.run,
 	}
 	f.upstream.register(cmd)
 	f.offer.register(cmd)

@@ -19,13 +19,14 @@ func newServeCommand() *cobra.Command {
 		Use:   "serve --upstream ADDR [--listen ADDR] [-c name=value]...",
 		Short: "Stand beside the database, and compress for clients that ask",
 		Long: `Stand beside the database, and compress for pgpress connect and any other client
-that asks. Clients that do not ask are served plain.
+that asks. Clients that do not ask are served plain. By default clients may ask
+for zstd, lz4, gzip and --columns; --scope all needs -c pgpress.allow_scope_all=on.
 
 pg_hba.conf sees this proxy's address and user, not the client's. So a login for
 which the server asks no password is refused, unless --allow-trust is given.
 
 ` + signalHelp,
-		Example: `  pgpress serve --listen '*:7432' --upstream localhost:5432 --tls-cert server.crt --tls-key server.key
+		Example: `  pgpress serve --listen '*:7432' --upstream localhost --tls-cert server.crt --tls-key server.key
   pgpress serve --upstream /var/run/postgresql -c pgpress.max_level=3`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {

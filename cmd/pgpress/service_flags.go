@@ -35,7 +35,6 @@ func (f *serviceFlags) register(cmd *cobra.Command, defaultPort int) {
 	f.startupTimeout, f.drainTimeout = duration(proxy.DefaultStartupTimeout), duration(defaultDrainTimeout)
 	f.upstream.register(cmd)
 	f.log.register(cmd)
-	cmd.DisableFlagsInUseLine = true
 	flags := cmd.Flags()
 	flags.StringVar(&f.listen, "listen", fmt.Sprint("127.0.0.1:", defaultPort), "`ADDR` to listen on: host:port, *:port, a port of loopback, or a Unix socket")
 	flags.StringVar(&f.metrics, "metrics", "", "serve /metrics, /healthz and /readyz over HTTP on `ADDR`")
