@@ -78,13 +78,14 @@ func must(t failer, err error) {
 
 func sameBytes(t failer, got, want []byte) {
 	t.Helper()
+	if bytes.Equal(got, want) {
+		return
+	}
 	at := 0
 	for at < min(len(got), len(want)) && got[at] == want[at] {
 		at++
 	}
-	if at < max(len(got), len(want)) {
-		t.Fatalf("got %d bytes, want %d; from byte %d: %.40q against %.40q", len(got), len(want), at, got[at:], want[at:])
-	}
+	t.Fatalf("got %d bytes, want %d; from byte %d: %.40q against %.40q", len(got), len(want), at, got[at:], want[at:])
 }
 
 func msg(typ byte, body string) []byte { return wire.Append(nil, typ, []byte(body)) }
@@ -132,7 +133,7 @@ type sender struct {
 // permissive returns settings that allow every mode.
 func permissive() guc.Settings {
 	settings := guc.Default()
-	settings.AllowScopeAll = true
+	settings.AllowScopeAll, settings.MaxLevel = true, 22
 	return settings
 }
 

@@ -1,0 +1,249 @@
+package pgwire_test
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/wire"
+	"github.com/pgpress/pgpress/negotiate"
+	"github.com/pgpress/pgpress/pgwire"
+)
+
+// This file builds the streams that no pgpress sender would, and plays them to
+// either kind of receiver.
+
+// A route is one direction of one mode.
+type route struct {
+	mode
+	toServer bool
+}
+
+func (r route) String() string {
+	if r.toServer {
+		return r.name + " to server"
+	}
+	return r.name + " to client"
+}
+
+func (m mode) listsTypes() bool { return m.offer.Format == negotiate.CompressedMessages }
+
+func (m mode) algorithm() compress.Algorithm { return cmp.Or(m.offer.Method.Algorithm, compress.Zstd) }
+
+// everyMode is allModes, and the extensions.
+func everyMode() []mode {
+	modes := allModes()
+	for _, m := range extendedModes {
+		if !slices.ContainsFunc(modes, func(other mode) bool { return other.offer == m.offer }) {
+			modes = append(modes, m)
+		}
+	}
+	return modes
+}
+
+// allRoutes lists the directions that are compressed.
+func allRoutes() (routes []route) {
+	for _, m := range everyMode() {
+		if routes = append(routes, route{m, false}); !m.listsTypes() {
+			routes = append(routes, route{m, true})
+		}
+	}
+	return routes
+}
+
+// eachRoute runs a test on the routes that all the filters admit.
+func eachRoute(t *testing.T, test func(*testing.T, route), filters ...func(route) bool) {
+	t.Helper()
+	routes := allRoutes()
+	for _, admits := range filters {
+		routes = slices.DeleteFunc(routes, func(r route) bool { return !admits(r) })
+	}
+	if len(routes) == 0 {
+		t.Fatal("the filters admit no route")
+	}
+	for _, r := range routes {
+		t.Run(r.String(), func(t *testing.T) { test(t, r) })
+	}
+}
+
+// The filters.
+func toServer(r route) bool     { return r.toServer }
+func toClient(r route) bool     { return !r.toServer }
+func standard(r route) bool     { return r.offer.Extensions == negotiate.Extensions{} }
+func rowsOnly(r route) bool     { return !r.offer.ScopeAll }
+func inMessages(r route) bool   { return r.listsTypes() }
+func inData(r route) bool       { return standard(r) && !r.listsTypes() }
+func dataToServer(r route) bool { return inData(r) && r.toServer }
+func inZstd(r route) bool       { return r.algorithm() == compress.Zstd }
+func inLZ4(r route) bool        { return r.algorithm() == compress.LZ4 }
+
+// A forger moves bytes through three stages: inner, payload and wire.
+type forger struct {
+	t                    failer
+	route                route
+	encoder              compress.Encoder
+	inner, payload, wire []byte
+}
+
+// forge runs a script. Its steps are divided by "|", and each is a letter and
+// an argument:
+//
+//	mTbody  a message of type T, to be compressed   iBYTES  any bytes to be compressed
+//	cN      compress N of those bytes, or all       bBYTES  any bytes as payload
+//	e       end the frame                           aN      end it, and change to algorithm N
+//	wN      wrap N bytes of payload, or all         rBYTES  any bytes on the wire
+//	pTbody  a plain message                         B       the route's boundary message
+func forge(t failer, r route, script string) []byte {
+	t.Helper()
+	f := forger{t: t, route: r, encoder: compress.Encoder{Method: compress.Method{Algorithm: r.algorithm()}, MaxWindow: 64 << 10}}
+	defer f.encoder.End(nil)
+	for step := range strings.SplitSeq(script, "|") {
+		if step != "" {
+			f.step(step[0], step[1:])
+		}
+	}
+	return f.wire
+}
+
+func (f *forger) step(letter byte, argument string) {
+	var err error
+	switch letter {
+	case 'm':
+		f.inner = append(f.inner, typed(argument)...)
+	case 'i':
+		f.inner = append(f.inner, argument...)
+	case 'c':
+		f.payload, err = f.encoder.Append(f.payload, takeFront(&f.inner, argument))
+	case 'b':
+		f.payload = append(f.payload, argument...)
+	case 'e', 'a':
+		f.payload = f.encoder.End(f.payload)
+		if n, _ := strconv.Atoi(argument); f.route.listsTypes() && slices.Contains(compress.Algorithms(), compress.Algorithm(n)) {
+			f.encoder.Method.Algorithm = compress.Algorithm(n)
+		}
+	case 'w':
+		f.wire = append(f.wire, f.route.wrap(f.encoder.Method.Algorithm, takeFront(&f.payload, argument))...)
+	case 'r':
+		f.wire = append(f.wire, argument...)
+	case 'p':
+		f.wire = append(f.wire, typed(argument)...)
+	case 'B':
+		f.wire = append(f.wire, f.route.boundary()...)
+	}
+	must(f.t, err)
+}
+
+func typed(s string) []byte {
+	if s == "" {
+		return nil
+	}
+	return msg(s[0], s[1:])
+}
+
+func takeFront(from *[]byte, count string) (front []byte) {
+	n, err := strconv.Atoi(count)
+	if err != nil || n < 0 || n > len(*from) {
+		n = len(*from)
+	}
+	front, *from = (*from)[:n], (*from)[n:]
+	return front
+}
+
+func (r route) wrap(a compress.Algorithm, payload []byte) []byte {
+	if r.listsTypes() {
+		payload = append([]byte{byte(a), 0}, payload...)
+	}
+	return wire.Append(nil, 'z', payload)
+}
+
+// boundary is the message that ends a reply, or a COPY FROM.
+func (r route) boundary() []byte {
+	if r.toServer {
+		return msg('c', "")
+	}
+	return ready
+}
+
+// header is that of a message with a body of the given size.
+func header(typ byte, size int) string { return string(wire.AppendHeader(nil, typ, size)) }
+
+// offerPacket is the startup packet as a client in this mode sends it.
+func (m mode) offerPacket(t failer) []byte {
+	t.Helper()
+	var sent bytes.Buffer
+	send(t, pgwire.Client(playback{Writer: &sent}, &pgwire.ClientConfig{Offer: m.offer}), hello)
+	return sent.Bytes()
+}
+
+// acceptance is a greeting that acknowledges the mode.
+func (m mode) acceptance(t failer) []byte {
+	t.Helper()
+	acknowledgement := negotiate.AcknowledgementName + "\x00" + agree(t, m).Acknowledgement() + "\x00"
+	return slices.Concat(greeting[:len(greeting)-len(ready)], msg('S', acknowledgement), ready)
+}
+
+// A tape is a playback that remembers what was done to it.
+type tape struct {
+	playback
+	written bytes.Buffer
+	closed  bool
+}
+
+func newTape(parts ...io.Reader) *tape {
+	t := new(tape)
+	t.playback = playback{Reader: io.MultiReader(parts...), Writer: &t.written}
+	return t
+}
+
+func (t *tape) Close() error                  { t.closed = true; return nil }
+func (*tape) SetReadDeadline(time.Time) error { return nil }
+
+// bounds are the limits of a receiver's configuration.
+type bounds struct{ window, message int }
+
+// receiver returns the route's receiving end, which has started up and goes on with src.
+func (r route) receiver(t failer, src io.Reader, b bounds) (*pgwire.Conn, *tape) {
+	t.Helper()
+	if r.toServer {
+		raw := newTape(bytes.NewReader(r.offerPacket(t)), src)
+		server := pgwire.Server(raw, &pgwire.Config{Settings: permissive(), Linger: -1, MaxMessageSize: b.message})
+		expect(t, server, hello)
+		send(t, server, greeting)
+		raw.written.Reset()
+		return server, raw
+	}
+	acceptance := r.acceptance(t)
+	raw := newTape(bytes.NewReader(acceptance), src)
+	client := pgwire.Client(raw, &pgwire.ClientConfig{Offer: r.offer, MaxWindow: b.window, MaxMessageSize: b.message})
+	send(t, client, hello)
+	expect(t, client, acceptance)
+	raw.written.Reset()
+	return client, raw
+}
+
+// sender returns the route's sending end, which has started up and reads no more.
+func (r route) sender(t failer) (*pgwire.Conn, *tape) {
+	t.Helper()
+	return route{r.mode, !r.toServer}.receiver(t, strings.NewReader(""), bounds{})
+}
+
+// sent returns what the route's real sender makes of some Writes.
+func (r route) sent(t failer, writes ...[]byte) []byte {
+	t.Helper()
+	conn, raw := r.sender(t)
+	defer conn.Close()
+	for _, p := range writes {
+		send(t, conn, p)
+	}
+	return bytes.Clone(raw.written.Bytes())
+}
+
+func inPieces(stream []byte, size int) io.Reader {
+	return &dribble{Reader: bytes.NewReader(stream), sizes: []int{size}}
+}
