@@ -2,6 +2,7 @@ package guc
 
 import (
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/pgpress/pgpress/compress"
@@ -155,7 +156,7 @@ func (s *Session) usable(m compress.Method) error {
 	if m.Algorithm == compress.None {
 		return nil
 	}
-	if !s.initial.Allows(m.Algorithm) {
+	if !slices.Contains(s.initial.AllowedAlgorithms, m.Algorithm) {
 		return unsupported(fmt.Sprintf("%s is not permitted by %q", m.Algorithm, nameAllowed),
 			fmt.Sprintf("The server allows: %s.", formatAlgorithms(s.initial.AllowedAlgorithms)))
 	}

@@ -100,11 +100,6 @@ func (s *Settings) Validate() error {
 	return nil
 }
 
-// Allows reports whether AllowedAlgorithms lists a.
-func (s *Settings) Allows(a compress.Algorithm) bool {
-	return slices.Contains(s.AllowedAlgorithms, a)
-}
-
 // withLimits returns s with its defaults spelt out, sharing no memory with it.
 func (s *Settings) withLimits() Settings {
 	own := *s

@@ -85,8 +85,9 @@ func readRequest(parameters map[string]string) request {
 }
 
 func (r *request) choose(settings *guc.Settings) Terms {
-	data := r.data && settings.AllowCompressedData && settings.Allows(compress.Zstd)
-	messages := slices.ContainsFunc(r.algorithms, settings.Allows)
+	allowed := func(a compress.Algorithm) bool { return slices.Contains(settings.AllowedAlgorithms, a) }
+	data := r.data && settings.AllowCompressedData && allowed(compress.Zstd)
+	messages := slices.ContainsFunc(r.algorithms, allowed)
 	setsMethod := slices.ContainsFunc(r.assignments, func(a guc.Assignment) bool {
 		return strings.EqualFold(strings.ReplaceAll(a.Name, "-", "_"), settingMethod)
 	})
@@ -99,14 +100,14 @@ func (r *request) choose(settings *guc.Settings) Terms {
 		return Terms{Reason: "the client did not offer compression"}
 	case !r.data && r.algorithms == nil:
 		return Terms{Reason: "the client offered no algorithm that is built in"}
-	case r.data && settings.Allows(compress.Zstd):
+	case r.data && allowed(compress.Zstd):
 		return Terms{Reason: "protocol_compression is off"}
 	}
 	return Terms{Reason: "protocol_backend_compression_allowed_algorithms allows none that the client offered"}
 }
 
 func (r *request) usable(format Format, m compress.Method, settings *guc.Settings) bool {
-	return settings.Allows(m.Algorithm) && receivable(Terms{Format: format}, r.algorithms)(m) == nil
+	return slices.Contains(settings.AllowedAlgorithms, m.Algorithm) && receivable(Terms{Format: format}, r.algorithms)(m) == nil
 }
 
 // startingZstd returns the method that CompressedData starts with.
