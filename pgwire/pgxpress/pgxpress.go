@@ -11,6 +11,7 @@ import (
 	"io"
 	"maps"
 	"net"
+	"weak"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -40,7 +41,7 @@ func ConfigureWith(cfg *pgconn.Config, client *pgwire.ClientConfig) error {
 		}
 		h := attach(socket, r, client)
 		frontend := build(h, h)
-		h.detachWith(frontend)
+		h.register(frontend)
 		return frontend
 	}
 	return nil
@@ -48,8 +49,8 @@ func ConfigureWith(cfg *pgconn.Config, client *pgwire.ClientConfig) error {
 
 // Stats returns a connection's statistics. It may be called from any goroutine.
 func Stats(conn *pgconn.PgConn) pgwire.Stats {
-	if h := find(conn.Conn()); h != nil {
-		return h.Stats()
+	if h, ok := byFrontend.Load(weak.Make(conn.Frontend())); ok {
+		return h.(*hooked).Stats()
 	}
 	var stats pgwire.Stats
 	stats.Reason = "the connection was not configured with pgxpress"

@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
+	"weak"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -234,5 +237,37 @@ func TestItChainsToTheHookBeforeItAndCanBeRepeated(t *testing.T) {
 	usable(t, conn)
 	if stats := pgxpress.Stats(conn); !strings.Contains(seen.String(), "row 19999") || stats.Algorithm.String() != "lz4" {
 		t.Errorf("the first hook saw %d bytes, with %+v", seen.Len(), stats)
+	}
+}
+
+func TestAnyKindOfSocketWorksAndIsLetGo(t *testing.T) {
+	type unhashable struct {
+		net.Conn
+		_ func()
+	}
+	port := relay(t, pgtest.Start(t, pgtest.Options{}).Addr(), nil)
+	for _, wrap := range []func(net.Conn) net.Conn{
+		func(c net.Conn) net.Conn { return c },
+		func(c net.Conn) net.Conn { return unhashable{Conn: c} },
+	} {
+		cfg := configure(t, fmt.Sprintf("host=127.0.0.1 port=%d user=postgres sslmode=disable", port))
+		var socket weak.Pointer[net.TCPConn]
+		cfg.DialFunc = func(_ context.Context, network, address string) (net.Conn, error) {
+			c, err := net.Dial(network, address)
+			must(t, err)
+			socket = weak.Make(c.(*net.TCPConn))
+			return wrap(c), nil
+		}
+		conn, err := pgx.ConnectConfig(t.Context(), cfg)
+		must(t, err)
+		usable(t, conn.PgConn())
+		statistics(t, conn)
+		must(t, conn.Close(t.Context()))
+		for tries := 0; socket.Value() != nil; tries++ {
+			if runtime.GC(); tries == 1000 {
+				t.Fatal("the closed connection is still held")
+			}
+			time.Sleep(10 * time.Millisecond)
+		}
 	}
 }
