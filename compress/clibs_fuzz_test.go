@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/pgpress/pgpress/compress"
@@ -68,23 +69,28 @@ func (l library) frameOf(t testing.TB, content []byte, choice byte) (frame []byt
 	return frame
 }
 
-// FuzzDecoderAgainstC gives any bytes to our decoders and to the C libraries',
-// and then sends the same bytes as content from each side to the other.
+// FuzzDecoderAgainstC gives any bytes to our decoders and to the C libraries'.
+// With the top bit of id, which is far slower, each side compresses them for the other.
 func FuzzDecoderAgainstC(f *testing.F) {
 	addFrames(f)
 	for a, l := range libraries {
 		for _, choice := range []byte{0x60, 0x03, 0xfe} {
 			f.Add(byte(a), l.frameOf(f, text(3, 700), choice), choice)
 		}
+		for _, choice := range []byte{0x60, 0x0f} {
+			f.Add(byte(a)|0x80, text(3, 700), choice)
+		}
 	}
 	f.Fuzz(func(t *testing.T, id byte, src []byte, choice byte) {
-		a := compress.Algorithm(id)
+		a := compress.Algorithm(id & 3)
 		l, ok := libraries[a]
 		if !ok || len(src) == 0 {
 			return
 		}
-		compareDecodings(t, a, decodeFrame(t, a, src, 1+int(choice)), l.decodeFrame(t, src))
-
+		if id&0x80 == 0 {
+			compareDecodings(t, a, decodeFrame(t, a, src, 1+int(choice)), l.decodeFrame(t, src))
+			return
+		}
 		content := slices.Repeat(src[:min(len(src), 2000)], 2)
 		if got := decodeFrame(t, a, l.frameOf(t, content, choice), 1+int(choice)); !got.ended || !bytes.Equal(got.plain, content) {
 			t.Fatalf("%d bytes from C come out as %v", len(content), got)
@@ -95,14 +101,24 @@ func FuzzDecoderAgainstC(f *testing.F) {
 	})
 }
 
+// overlookedInC lists damage that liblz4 1.9 and libzstd 1.5 may decode to some
+// bytes all the same. No encoder writes it. The reverse has no exception: a frame
+// that we accept, C must accept.
+var overlookedInC = []string{
+	"lz4: corrupt block",                                                              // a match at distance 0
+	"zstd: corrupt", "zstd: unexpected EOF", "extra bits on block", "block too small", // bit streams of the wrong length
+	"frame size does not match",
+	"b52ffd", // the magic numbers of zstd before 0.8
+}
+
 func compareDecodings(t *testing.T, a compress.Algorithm, ours, inC decoding) {
 	switch {
 	case errors.Is(ours.err, errTooMuch), errors.Is(ours.err, compress.ErrWindow):
 	case !agreeSoFar(ours.plain, inC.plain):
 		t.Fatalf("%s yields other bytes\nours: %v\nC: %v", a, ours, inC)
-	case !ours.ended && !inC.ended && (ours.err != nil || inC.err == nil):
+	case !ours.ended && !inC.ended: // Each judges a header or a block at its own time.
 	case ours.ended && inC.ended && ours.used == inC.used && len(ours.plain) == len(inC.plain):
-	case !ours.ended && ours.err == nil && inC.err != nil: // We judge a header or a block once it is whole.
+	case ours.err != nil && slices.ContainsFunc(overlookedInC, func(cause string) bool { return strings.Contains(ours.err.Error(), cause) }):
 	default:
 		t.Fatalf("%s\nours: %v\nC: %v", a, ours, inC)
 	}
