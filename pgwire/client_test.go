@@ -24,6 +24,7 @@ func TestTheOfferOnTheWire(t *testing.T) {
 		{"off", []string{"b", "1", "a", "2"}, []string{"b", "1", "a", "2"}},
 		{"bogus", []string{"compression", "off", "user", "u"}, []string{"user", "u"}},
 		{"lz4", []string{"options", "-c a=b"}, append([]string{"options", "-c" + setMethod + "=lz4 -c a=b"}, offerMessages...)},
+		{"lz4", []string{"options", "", "options", "-e"}, append([]string{"options", "", "options", "-c" + setMethod + "=lz4 -e"}, offerMessages...)},
 		{"", []string{offerData, "its own"}, []string{offerData, "its own"}},
 	} {
 		t.Setenv("PGCOMPRESSION", c.environment)
