@@ -29,7 +29,7 @@ const (
 	mostGrowth = 8 << 20 // from the large value to the huge one
 )
 
-// The modes take turns, because PostgreSQL needs 4 GB for its copies of the value.
+// The modes take turns, because PostgreSQL needs several GB for its copies of the value.
 func TestHugeValue(t *testing.T) {
 	db := startDatabase(t, pgtest.Options{})
 	db.query(db.Addr(), "CREATE TABLE digests (value bytea)",
