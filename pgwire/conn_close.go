@@ -46,35 +46,42 @@ func (c *Conn) close(fatal *pgproto3.ErrorResponse) error {
 
 func (c *Conn) closeGracefully(fatal *pgproto3.ErrorResponse) error {
 	impatience := time.AfterFunc(closeGrace, func() { _ = c.raw.Close() })
-	_ = c.raw.SetWriteDeadline(time.Time{})
-	c.writeMu.Lock()
-	failedBefore := c.socket.err != nil
-	err := c.finishWriting(fatal)
-	halfClosed := c.halfClosed
-	endsInError := err == nil && fatal != nil || (err == nil || halfClosed) && c.sentError
-	c.writeMu.Unlock()
+	endedInError, err := c.sayLast(fatal)
 	c.releaseWriter()
-
-	// Closing with input unread resets the connection, which can destroy an
-	// error that is still on its way. So read until the client has seen it.
-	if endsInError && (halfClosed || c.shutDownWrites() == nil) {
-		_ = c.raw.SetReadDeadline(time.Now())
-		c.releaseReader()
-		_ = c.raw.SetReadDeadline(time.Time{})
-		go func() {
-			_, _ = io.Copy(io.Discard, c.raw)
-			impatience.Stop()
-			_ = c.raw.Close()
-		}()
+	if endedInError {
+		c.awaitDeparture(impatience)
 		return nil
 	}
-	closeErr := c.transport().Close()
+	err = cmp.Or(err, c.transport().Close())
 	impatience.Stop()
 	c.releaseReader()
-	if failedBefore {
-		return closeErr
+	return err
+}
+
+// sayLast sends all that is still due. It reports whether the writing side has
+// been shut down behind an ErrorResponse.
+func (c *Conn) sayLast(fatal *pgproto3.ErrorResponse) (endedInError bool, err error) {
+	_ = c.raw.SetWriteDeadline(time.Time{})
+	c.writeMu.Lock()
+	defer c.writeMu.Unlock()
+	if c.socket.err != nil {
+		return c.halfClosed && c.sentError, nil
 	}
-	return cmp.Or(err, closeErr)
+	err = c.finishWriting(fatal)
+	return err == nil && (fatal != nil || c.sentError) && c.shutDownWrites() == nil, err
+}
+
+// awaitDeparture discards input until the client leaves. Closing with input
+// unread resets the connection, which can destroy an error that is on its way.
+func (c *Conn) awaitDeparture(impatience *time.Timer) {
+	_ = c.raw.SetReadDeadline(time.Now())
+	c.releaseReader()
+	_ = c.raw.SetReadDeadline(time.Time{})
+	go func() {
+		_, _ = io.Copy(io.Discard, c.raw)
+		impatience.Stop()
+		_ = c.raw.Close()
+	}()
 }
 
 // finishWriting sends what is pending. The caller holds the write lock.

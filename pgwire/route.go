@@ -59,20 +59,6 @@ func (w *CompressWriter) route(piece wire.Piece) error {
 	return w.settle(true)
 }
 
-func (w *CompressWriter) putEligible(piece wire.Piece) error {
-	if w.policy.oneMessage {
-		w.counted = 0 // Each message has a wrapper to itself, and must be worth it.
-	}
-	if w.counted += int64(wire.HeaderSize + piece.Size); w.counted <= w.threshold() {
-		return w.hold(piece)
-	}
-	w.wrapping, w.crossed = true, !w.policy.oneMessage
-	if err := w.releaseHeld(w.pack); err != nil {
-		return err
-	}
-	return w.pack(piece)
-}
-
 // prepareFor catches up with all that has changed since the last message.
 func (w *CompressWriter) prepareFor(piece wire.Piece) error {
 	if err := w.followSettings(); err != nil {
@@ -133,58 +119,8 @@ func (w *CompressWriter) putOutside(piece wire.Piece) error {
 	return w.putPlain(piece)
 }
 
-func (w *CompressWriter) threshold() int64 {
-	const notWorthAWrapper = 64
-	if w.policy.copyIn {
-		return notWorthAWrapper
-	}
-	return int64(w.settings.Threshold)
-}
-
 func (w *CompressWriter) endsTransactionFrame(piece wire.Piece) bool {
 	return piece.Type == wire.ReadyForQuery && w.settings.TransactionFrame && string(piece.Body) == "I"
-}
-
-// hold keeps a message back until it is known whether the threshold is crossed.
-// Memory is bounded: under a very high threshold the earliest go plain.
-func (w *CompressWriter) hold(piece wire.Piece) error {
-	tooLarge := piece.Size > wire.WholeLimit || w.policy.oneMessage
-	if tooLarge || len(w.held.B) > wire.WholeLimit {
-		if err := w.drain(false); err != nil {
-			return err
-		}
-	}
-	if tooLarge {
-		return w.putPlain(piece)
-	}
-	w.held.Grow(wire.HeaderSize + piece.Size)
-	w.held.B = wire.Append(w.held.B, piece.Type, piece.Body)
-	return nil
-}
-
-func (w *CompressWriter) releaseHeld(put func(wire.Piece) error) error {
-	defer w.held.Release()
-	for typ, body, rest, ok := wire.Cut(w.held.B); ok; typ, body, rest, ok = wire.Cut(rest) {
-		if err := put(whole(typ, body)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// drain passes all that is pending to the next Comm.
-func (w *CompressWriter) drain(endFrame bool) error {
-	if err := w.emit(endFrame); err != nil {
-		return err
-	}
-	w.releaseSegment()
-	return w.releaseHeld(w.putPlain)
-}
-
-// settle drains, and restarts the count towards the threshold.
-func (w *CompressWriter) settle(endFrame bool) error {
-	w.counted, w.crossed = 0, false
-	return w.drain(endFrame)
 }
 
 func (w *CompressWriter) endFrame() error {

@@ -1,11 +1,6 @@
 package pgwire
 
 import (
-	"crypto/tls"
-	"errors"
-	"fmt"
-	"io"
-	"net"
 	"slices"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -15,9 +10,6 @@ import (
 	"github.com/pgpress/pgpress/internal/startup"
 	"github.com/pgpress/pgpress/negotiate"
 )
-
-// alpnProtocol must be negotiated when TLS starts without an SSLRequest.
-const alpnProtocol = "postgresql"
 
 // readStarting deals with one startup packet, or reads more of it.
 func (s *server) readStarting([]byte) (int, error) {
@@ -64,71 +56,6 @@ func (s *server) handle(packet startup.Packet) error {
 	return nil
 }
 
-func (s *server) answerEncryptionRequest(packet startup.Packet) error {
-	if s.requests++; s.requests > 2 { // one of each kind
-		return violation("too many requests for encryption")
-	}
-	switch secured := s.secured.Load() != nil; {
-	case s.cfg.TLS == nil && !secured:
-		s.handover = packet
-		return nil
-	case secured || packet.Code() == startup.GSSEncRequest:
-		return s.answer('N')
-	case len(s.early.unread) > 0:
-		return violation("unencrypted data follows the SSLRequest")
-	}
-	if err := s.answer('S'); err != nil {
-		return err
-	}
-	return s.handshake(s.raw)
-}
-
-func (s *server) answer(letter byte) error {
-	s.writeMu.Lock()
-	defer s.writeMu.Unlock()
-	return s.writeRaw([]byte{letter})
-}
-
-func (s *server) acceptDirectTLS() error {
-	if s.cfg.TLS == nil {
-		s.innerServerEncrypts()
-		return nil
-	}
-	hello := &input{src: s.raw, unread: slices.Clone(s.early.take(len(s.early.unread)))}
-	if err := s.handshake(readingFrom{s.raw, hello}); err != nil {
-		return err
-	}
-	if s.ConnectionState().NegotiatedProtocol != alpnProtocol {
-		return violation("direct TLS needs the ALPN protocol " + alpnProtocol)
-	}
-	return nil
-}
-
-// readingFrom is a connection whose first bytes have been read already.
-type readingFrom struct {
-	net.Conn
-	src io.Reader
-}
-
-func (c readingFrom) Read(p []byte) (int, error) { return c.src.Read(p) }
-
-func (s *server) handshake(transport net.Conn) error {
-	cfg := s.cfg.TLS
-	if !slices.Contains(cfg.NextProtos, alpnProtocol) {
-		cfg = cfg.Clone()
-		cfg.NextProtos = append(slices.Clip(cfg.NextProtos), alpnProtocol)
-	}
-	secured := tls.Server(transport, cfg)
-	if err := secured.Handshake(); err != nil {
-		return fmt.Errorf("TLS handshake: %w", err)
-	}
-	s.writeMu.Lock()
-	defer s.writeMu.Unlock()
-	s.early.src, s.socket.w = secured, secured
-	s.secured.Store(secured)
-	return nil
-}
-
 // writeStarting passes on the inner server's answer to a request for encryption,
 // or an error that it sends unasked.
 func (s *server) writeStarting(p []byte) (int, error) {
@@ -138,12 +65,6 @@ func (s *server) writeStarting(p []byte) (int, error) {
 		s.becomePipe("the server spoke before the startup packet")
 	}
 	return len(p), s.writeRaw(p)
-}
-
-func (s *server) innerServerEncrypts() {
-	const reason = "the server encrypts the connection itself; give pgwire.Config its TLS configuration instead"
-	s.log().Warn("cannot compress: " + reason)
-	s.becomePipe(reason)
 }
 
 func (s *server) becomePipe(reason string) {
@@ -195,23 +116,4 @@ func withoutOurs(msg *startup.Message) *startup.Message {
 		}
 	}
 	return rest
-}
-
-// ReadStartup reads one of the packets that open a connection, and nothing
-// beyond it: a *pgproto3.StartupMessage, SSLRequest, GSSEncRequest or
-// CancelRequest. Unlike pgproto3 it takes every minor version of protocol 3, as
-// a server must; negotiate.Server then makes the reply.
-func ReadStartup(r io.Reader) (pgproto3.FrontendMessage, error) {
-	packet, err := startup.Read(r)
-	if err != nil && !errors.Is(err, startup.ErrInvalid) {
-		return nil, err
-	}
-	var msg pgproto3.FrontendMessage
-	if err == nil {
-		msg, err = packet.Decode()
-	}
-	if err != nil {
-		return nil, violationBy(err)
-	}
-	return msg, nil
 }
