@@ -108,7 +108,8 @@ var overlookedInC = []string{
 	"lz4: corrupt block",                                                              // a match at distance 0
 	"zstd: corrupt", "zstd: unexpected EOF", "extra bits on block", "block too small", // bit streams of the wrong length
 	"frame size does not match",
-	"b52ffd", // the magic numbers of zstd before 0.8
+	"unexpected block size", // bytes after a count of no sequences
+	"b52ffd",                // the magic numbers of zstd before 0.8
 }
 
 func compareDecodings(t *testing.T, a compress.Algorithm, ours, inC decoding) {

@@ -119,9 +119,10 @@ func TestDamageThatCOverlooksIsRefused(t *testing.T) {
 		algorithm compress.Algorithm
 		frame     string
 	}{
-		"a match at distance 0": {compress.LZ4, "\x04\x22\x4d\x18\x40\x40\xc0\x09\x00\x00\x00\x04\x00\x00\x50tail!\x00\x00\x00\x00"},
-		"a false content size":  {compress.Zstd, "\x28\xb5\x2f\xfd\x80\x30\xc2\x5d\x20\x00\x01\x00\x00"},
-		"a block of no bytes":   {compress.Zstd, "\x28\xb5\x2f\xfd\x00\x30\x05\x00\x00"},
+		"a match at distance 0":     {compress.LZ4, "\x04\x22\x4d\x18\x40\x40\xc0\x09\x00\x00\x00\x04\x00\x00\x50tail!\x00\x00\x00\x00"},
+		"a false content size":      {compress.Zstd, "\x28\xb5\x2f\xfd\x80\x30\xc2\x5d\x20\x00\x01\x00\x00"},
+		"a block of no bytes":       {compress.Zstd, "\x28\xb5\x2f\xfd\x00\x30\x05\x00\x00"},
+		"a byte after no sequences": {compress.Zstd, "\x28\xb5\x2f\xfd\x00\x30\x2d\x00\x00\x08x\x80\x00!"},
 	} {
 		if got := decodeFrame(t, c.algorithm, []byte(c.frame), 1); got.err == nil || len(got.plain) > 0 {
 			t.Errorf("%s: %v", name, got)
