@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"flag"
 	"errors"
 	"fmt"
 	"os"
@@ -21,6 +22,15 @@ type mode struct {
 var modes = []mode{
 	{name: "data", connect: []string{"--format=data"}, compressesCopy: true},
 	{name: "messages", connect: []string{"--format=messages"}},
+	{name: "extensions", connect: append([]string{"--columns"}, scopeAll.connect...), serve: scopeAll.serve, compressesCopy: true},
+}
+
+var everyMode = flag.Bool("every-mode", false, "also run each extension alone, and gzip")
+
+var furtherModes = []mode{
+	{name: "columns", connect: []string{"--columns"}, compressesCopy: true},
+	scopeAll,
+	{name: "gzip", connect: []string{"-Z", "gzip"}},
 }
 
 func inEveryMode(t *testing.T, scenario func(*testing.T, mode)) {
@@ -36,6 +46,9 @@ func inEveryMode(t *testing.T, scenario func(*testing.T, mode)) {
 var pgpress string
 
 func TestMain(m *testing.M) {
+	if flag.Parse(); *everyMode {
+		modes = append(modes, furtherModes...)
+	}
 	if err := buildAndRun(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
