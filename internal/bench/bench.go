@@ -15,8 +15,9 @@ import (
 )
 
 type options struct {
-	streams, profile string
-	modes, workloads string
+	docs, streams, profile string
+	modes, workloads       string
+	relay                  string
 }
 
 // A bench holds what the sections share, and makes each thing on first use.
@@ -27,8 +28,9 @@ type bench struct {
 	workloads []workload.Workload
 
 	cluster  *pgtest.Cluster
+	binary   string // pgpress
 	replies  map[string][]byte
-	cleanups []func() error
+	cleanups []func()
 }
 
 func newBench(ctx context.Context, o options) *bench {
@@ -48,23 +50,48 @@ func matching[T any](all []T, pattern string, name func(T) string) []T {
 	return some
 }
 
-func (b *bench) later(cleanup func() error) { b.cleanups = append(b.cleanups, cleanup) }
-
-// unwind runs all but the first n cleanups, last first.
-func (b *bench) unwind(n int) {
-	for _, cleanup := range slices.Backward(b.cleanups[n:]) {
-		if err := cleanup(); err != nil {
-			fmt.Fprintln(os.Stderr, "bench: cleaning up:", err)
-		}
+// withModes returns a table's header that ends in a column for each mode.
+func (b *bench) withModes(header ...string) []string {
+	for _, m := range b.modes {
+		header = append(header, m.name)
 	}
-	b.cleanups = b.cleanups[:n]
+	return header
+}
+
+func (b *bench) run(s section) *report {
+	defer b.cleanUp()
+	r := new(report)
+	s.measure(b, r)
+	return r
+}
+
+// later runs a function when the current section ends.
+func (b *bench) later(cleanup func()) { b.cleanups = append(b.cleanups, cleanup) }
+
+func (b *bench) cleanUp() {
+	for _, cleanup := range slices.Backward(b.cleanups) {
+		cleanup()
+	}
+	b.cleanups = nil
+}
+
+func (b *bench) close() {
+	if b.cluster != nil {
+		must(b.cluster.Close())
+	}
+}
+
+// tempDir returns a directory that lasts for the section.
+func (b *bench) tempDir() string {
+	dir := get(os.MkdirTemp("", "pgpress-bench"))
+	b.later(func() { must(os.RemoveAll(dir)) })
+	return dir
 }
 
 // database returns a PostgreSQL that holds the workloads' tables.
 func (b *bench) database() *pgtest.Cluster {
 	if b.cluster == nil {
 		b.cluster = get(pgtest.NewCluster(pgtest.Options{Settings: map[string]string{"shared_buffers": "256MB"}}))
-		b.later(b.cluster.Close)
 		must(workload.Load(b.cluster))
 	}
 	return b.cluster

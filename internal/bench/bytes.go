@@ -12,6 +12,7 @@ import (
 // wireBytes compares the bytes of each reply with what the C servers send.
 func (b *bench) wireBytes(r *report) {
 	t := r.table("Bytes, and in brackets their ratio to the C server's:", "Workload", "plain")
+	r.chart = &chart{title: "Bytes on the wire, as a share of plain (shorter is better)", format: "%.1f%%"}
 	for _, w := range b.workloads {
 		t.add(w.Name, commas(len(b.reply(w.Name))))
 	}
@@ -19,6 +20,7 @@ func (b *bench) wireBytes(r *report) {
 		column, ratios := []string{m.name}, []float64(nil)
 		for _, w := range b.workloads {
 			size := sentSize(m, defaults(), b.reply(w.Name))
+			r.chart.add(w.Name, m.name, 100*float64(size)/float64(len(b.reply(w.Name))))
 			ratios = append(ratios, float64(size)/float64(m.peerBytes(w)))
 			column = append(column, fmt.Sprintf("%s (%.3f)", commas(size), ratios[len(ratios)-1]))
 		}

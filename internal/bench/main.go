@@ -11,12 +11,14 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"log"
 	"os"
 	"os/signal"
 	"runtime/pprof"
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // A section is a part of the benchmark that can run alone.
@@ -28,16 +30,30 @@ type section struct {
 var sections = []section{
 	{"bytes", (*bench).wireBytes},
 	{"throughput", (*bench).throughput},
+	{"links", (*bench).links},
+	{"firstrow", (*bench).firstRow},
+	{"onerow", (*bench).oneRow},
+	{"pgbench", (*bench).pgbench},
+	{"batches", (*bench).batches},
+	{"heap", (*bench).heap},
+	{"crowd", (*bench).crowd},
+	{"scaling", (*bench).scaling},
+	{"allocations", (*bench).allocations},
 }
 
 func main() {
 	var o options
+	flag.StringVar(&o.docs, "docs", "", "rewrite the tables of benchmarks.md, and the charts, in this `directory`")
 	flag.StringVar(&o.streams, "streams", "", "keep the recorded replies in this `directory`, and reuse those that are there")
 	flag.StringVar(&o.profile, "cpuprofile", "", "write a CPU profile of this process to a `file`")
 	flag.StringVar(&o.modes, "modes", "", "measure only the modes that match a `regexp`")
-	flag.StringVar(&o.workloads, "workloads", "", "measure only the workloads that match a `regexp`")
+	flag.StringVar(&o.workloads, "workloads", "", "in bytes and throughput, measure only the workloads that match a `regexp`")
+	flag.StringVar(&o.relay, "relay", "", "only relay connections, as `from,to`; the benchmark starts itself so")
 	flag.Usage = usage
 	flag.Parse()
+	if from, to, ok := strings.Cut(o.relay, ","); ok {
+		log.Fatal(runCopyRelay(from, to))
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, o, flag.Args())
 	if stop(); err != nil {
@@ -60,19 +76,25 @@ func run(ctx context.Context, o options, names []string) (err error) {
 	if err != nil {
 		return err
 	}
+	if o.docs != "" && o.modes+o.workloads+o.profile != "" {
+		return errors.New("the docs take only whole sections, without a profile")
+	}
 	defer catch(&err)
 	b := newBench(ctx, o)
-	defer b.unwind(0)
+	defer b.close()
 	if o.profile != "" {
 		file := get(os.Create(o.profile))
-		b.later(file.Close)
+		defer file.Close()
 		must(pprof.StartCPUProfile(file))
 		defer pprof.StopCPUProfile()
 	}
 	for _, s := range chosen {
-		var r report
-		s.measure(b, &r)
-		fmt.Printf("## %s\n\n%s\n", s.name, &r)
+		start := time.Now()
+		r := b.run(s)
+		fmt.Printf("## %s (%.0f s)\n\n%s\n", s.name, time.Since(start).Seconds(), r)
+		if o.docs != "" {
+			publish(o.docs, s.name, r)
+		}
 	}
 	return nil
 }

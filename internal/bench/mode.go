@@ -4,6 +4,7 @@ package main
 
 import (
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/guc"
 	"github.com/pgpress/pgpress/internal/bench/cpeer"
 	"github.com/pgpress/pgpress/internal/workload"
 	"github.com/pgpress/pgpress/negotiate"
@@ -14,7 +15,7 @@ import (
 type mode struct {
 	name  string
 	offer negotiate.Offer
-	flags []string     // that make pgpress connect offer the same
+	flags []string     // that make pgpress connect offer the same; none for its default
 	peer  cpeer.Design // what it is compared with
 
 	meanBytes, worstBytes target // against the peer
@@ -43,8 +44,31 @@ var modes = []mode{
 	},
 }
 
+// defaults permits every mode, and changes nothing else.
+func defaults() guc.Settings {
+	settings := guc.Default()
+	settings.AllowScopeAll = true
+	return settings
+}
+
+// framed gives each reply a frame of its own, so that a reply that is sent
+// again gains nothing from the time before.
+func framed() guc.Settings {
+	settings := defaults()
+	settings.TransactionFrame = true
+	return settings
+}
+
 func require(f negotiate.Format, a compress.Algorithm) negotiate.Offer {
 	return negotiate.Offer{Mode: negotiate.Require, Format: f, Method: compress.Method{Algorithm: a}}
+}
+
+// ifStandard drops a target for a mode with extensions, which trade speed for bytes.
+func (m mode) ifStandard(t target) target {
+	if m.offer.Extensions != (negotiate.Extensions{}) {
+		return target{}
+	}
+	return t
 }
 
 // peerBytes is what the C server that m is compared with sends.

@@ -35,6 +35,7 @@ func (c check) met() bool {
 type report struct {
 	checks []check
 	tables []*table
+	chart  *chart
 }
 
 func (r *report) check(what, format string, value float64, t target) {
@@ -73,6 +74,8 @@ type table struct {
 }
 
 func (t *table) add(cells ...string) { t.rows = append(t.rows, cells) }
+
+func twoPlaces(v float64) string { return strconv.FormatFloat(v, 'f', 2, 64) }
 
 // String pads the cells, so that the table also reads well on a terminal.
 func (t *table) String() string {

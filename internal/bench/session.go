@@ -4,13 +4,12 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"time"
-
-	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgpress/pgpress/guc"
 	"github.com/pgpress/pgpress/internal/wire"
@@ -28,63 +27,36 @@ type session struct {
 	client *pgwire.Conn
 	sink   struct{ io.Writer } // where the writer's bytes go
 	source memoryConn          // where the client's come from
+	pipe   pipe
 }
-
-// defaults permits every mode, and changes nothing else.
-func defaults() guc.Settings {
-	settings := guc.Default()
-	settings.AllowScopeAll = true
-	return settings
-}
-
-// framed gives each reply a frame of its own, so that a reply that is sent
-// again gains nothing from the time before.
-func framed() guc.Settings {
-	settings := defaults()
-	settings.TransactionFrame = true
-	return settings
-}
-
-func startupMessage(parameters map[string]string) *pgproto3.StartupMessage {
-	return &pgproto3.StartupMessage{ProtocolVersion: pgproto3.ProtocolVersion30, Parameters: parameters}
-}
-
-// greeting is a server's answer to a login that needs no password.
-var greeting = wire.Append(wire.Append(nil, wire.Authentication, make([]byte, 4)), wire.ReadyForQuery, []byte("I"))
 
 func newSession(m mode, settings guc.Settings) *session {
 	s := new(session)
 	agreed := get(negotiate.Server(startupMessage(m.offer.Parameters()), settings))
 	s.writer = pgwire.NewCompressWriter(pgwire.NewSocketWriter(&s.sink), agreed)
 	s.client = pgwire.Client(&s.source, &pgwire.ClientConfig{Offer: m.offer})
-	get(s.client.Write(get(startupMessage(map[string]string{"user": "bench"}).Encode(nil))))
+	get(s.client.Write(startupPacket))
 	s.source.Reset(s.encode(greeting))
-	must(skipReply(pgproto3.NewFrontend(s.client, nil)))
+	must(skipReply(s.client))
 	if got := s.client.Stats().Terms; got.Format != m.offer.Format || got.Extensions != m.offer.Extensions {
 		must(fmt.Errorf("%s was negotiated as %+v", m.name, got))
 	}
 	return s
 }
 
-// skipReply reads up to ReadyForQuery.
-func skipReply(f *pgproto3.Frontend) error {
-	for {
-		msg, err := f.Receive()
-		if _, done := msg.(*pgproto3.ReadyForQuery); done || err != nil {
-			return err
-		}
-	}
-}
-
-// write puts a reply message by message, as a server does.
-func (s *session) write(reply []byte, to io.Writer) error {
+// put puts messages one by one, as a server does.
+func (s *session) put(messages []byte, to io.Writer) error {
 	s.sink.Writer = to
-	for typ, body, rest, ok := wire.Cut(reply); ok; typ, body, rest, ok = wire.Cut(rest) {
+	for typ, body, rest, ok := wire.Cut(messages); ok; typ, body, rest, ok = wire.Cut(rest) {
 		if err := s.writer.PutMessage(typ, body); err != nil {
 			return err
 		}
 	}
-	return s.writer.Flush()
+	return nil
+}
+
+func (s *session) write(reply []byte, to io.Writer) error {
+	return cmp.Or(s.put(reply, to), s.writer.Flush())
 }
 
 // encode returns what the writer makes of a reply.
@@ -115,10 +87,42 @@ func (s *session) verify(sent, reply []byte) {
 	}
 }
 
+// carry passes a reply from the writer straight to the client, and returns its
+// size on the way.
+func (s *session) carry(reply, buffer []byte) int {
+	s.pipe = pipe{session: s, buffer: buffer}
+	if must(s.write(reply, &s.pipe)); s.pipe.received != len(reply) {
+		must(fmt.Errorf("the client got %d bytes of %d", s.pipe.received, len(reply)))
+	}
+	return s.pipe.sent
+}
+
+// A pipe has a session's client read all that is written, at once.
+type pipe struct {
+	*session
+	buffer         []byte
+	sent, received int
+}
+
+func (p *pipe) Write(sent []byte) (int, error) {
+	p.sent += len(sent)
+	for p.source.Reset(sent); ; {
+		n, err := p.client.Read(p.buffer)
+		if p.received += n; errors.Is(err, errDrained) {
+			return len(sent), nil
+		} else if err != nil {
+			return 0, err
+		}
+	}
+}
+
 func (s *session) close() {
 	s.writer.Close()
 	s.client.Close()
 }
+
+// errDrained stands in for waiting. Unlike io.EOF it may come in mid-message.
+var errDrained = errors.New("nothing more has been sent")
 
 // A memoryConn is a net.Conn that reads from memory and writes to nowhere.
 type memoryConn struct {
@@ -126,8 +130,14 @@ type memoryConn struct {
 	source   bytes.Reader
 }
 
+func (c *memoryConn) Read(p []byte) (int, error) {
+	if c.source.Len() == 0 {
+		return 0, errDrained
+	}
+	return c.source.Read(p)
+}
+
 func (c *memoryConn) Reset(p []byte)                 { c.source.Reset(p) }
-func (c *memoryConn) Read(p []byte) (int, error)     { return c.source.Read(p) }
 func (*memoryConn) Write(p []byte) (int, error)      { return len(p), nil }
 func (*memoryConn) SetWriteDeadline(time.Time) error { return nil }
 func (*memoryConn) Close() error                     { return nil }

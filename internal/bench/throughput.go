@@ -3,11 +3,12 @@
 package main
 
 import (
-	"fmt"
 	"io"
 
 	"github.com/pgpress/pgpress/internal/bench/cpeer"
 )
+
+var cLibraries = cpeer.Versions()
 
 // speeds are in megabytes of the plain reply per second of CPU time.
 type speeds struct{ write, cWrite, read, cRead, cBare float64 }
@@ -21,8 +22,8 @@ func (b *bench) throughput(r *report) {
 		for _, w := range b.workloads {
 			s := measureSpeeds(m, b.reply(w.Name))
 			writing, reading, bare = append(writing, s.write/s.cWrite), append(reading, s.read/s.cRead), append(bare, s.read/s.cBare)
-			t.add(w.Name, commas(int(s.write)), commas(int(s.cWrite)), fmt.Sprintf("%.2f", s.write/s.cWrite),
-				commas(int(s.read)), commas(int(s.cRead)), fmt.Sprintf("%.2f", s.read/s.cRead), commas(int(s.cBare)))
+			t.add(w.Name, commas(int(s.write)), commas(int(s.cWrite)), twoPlaces(s.write/s.cWrite),
+				commas(int(s.read)), commas(int(s.cRead)), twoPlaces(s.read/s.cRead), commas(int(s.cBare)))
 		}
 		r.check(m.name+": writer against C, geometric mean", "%.2f", geometricMean(writing), m.writing)
 		r.check(m.name+": reader against C, geometric mean", "%.2f", geometricMean(reading), m.reading)
@@ -37,7 +38,7 @@ func measureSpeeds(m mode, reply []byte) speeds {
 	defer s.close()
 	sent, buffer := s.encode(reply), make([]byte, readSize)
 	s.verify(sent, reply)
-	seconds := bestCPU(
+	seconds := bestCPU(9,
 		func() error { return s.write(reply, io.Discard) }, c.Write,
 		func() error { return s.read(sent, len(reply), buffer) }, c.Read, c.Decompress)
 	mb := float64(len(reply)) / 1e6

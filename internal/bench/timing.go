@@ -5,6 +5,7 @@ package main
 import (
 	"math"
 	"runtime"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -20,8 +21,8 @@ func cpuTime() time.Duration {
 
 // bestCPU runs the tasks in turn, several times over, and returns the least CPU
 // time of each in seconds. Noise only ever adds to that.
-func bestCPU(tasks ...func() error) []float64 {
-	const passes, leastPass = 9, 10 * time.Millisecond
+func bestCPU(passes int, tasks ...func() error) []float64 {
+	const leastPass = 10 * time.Millisecond
 	runtime.GC()
 	best := make([]float64, len(tasks))
 	for pass := range passes {
@@ -40,6 +41,34 @@ func bestCPU(tasks ...func() error) []float64 {
 		}
 	}
 	return best
+}
+
+// medians runs the trials in turn, several times over, and returns the median
+// result of each. Taking turns spreads a noisy spell over all of them, and each
+// round starts with another one.
+func (b *bench) medians(rounds int, trials ...func() float64) []float64 {
+	results := make([][]float64, len(trials))
+	for round := range rounds {
+		for turn := range trials {
+			must(b.ctx.Err())
+			i := (round + turn) % len(trials)
+			results[i] = append(results[i], trials[i]())
+		}
+	}
+	middles := make([]float64, len(trials))
+	for i, all := range results {
+		slices.Sort(all)
+		middles[i] = all[rounds/2]
+	}
+	return middles
+}
+
+func (b *bench) sleep(d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-b.ctx.Done():
+		must(b.ctx.Err())
+	}
 }
 
 func geometricMean(values []float64) float64 {

@@ -23,8 +23,7 @@ struct peer {
 
 	ZSTD_CCtx *zstd_out;
 	LZ4F_cctx *lz4_out;
-	buffer segment, types, payload;
-	char *wire;
+	buffer segment, types, payload, wire;
 
 	ZSTD_DCtx *zstd_in;
 	LZ4F_dctx *lz4_in;
@@ -83,7 +82,8 @@ static size_t message_size(const char *message) {
 // The sender.
 
 static void send_bytes(peer *p, const void *bytes, size_t n) {
-	if (p->wire) memcpy(p->wire + p->total, bytes, n);
+	if (p->wire.at && p->total + n > p->wire.cap) p->failed = 1;
+	else if (p->wire.at) memcpy(p->wire.at + p->total, bytes, n);
 	p->total += n;
 }
 
@@ -152,8 +152,8 @@ static int is_wrapped(design d, char type) {
 	return type == 'D' || type == 'd' || (d != DATA && !strchr("ZESCK", type));
 }
 
-ptrdiff_t peer_write(peer *p, const char *reply, size_t size, char *wire) {
-	p->wire = wire;
+ptrdiff_t peer_write(peer *p, const char *reply, size_t size, char *wire, size_t room) {
+	p->wire = (buffer){wire, 0, room};
 	p->total = 0;
 	int open = 0;
 	for (size_t at = 0, n; at < size; at += n) {

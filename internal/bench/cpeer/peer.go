@@ -32,21 +32,29 @@ func New(d Design, reply []byte) (*Peer, error) {
 	if p.c == nil {
 		return nil, errors.New("out of memory")
 	}
-	size := C.peer_write(p.c, first(reply), C.size_t(len(reply)), nil)
-	if size > 0 {
-		p.Wire = make([]byte, size)
-		size = C.peer_write(p.c, first(reply), C.size_t(len(reply)), first(p.Wire))
-	}
-	if size <= 0 {
+	wire := make([]byte, 2*len(reply)+1<<10) // more than any workload can grow
+	size, err := p.write(wire)
+	if err != nil {
 		p.Close()
-		return nil, errors.New("the C sender failed")
+		return nil, err
 	}
+	p.Wire = wire[:size]
 	return p, nil
 }
 
-// Write sends the reply again, to nowhere.
+// Write sends the reply again, to nowhere. A context of liblz4 that is used
+// again may not make the very same bytes.
 func (p *Peer) Write() error {
-	return expect(C.peer_write(p.c, first(p.reply), C.size_t(len(p.reply)), nil), p.Wire)
+	_, err := p.write(nil)
+	return err
+}
+
+func (p *Peer) write(wire []byte) (int, error) {
+	size := C.peer_write(p.c, first(p.reply), C.size_t(len(p.reply)), first(wire), C.size_t(len(wire)))
+	if size < 0 {
+		return 0, errors.New("the C sender failed")
+	}
+	return int(size), nil
 }
 
 // Read receives Wire as a client must: it copies each wrapper in, decompresses

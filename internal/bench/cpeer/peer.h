@@ -9,7 +9,7 @@ void peer_free(peer *p);
 
 // peer_write sends a reply as one frame, to wire unless that is NULL. It
 // returns how many bytes that takes, or -1.
-ptrdiff_t peer_write(peer *p, const char *reply, size_t size, char *wire);
+ptrdiff_t peer_write(peer *p, const char *reply, size_t size, char *wire, size_t room);
 
 // peer_read receives what peer_write sent. It returns how many plain bytes
 // that makes, or -1. If bare is set it only decompresses.

@@ -1,0 +1,36 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"net"
+	"sync"
+	"time"
+)
+
+// crowd weighs both proxies, at default settings, under many idle connections.
+func (b *bench) crowd(r *report) {
+	const connections, atOnce, resultSize = 5000, 8, 512 << 10
+	s := script{"rows": asReply(firstRows(b.reply("orders"), resultSize))}
+	serve := b.serve(b.listen(s.serve))
+	connect := b.pgpress("connect", serve.addr)
+	serveBefore, connectBefore := serve.resident(), connect.resident()
+	for range connections / atOnce {
+		var conns [atOnce]net.Conn
+		for i := range conns {
+			conns[i] = b.dial(connect.addr)
+			logIn(conns[i])
+		}
+		var fetching sync.WaitGroup
+		var errs [atOnce]error
+		for i, conn := range conns {
+			fetching.Go(func() { errs[i] = s.fetch(conn, "rows") })
+		}
+		fetching.Wait()
+		must(errors.Join(errs[:]...))
+	}
+	b.sleep(time.Minute)
+	r.check("serve: resident KiB per connection", "%.1f", (serve.resident()-serveBefore)/connections/kib, atMost(64))
+	r.check("connect: resident KiB per connection", "%.1f", (connect.resident()-connectBefore)/connections/kib, atMost(64))
+}
