@@ -57,6 +57,8 @@ type role interface {
 	// do nothing but change it, and are then followed by an ordinary call.
 	readStarting(p []byte) (int, error)
 	writeStarting(p []byte) (int, error)
+	// leavesAlone reports whether a Write can bypass put and wrote.
+	leavesAlone(p []byte) bool
 	// put takes what the user writes from then on, and wrote follows each Write.
 	put(piece wire.Piece) error
 	wrote() error

@@ -38,6 +38,11 @@ func (c *Conn) write(p []byte) error {
 	if c.phase.Load() != framed {
 		return c.writeRaw(p)
 	}
+	if c.splitter.AtBoundary() && c.role.leavesAlone(p) {
+		c.link.sent.plainBytes(p)
+		c.socket.write(p)
+		return c.socket.err
+	}
 	for len(p) > 0 {
 		var err error
 		if p, err = c.splitter.Split(p, c.role.put); err != nil {

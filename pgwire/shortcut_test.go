@@ -1,0 +1,44 @@
+package pgwire_test
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/pgwire"
+)
+
+// The stack has no shortcut, so it shows what a Conn must send.
+func TestAConnSendsShortRepliesAsTheStackDoes(t *testing.T) {
+	for _, m := range slices.Concat(allModes(), extendedModes) {
+		t.Run(m.name, func(t *testing.T) {
+			check(t, func(t *rapid.T) {
+				var up, down bytes.Buffer
+				stack, server := newSender(t, m), pgwire.Server(playback{Reader: &up, Writer: &down}, unbuffered())
+				defer func() { _, _ = stack.Close(), server.Close() }()
+				send(t, pgwire.Client(playback{Writer: &up}, &pgwire.ClientConfig{Offer: m.offer}), hello)
+				expect(t, server, hello)
+				send(t, server, greeting)
+				expect(t, &down, stack.greeting)
+				replies := []string{"T9 D9 C9 Z", "C9 Z", "C9 Zt", "D200 C9 Zt", "D200 Z", "E9 Z", "A9", "D9", "G3", "Z"}
+				for range 12 {
+					if rapid.IntRange(0, 3).Draw(t, "set") == 0 {
+						setOnBoth(t, drawSetting(t, m), stack, server.Settings())
+					}
+					stack.plain = nil
+					stack.script(rapid.SampledFrom(replies).Draw(t, "reply"))
+					send(t, server, stack.plain)
+					sameBytes(t, down.Next(down.Len()), stack.take())
+				}
+			})
+		})
+	}
+}
+
+func setOnBoth(t *rapid.T, setting string, stack *sender, other *guc.Session) {
+	stack.script(setting)
+	(&sender{t: t, settings: other}).script(setting)
+}
