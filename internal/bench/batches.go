@@ -14,6 +14,9 @@ func (b *bench) batches(r *report) {
 	t := r.table("", "Mode, batch size", "Large: bytes, off", "on", "CPU ms, off", "on", "Small: bytes, off", "on")
 	large, small := b.reply("accounts"), b.reply("accounts_100")
 	for _, m := range b.modes {
+		if m.beyond {
+			continue
+		}
 		for _, size := range []int{1, 2, 3, 2000, defaults().NumberMessages} {
 			must(b.ctx.Err())
 			off, on := defaults(), framed()

@@ -22,6 +22,9 @@ func (b *bench) wireBytes(r *report) {
 			size := sentSize(m, defaults(), b.reply(w.Name))
 			r.chart.add(w.Name, m.name, 100*float64(size)/float64(len(b.reply(w.Name))))
 			ratios = append(ratios, float64(size)/float64(m.peerBytes(w)))
+			if goal, ok := m.bytesOf[w.Name]; ok {
+				r.check(m.name+": bytes against C, "+w.Name, "%.3f", ratios[len(ratios)-1], goal)
+			}
 			column = append(column, fmt.Sprintf("%s (%.3f)", commas(size), ratios[len(ratios)-1]))
 		}
 		for i, cell := range column {
@@ -31,7 +34,18 @@ func (b *bench) wireBytes(r *report) {
 		r.check(m.name+": bytes against C, worst workload", "%.3f", slices.Max(ratios), m.worstBytes)
 		r.check(m.name+": growth of noise, %", "%.3f", growth(m, b.reply("noise")), atMost(0.1))
 		r.check(m.name+": saving on base64, %", "%.2f", -growth(m, b.reply("base64")), m.base64Saving)
+		if m.overDefault != (target{}) {
+			r.check(m.name+": bytes against data, worst workload", "%.3f", b.worstAgainstDefault(m), m.overDefault)
+		}
 	}
+}
+
+func (b *bench) worstAgainstDefault(m mode) (worst float64) {
+	for _, w := range b.workloads {
+		reply := b.reply(w.Name)
+		worst = max(worst, float64(sentSize(m, defaults(), reply))/float64(sentSize(modes[0], defaults(), reply)))
+	}
+	return worst
 }
 
 // sentSize is the size of a reply on a new connection.

@@ -42,7 +42,7 @@ func (b *bench) heap(r *report) {
 		sender, receiver = b.idleHeap(s, b.embed(s, framed()), client, poolLife, "rows", "huge")
 		r.check(m.name+": idle sender, frames ended, KiB", "%.1f", (sender-bare)/kib, atMost(16))
 		r.check(m.name+": idle receiver, frames ended, KiB", "%.1f", receiver/kib, atMost(16))
-		if m.offer.Format == negotiate.CompressedMessages {
+		if m.offer.Format == negotiate.CompressedMessages || m.offer.ScopeAll {
 			sender, receiver = b.idleHeap(s, b.embed(s, defaults()), client, 10*time.Second, "rows")
 			r.check(m.name+": idle sender, frame open, KiB", "%.1f", (sender-bare)/kib, atMost(16))
 			r.check(m.name+": idle receiver, frame open, KiB", "%.1f", receiver/kib, target{})

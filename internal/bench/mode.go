@@ -22,6 +22,13 @@ type mode struct {
 	base64Saving          target // percent
 	writing, reading      target // throughput against the peer
 	busyHeap              target // MiB
+
+	// A mode beyond the proposals has no C twin. Its bytes are compared with the
+	// peer's all the same, and its speed with the default mode's.
+	beyond      bool
+	bytesOf     map[string]target // by workload, against the peer
+	overDefault target            // bytes, in the worst workload
+	ordersSpeed target            // each way
 }
 
 var modes = []mode{
@@ -42,6 +49,28 @@ var modes = []mode{
 		meanBytes: atMost(1.02),
 		writing:   atLeast(1.3), reading: atLeast(1.2), busyHeap: atMost(2),
 	},
+	{
+		name: "columns", offer: extend(negotiate.Extensions{Columns: true}), peer: cpeer.Data,
+		flags: []string{"--columns"}, beyond: true,
+		bytesOf: map[string]target{
+			"orders": atMost(0.60), "orders_copy": atMost(0.70), "accounts": atMost(0.15), "uuids": atMost(0.82), "events": atMost(0.90),
+		},
+		overDefault: atMost(1.02), ordersSpeed: atLeast(0.7),
+	},
+	{
+		name: "scope all", offer: extend(negotiate.Extensions{ScopeAll: true}), peer: cpeer.Data,
+		flags: []string{"--scope=all"}, beyond: true,
+	},
+	{
+		name: "messages/gzip", offer: require(negotiate.CompressedMessages, compress.Gzip), peer: cpeer.MessagesZstd,
+		flags: []string{"-Z", "gzip"}, beyond: true,
+	},
+}
+
+func extend(with negotiate.Extensions) negotiate.Offer {
+	offer := require(negotiate.CompressedData, compress.Zstd)
+	offer.Extensions = with
+	return offer
 }
 
 // defaults permits every mode, and changes nothing else.
@@ -63,9 +92,9 @@ func require(f negotiate.Format, a compress.Algorithm) negotiate.Offer {
 	return negotiate.Offer{Mode: negotiate.Require, Format: f, Method: compress.Method{Algorithm: a}}
 }
 
-// ifStandard drops a target for a mode with extensions, which trade speed for bytes.
+// ifStandard drops a target for a mode beyond the proposals, which trades speed for bytes.
 func (m mode) ifStandard(t target) target {
-	if m.offer.Extensions != (negotiate.Extensions{}) {
+	if m.beyond {
 		return target{}
 	}
 	return t

@@ -16,6 +16,10 @@ type speeds struct{ write, cWrite, read, cRead, cBare float64 }
 // throughput times the writer and the reader beside the C libraries.
 func (b *bench) throughput(r *report) {
 	for _, m := range b.modes {
+		if m.beyond {
+			b.againstDefault(r, m)
+			continue
+		}
 		t := r.table(m.name+", in MB/s of plain bytes per core:",
 			"Workload", "Write", "C", "Ratio", "Read", "C", "Ratio", "C, codec alone")
 		var writing, reading, bare []float64
@@ -31,16 +35,47 @@ func (b *bench) throughput(r *report) {
 	}
 }
 
+// againstDefault times a mode that C lacks beside pgpress's default mode.
+func (b *bench) againstDefault(r *report, m mode) {
+	t := r.table(m.name+", in MB/s of plain bytes per core:", "Workload", "Write", "data", "Ratio", "Read", "data", "Ratio")
+	for _, w := range b.workloads {
+		reply := b.reply(w.Name)
+		ours, usual := newTimedSession(m, reply), newTimedSession(modes[0], reply)
+		seconds := bestCPU(5, ours.writeReply, usual.writeReply, ours.readReply, usual.readReply)
+		ours.close()
+		usual.close()
+		rate := func(i int) string { return commas(int(float64(len(reply)) / 1e6 / seconds[i])) }
+		writing, reading := seconds[1]/seconds[0], seconds[3]/seconds[2]
+		if t.add(w.Name, rate(0), rate(1), twoPlaces(writing), rate(2), rate(3), twoPlaces(reading)); w.Name == "orders" {
+			r.check(m.name+": writer against data, orders", "%.2f", writing, m.ordersSpeed)
+			r.check(m.name+": reader against data, orders", "%.2f", reading, m.ordersSpeed)
+		}
+	}
+}
+
+// A timedSession writes and reads one reply, again and again.
+type timedSession struct {
+	*session
+	reply, sent, buffer []byte
+}
+
+func newTimedSession(m mode, reply []byte) timedSession {
+	s := newSession(m, framed())
+	sent := s.encode(reply)
+	s.verify(sent, reply)
+	return timedSession{s, reply, sent, make([]byte, readSize)}
+}
+
+func (s timedSession) writeReply() error { return s.write(s.reply, io.Discard) }
+
+func (s timedSession) readReply() error { return s.read(s.sent, len(s.reply), s.buffer) }
+
 func measureSpeeds(m mode, reply []byte) speeds {
 	c := get(cpeer.New(m.peer, reply))
 	defer c.Close()
-	s := newSession(m, framed())
+	s := newTimedSession(m, reply)
 	defer s.close()
-	sent, buffer := s.encode(reply), make([]byte, readSize)
-	s.verify(sent, reply)
-	seconds := bestCPU(9,
-		func() error { return s.write(reply, io.Discard) }, c.Write,
-		func() error { return s.read(sent, len(reply), buffer) }, c.Read, c.Decompress)
+	seconds := bestCPU(9, s.writeReply, c.Write, s.readReply, c.Read, c.Decompress)
 	mb := float64(len(reply)) / 1e6
 	return speeds{mb / seconds[0], mb / seconds[1], mb / seconds[2], mb / seconds[3], mb / seconds[4]}
 }
