@@ -86,7 +86,7 @@ func TestEveryAppendIsDecodableAtOnce(t *testing.T) {
 	eachAlgorithm(t, func(t *testing.T, a compress.Algorithm) {
 		for _, piece := range []int{1, 7, 1 << 20} {
 			e, d := compress.Encoder{Method: compress.Method{Algorithm: a}}, compress.Decoder{Algorithm: a}
-			for range 2 {
+			for _, d.Scratch = range [][]byte{nil, make([]byte, 100), make([]byte, 128<<10)} {
 				for i, part := range parts {
 					if got, _, err := feed(&d, encode(t, &e, part), piece); err != nil || !bytes.Equal(got, part) {
 						t.Fatalf("part %d in pieces of %d: %d of %d bytes, %v", i, piece, len(got), len(part), err)

@@ -41,8 +41,8 @@ type Decoder struct {
 	// history, in bytes, that a frame may declare. Zero means 8 MiB.
 	Algorithm Algorithm
 	MaxWindow int
-	// Scratch, if it can hold any block of the frame, is where Decode may put
-	// its output. That saves a copy to a caller who wants it there.
+	// Scratch, if it is large enough, is where Decode may put its output. That
+	// saves a copy to a caller who wants it there. 128 KiB is usually enough.
 	Scratch []byte
 
 	frame      frameDecoder

@@ -58,7 +58,7 @@ func (d *lz4Decoder) betweenBlocks() bool { return d.state == lz4AtBlock }
 
 func (d *lz4Decoder) release() { d.out.Release() }
 
-func (d *lz4Decoder) step(in *input, _ []byte) ([]byte, error) {
+func (d *lz4Decoder) step(in *input, scratch []byte) ([]byte, error) {
 	if d.skippable.begun {
 		return nil, d.skippable.step(in)
 	}
@@ -68,7 +68,7 @@ func (d *lz4Decoder) step(in *input, _ []byte) ([]byte, error) {
 	case lz4AtBlock:
 		return nil, d.readBlockHeader(in)
 	case lz4InCompressedBlock:
-		return d.readCompressed(in)
+		return d.readCompressed(in, scratch)
 	case lz4InStoredBlock:
 		return d.readStored(in)
 	case lz4AtStoredChecksum:
@@ -142,7 +142,7 @@ func (d *lz4Decoder) readBlockHeader(in *input) error {
 	return nil
 }
 
-func (d *lz4Decoder) readCompressed(in *input) ([]byte, error) {
+func (d *lz4Decoder) readCompressed(in *input, scratch []byte) ([]byte, error) {
 	p, err := in.take(d.blockSize + d.sizeIf(lz4BlockChecksums, 4))
 	if err != nil {
 		return nil, err
@@ -154,12 +154,19 @@ func (d *lz4Decoder) readCompressed(in *input) ([]byte, error) {
 	if err := d.blockSum.verify(checksum, "a block's"); err != nil {
 		return nil, err
 	}
+	d.state = lz4AtBlock
+	// Blocks are usually well below the frame's limit, so the attempt pays.
+	if len(scratch) >= 2*lz4History {
+		scratch = scratch[:min(len(scratch), d.maxBlock)]
+		if n, err := lz4.UncompressBlockWithDict(block, scratch, d.history()); err == nil {
+			return d.remember(scratch[:n]), nil
+		}
+	}
 	history, room := d.makeRoom(d.maxBlock)
 	n, err := lz4.UncompressBlockWithDict(block, room, history)
 	if err != nil {
 		return nil, fmt.Errorf("corrupt block: %w", err)
 	}
-	d.state = lz4AtBlock
 	d.out.B = d.out.B[:len(d.out.B)+n]
 	return d.count(room[:n]), nil
 }
@@ -175,13 +182,25 @@ func (d *lz4Decoder) readStored(in *input) ([]byte, error) {
 	if d.flags&lz4BlockChecksums != 0 {
 		d.blockSum.write(part)
 	}
-	history := tail(part, lz4History)
-	if len(history) == lz4History {
+	return d.remember(part), nil
+}
+
+// remember takes note of output that lies elsewhere.
+func (d *lz4Decoder) remember(plain []byte) []byte {
+	latest := tail(plain, lz4History)
+	if len(latest) == lz4History {
 		d.out.B = d.out.B[:0]
 	}
-	d.makeRoom(len(history))
-	d.out.B = append(d.out.B, history...)
-	return d.count(part), nil
+	d.makeRoom(len(latest))
+	d.out.B = append(d.out.B, latest...)
+	return d.count(plain)
+}
+
+func (d *lz4Decoder) history() []byte {
+	if d.flags&lz4Independent != 0 {
+		return nil
+	}
+	return tail(d.out.B, lz4History)
 }
 
 func (d *lz4Decoder) readStoredChecksum(in *input) error {

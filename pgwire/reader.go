@@ -42,7 +42,7 @@ func newReader(src io.Reader, l *link, limits limits) *Reader {
 // the times when the protocol allows them: it learns those from what out sends.
 func (r *Reader) Pair(out *CompressWriter) { r.link = out.link }
 
-// directReadSize is the least room into which a zstd block is decoded directly.
+// directReadSize is the least room into which a block is decoded directly.
 const directReadSize = 64 << 10
 
 // Read implements io.Reader. It waits for the source only if it has nothing to

@@ -39,12 +39,17 @@ func (b *bench) heap(r *report) {
 		r.check(m.name+": sender at work, MiB", "%.2f", sender/mib, m.busyHeap)
 		r.check(m.name+": receiver at work, MiB", "%.2f", receiver/mib, m.busyHeap)
 		b.sleep(poolLife)
-		sender, receiver = b.idleHeap(s, b.embed(s, framed()), client, poolLife, "rows", "huge")
-		r.check(m.name+": idle sender, frames ended, KiB", "%.1f", (sender-bare)/kib, atMost(16))
-		r.check(m.name+": idle receiver, frames ended, KiB", "%.1f", receiver/kib, atMost(16))
+		// Under scope all the client's frame never ends, so the server is a receiver too.
+		senderAtRest := target{}
+		if !m.offer.ScopeAll {
+			senderAtRest = atMost(16)
+			sender, receiver = b.idleHeap(s, b.embed(s, framed()), client, poolLife, "rows", "huge")
+			r.check(m.name+": idle sender, frames ended, KiB", "%.1f", (sender-bare)/kib, senderAtRest)
+			r.check(m.name+": idle receiver, frames ended, KiB", "%.1f", receiver/kib, atMost(16))
+		}
 		if m.offer.Format == negotiate.CompressedMessages || m.offer.ScopeAll {
 			sender, receiver = b.idleHeap(s, b.embed(s, defaults()), client, 10*time.Second, "rows")
-			r.check(m.name+": idle sender, frame open, KiB", "%.1f", (sender-bare)/kib, atMost(16))
+			r.check(m.name+": idle sender, frame open, KiB", "%.1f", (sender-bare)/kib, senderAtRest)
 			r.check(m.name+": idle receiver, frame open, KiB", "%.1f", receiver/kib, target{})
 		}
 	}
