@@ -3,8 +3,8 @@
 package e2e
 
 import (
-	"flag"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
