@@ -14,7 +14,8 @@ type Method struct {
 	Algorithm Algorithm
 	// Level is on the C library's scale. Zero is the algorithm's default.
 	Level int
-	// Long widens zstd's window as far as the receiver permits.
+	// Long widens zstd's window to 128 MiB, or as far as the Encoder's MaxWindow
+	// permits: on a server, pgpress.max_window.
 	Long bool
 }
 

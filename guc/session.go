@@ -26,8 +26,9 @@ type values struct {
 }
 
 // NewSession starts a connection's settings from the server's, and applies the
-// client's startup settings. receivable says why the client cannot take a
-// method, or nil. A server gets its Sessions from negotiate.Server.
+// client's startup settings. receivable, which must not be nil, returns an error
+// for a method that the client cannot take. A server gets its Sessions from
+// negotiate.Server.
 func NewSession(server Settings, startup []Assignment, receivable func(compress.Method) error) (*Session, error) {
 	if err := server.Validate(); err != nil {
 		return nil, err

@@ -168,7 +168,8 @@ func algorithmNames() string {
 
 // Outcome returns the terms that hold once the server has declined some
 // options in NegotiateProtocolVersion, and has sent an acknowledgement or not.
-// Silence counts as acceptance, since that is how the C servers accept.
+// Silence counts as acceptance, since that is how the C servers accept, but
+// leaves confirmed false. The error is that of [Offer.Decline].
 func (o Offer) Outcome(declined []string, acknowledgement string) (terms Terms, confirmed bool, err error) {
 	terms = Terms{Format: o.format()}
 	switch {
@@ -185,7 +186,7 @@ func (o Offer) Outcome(declined []string, acknowledgement string) (terms Terms, 
 }
 
 // Decline returns the terms of a connection that cannot be compressed, and an
-// error if the Offer requires that it is.
+// error that matches [ErrDeclined] if the Offer requires compression.
 func (o Offer) Decline(reason string) (Terms, error) {
 	if o.Mode == Require {
 		return Terms{Reason: reason}, fmt.Errorf("%w: %s (compression=prefer would connect without it)", ErrDeclined, reason)

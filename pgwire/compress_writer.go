@@ -17,7 +17,7 @@ import (
 // follows the connection's settings as they change, and ends frames where the
 // format requires. Without a format it passes everything on as it is.
 //
-// It holds about 1 MiB while a frame is open at the default level, and gives
+// It holds under 2 MiB while a frame is open at the default level, and gives
 // that back when the frame ends or has been unused for a few seconds.
 type CompressWriter struct {
 	packer
@@ -73,8 +73,8 @@ func (w *CompressWriter) Flush() error {
 	return w.err
 }
 
-// EndFrame implements [Comm]. CompressedData has one frame for each
-// ReadyForQuery, so there the rest of the reply goes plain.
+// EndFrame implements [Comm]. CompressedData without ScopeAll has one frame for
+// each ReadyForQuery, so there the rest of the reply goes plain.
 func (w *CompressWriter) EndFrame() error {
 	if w.err == nil {
 		w.err = w.endFrame()

@@ -39,7 +39,8 @@ type Config struct {
 	// Logger hears why a connection was refused or cannot be compressed. It is
 	// never given a row, a query or a password. Nil is silent.
 	Logger *zap.Logger
-	Trace  Trace
+	// Trace prints each message. The zero Trace is off.
+	Trace Trace
 }
 
 func (c *Config) withDefaults() *Config {
@@ -74,8 +75,10 @@ type ClientConfig struct {
 	// MergeCopyData joins the short CopyData messages of one Write while COPY
 	// FROM is compressed. A program that sends a message for each row gains
 	// nothing otherwise. The server gets the same data, cut at other places.
+	// With an extension there is no need, and it does nothing.
 	MergeCopyData bool
 
+	// Trace prints each message. The zero Trace is off.
 	Trace Trace
 }
 

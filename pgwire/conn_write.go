@@ -6,8 +6,9 @@ import (
 )
 
 // Write takes plain protocol bytes, cut anywhere. A client sends every whole
-// message at once. A server keeps rows back for up to [Config.Linger] after the
-// last Write, unless something follows that the client may be waiting for.
+// message at once. A server keeps rows back until something follows that the
+// client may be waiting for, or a period of [Config.Linger] passes without a
+// Write, and for 20 such periods at most.
 func (c *Conn) Write(p []byte) (int, error) {
 	c.writeMu.Lock()
 	defer c.writeMu.Unlock()

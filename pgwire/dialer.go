@@ -14,6 +14,7 @@ import (
 // Connector.Dialer and any driver that takes a dial function. The zero Dialer
 // prefers compression and does not encrypt.
 type Dialer struct {
+	// Config is given to [Client]. It may be nil.
 	Config *ClientConfig
 	// TLS makes the Dialer encrypt, and fail if the server will not. Give the
 	// driver sslmode=disable, since TLS of its own would hide the protocol. An

@@ -48,6 +48,7 @@ func ConfigureWith(cfg *pgconn.Config, client *pgwire.ClientConfig) error {
 }
 
 // Stats returns a connection's statistics. It may be called from any goroutine.
+// For a connection that was made without [Configure], Reason says so.
 func Stats(conn *pgconn.PgConn) pgwire.Stats {
 	if h, ok := byFrontend.Load(weak.Make(conn.Frontend())); ok {
 		return h.(*hooked).Stats()
