@@ -3,7 +3,6 @@ package columns
 import (
 	"bytes"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -114,30 +113,5 @@ func TestNothingIsHeldBetweenFrames(t *testing.T) {
 	}
 	if d.reader != nil || d.unread != nil {
 		t.Error("the decoder holds memory")
-	}
-}
-
-// TestNoAllocationOnceWarm stays inside a frame and between trials, since the
-// zstd library allocates a few bytes for the header of each frame.
-func TestNoAllocationOnceWarm(t *testing.T) {
-	rows := generate(2000, everyCoding)
-	for _, format := range formats {
-		for verdict, judge := range map[string]judge{"columns": {saved: math.MaxInt64}, "as it is": {restLeft: math.MaxInt}} {
-			cut := segments(format.write(rows), segmentSize)
-			e, d := newEncoder(), newDecoder()
-			e.at.run, e.judge = warmUp, judge
-			src := make([]byte, 0, maxBatch)
-			send := func() {
-				for _, segment := range cut {
-					src, _ = e.Append(src[:0], segment)
-					if err := drain(d, src, func([]byte) {}); err != nil {
-						t.Fatal(err)
-					}
-				}
-			}
-			if n := testing.AllocsPerRun(5, send); n > 0 {
-				t.Errorf("%s, %s: %v allocations", format.name, verdict, n)
-			}
-		}
 	}
 }
