@@ -97,12 +97,12 @@ func (d *draft) pass(p []byte) {
 }
 
 // beginLiteral announces at least the given number of bytes, if the message has
-// them. The rest of a CopyData is left open for batches, but each literal
-// doubles the run, so that few are needed.
+// them. The rest of a CopyData is left open for batches and for a restart. Each
+// literal adds half to the run, in whole segments, so that few are needed.
 func (d *draft) beginLiteral(size int) {
 	at := &d.at
 	if at.owed = min(at.left, wire.MaxBody); at.typ == wire.CopyData {
-		at.owed = min(at.owed, max(size, at.run))
+		at.owed = min(at.owed, size*(1+at.run/size/2))
 	}
 	d.out = wire.AppendHeader(d.out, typeLiteral, at.owed)
 }

@@ -16,6 +16,8 @@ type Encoder struct {
 	z        *compress.Encoder
 	at       position
 	judge    judge
+	gauge    gauge
+	sent     int64 // compressed bytes in this frame
 	narrowed bool
 }
 
@@ -39,7 +41,7 @@ func (e *Encoder) Append(dst, segment []byte) (_ []byte, err error) {
 }
 
 func (e *Encoder) appendPart(dst, part []byte, d *draft) (_ []byte, err error) {
-	if e.judge.tooWide && !e.narrowed && e.at.owed < len(part) {
+	if e.gauge.tooWide(e.sent) && !e.narrowed && e.at.owed < len(part) {
 		return e.narrow(dst, part, d)
 	}
 	asColumns, err := e.choose(part, d)
@@ -51,11 +53,23 @@ func (e *Encoder) appendPart(dst, part []byte, d *draft) (_ []byte, err error) {
 		d.pass(part)
 	}
 	start := len(dst)
-	dst, err = d.compress(dst, e.z)
+	if dst, err = d.compress(dst, e.z); err != nil {
+		return dst, err
+	}
 	e.at = d.at
-	e.judge.settle(len(part), int64(len(dst)-start), asColumns)
+	return dst, e.learn(part, int64(len(dst)-start), asColumns)
+}
+
+// learn notes what a part has cost, for the choices to come.
+func (e *Encoder) learn(part []byte, cost int64, asColumns bool) error {
+	e.sent += cost
+	e.judge.settle(len(part), cost, asColumns)
 	e.judge.remember(part, e.at.run)
-	return dst, err
+	if asColumns || e.narrowed {
+		e.gauge.reset()
+		return nil
+	}
+	return e.gauge.observe(e.z.Method, part, cost)
 }
 
 // narrow goes on in a new zstd frame with the standard window, as soon as the
@@ -90,7 +104,8 @@ func (e *Encoder) choose(part []byte, d *draft) (bool, error) {
 // End appends the few bytes that close the open frame, if there is one, and
 // gives back all memory. The stream may go on, even from inside a message.
 func (e *Encoder) End(dst []byte) []byte {
-	e.at.owed, e.at.run, e.narrowed = 0, 0, false
+	e.at.owed, e.at.run, e.sent, e.narrowed = 0, 0, 0, false
 	e.judge.reset()
+	e.gauge.reset()
 	return e.z.End(dst)
 }

@@ -59,11 +59,23 @@ func TestNeverMuchAbovePlain(t *testing.T) {
 	} {
 		for _, format := range []format{formats[0], formats[2], chunked(1 << 20)} {
 			stream := format.write(rows)
-			for _, size := range []int{8 << 10, segmentSize} {
+			for _, size := range segmentSizes {
 				if columns, plain := sizes(t, stream, size); columns > plain+plain/50 {
 					t.Errorf("%s, %s, in segments of %d: %d bytes against %d", name, format.name, size, columns, plain)
 				}
 			}
+		}
+	}
+}
+
+func TestManyShortResultsInOneFrame(t *testing.T) {
+	var stream []byte
+	for rows := range slices.Chunk(generate(20000, digits), 100) {
+		stream = wire.Append(append(stream, dataRows(rows)...), wire.ReadyForQuery, []byte{'T'})
+	}
+	for _, size := range segmentSizes {
+		if columns, plain := sizes(t, stream, size); columns > plain+plain/50 {
+			t.Errorf("in segments of %d: %d bytes against %d", size, columns, plain)
 		}
 	}
 }
@@ -75,7 +87,7 @@ func TestRestartStaysInsideTheFrame(t *testing.T) {
 	var frame []byte
 	for _, segment := range segments(stream, 1500) { // too short for batches
 		frame, _ = e.Append(frame, segment)
-		e.judge.tooWide = true
+		e.gauge.harmful = true
 	}
 	if frame = e.End(frame); z.MaxWindow != window {
 		t.Errorf("the window was left at %d", z.MaxWindow)

@@ -15,6 +15,9 @@ const (
 	window      = 512 << 10
 )
 
+// segmentSizes run from too short for a batch to the default, which comes last.
+var segmentSizes = []int{1 << 10, 4 << 10, 8 << 10, 24 << 10, segmentSize}
+
 // failer is what *testing.T and *rapid.T have in common.
 type failer interface {
 	Helper()

@@ -3,9 +3,8 @@ package columns
 import "github.com/pgpress/pgpress/compress"
 
 const (
-	shortRun  = 4 << 10 // is not worth remembering
-	minSample = 20 << 10
-	maxRest   = 4 << 20
+	shortRun = 4 << 10 // is not worth remembering
+	maxRest  = 4 << 20
 )
 
 // A judge decides whether a run of rows is better off as columns. Only a trial
@@ -16,22 +15,10 @@ type judge struct {
 	history history
 	trial   trial // of the segment in hand, or zero
 
-	sent    int64 // compressed bytes in this frame
 	saved   int64 // compressed bytes; above zero while columns are winning
 	untried int64 // compressed bytes of columns since the last trial
 
 	rest, restLeft int // plain bytes to let pass after a lost trial
-	// tooWide says that rows are going as they are, and would be smaller with the
-	// standard window. A wide one tempts zstd's fast levels into far, short
-	// matches, which cost up to 6% on digits.
-	tooWide bool
-	sample  sample
-}
-
-// A sample sums up trials, since that of one short segment says little.
-type sample struct {
-	size          int
-	plain, excess int64
 }
 
 func (j *judge) resting() bool { return j.restLeft > 0 }
@@ -55,7 +42,6 @@ func (j *judge) approve(method compress.Method, segment []byte, d *draft) (ok bo
 func (j *judge) settle(size int, cost int64, asColumns bool) {
 	t := j.trial
 	j.trial, j.restLeft = trial{}, max(j.restLeft-size, 0)
-	j.sent += cost
 	switch {
 	case t.plain == 0 && asColumns:
 		j.untried += cost
@@ -65,31 +51,14 @@ func (j *judge) settle(size int, cost int64, asColumns bool) {
 		j.untried, j.rest = 0, 0
 	default:
 		j.rest = min(3*max(j.rest, size), maxRest)
-		if j.saved == 0 {
-			j.weighWindow(size, cost, t)
-		}
 		j.saved, j.untried, j.restLeft = 0, 0, j.rest
 	}
-}
-
-// weighWindow compares rows that went as they are with the standard format.
-func (j *judge) weighWindow(size int, cost int64, t trial) {
-	s := &j.sample
-	s.size, s.plain, s.excess = s.size+size, s.plain+t.plain, s.excess+cost-t.plain
-	if s.size < minSample {
-		return
-	}
-	// The excess will recur until the next trial, and grow as the window fills.
-	expected := 2 * s.excess * int64(max(j.rest, 3*plainWindow)) / int64(s.size)
-	// The run may also end at once, so a restart must be cheap in any case.
-	j.tooWide = s.excess > s.plain/128 && t.relearn < min(expected, j.sent/64)
-	*s = sample{}
 }
 
 // remember notes a segment that was sent, and the length of the run at its end.
 func (j *judge) remember(segment []byte, run int) {
 	if run < warmUp {
-		*j = judge{history: j.history, sent: j.sent} // Other rows need another verdict.
+		*j = judge{history: j.history} // Other rows need another verdict.
 	}
 	if run >= shortRun && j.restLeft < plainWindow {
 		j.history.add(segment)

@@ -31,10 +31,10 @@ func recorder(tb testing.TB) func(query string) []byte {
 }
 
 // checkSize compares rows with plain zstd, and returns their size as columns.
-func checkSize(t *testing.T, name string, rows []byte, limit float64) int {
+func checkSize(t *testing.T, name string, rows []byte, limit float64, cuts ...int) int {
 	t.Helper()
 	var columns, plain int
-	for _, size := range []int{8 << 10, segmentSize} {
+	for _, size := range cuts {
 		if columns, plain = sizes(t, rows, size); float64(columns) > limit*float64(plain) {
 			t.Errorf("%s in segments of %d: %d bytes against %d with plain zstd", name, size, columns, plain)
 		}
@@ -49,7 +49,7 @@ func TestBytesOfRealReplies(t *testing.T) {
 		reply := record(w.Query)
 		rows := onlyRows(reply)
 		wrappers := len(segments(rows, segmentSize)) + 1
-		sent := checkSize(t, w.Name, rows, 1.02) + wrappers*wire.HeaderSize + len(reply) - len(rows)
+		sent := checkSize(t, w.Name, rows, 1.02, segmentSizes...) + wrappers*wire.HeaderSize + len(reply) - len(rows)
 		if target, ok := targets[w.Name]; ok {
 			ratio := float64(sent) / float64(w.C.Data)
 			if t.Logf("%s: %d bytes on the wire, %.3f of C's", w.Name, sent, ratio); ratio > target {
@@ -58,8 +58,8 @@ func TestBytesOfRealReplies(t *testing.T) {
 		}
 	}
 	for _, name := range catalogs {
-		checkSize(t, name, onlyRows(record("SELECT * FROM "+name)), 1.02)
-		checkSize(t, name+" by COPY", onlyRows(record("COPY (SELECT * FROM "+name+") TO STDOUT")), 1.02)
+		checkSize(t, name, onlyRows(record("SELECT * FROM "+name)), 1.02, segmentSizes...)
+		checkSize(t, name+" by COPY", onlyRows(record("COPY (SELECT * FROM "+name+") TO STDOUT")), 1.02, segmentSizes...)
 	}
 	text := onlyRows(record("COPY orders TO STDOUT"))
 	for name, rows := range map[string][]byte{
@@ -70,7 +70,7 @@ func TestBytesOfRealReplies(t *testing.T) {
 		"64 KiB chunks":  rechunk(text, 64<<10),
 		"one chunk":      rechunk(text, len(text)),
 	} {
-		checkSize(t, "orders, "+name, rows, 0.60)
+		checkSize(t, "orders, "+name, rows, 0.60, 8<<10, segmentSize)
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 type trial struct {
 	plain   int64 // in the standard format, with history
 	columns int64 // without history; zero if there were no batches
-	relearn int64 // what the plain form would pay for losing its history
 }
 
 // try compresses a segment and its draft with an encoder of its own.
@@ -28,12 +27,10 @@ func try(method compress.Method, history, segment []byte, d *draft) (t trial, er
 		t.columns = int64(len(p))
 		z.End(out.B)
 	}
-	if p, err = z.Append(out.B, history); err != nil {
+	if _, err = z.Append(out.B, history); err != nil {
 		return t, err
 	}
-	cold := int64(len(p))
 	p, err = z.Append(out.B, segment)
 	t.plain = int64(len(p))
-	t.relearn = max(cold-t.plain*int64(len(history))/int64(len(segment)), 0)
 	return t, err
 }
