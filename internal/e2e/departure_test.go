@@ -14,7 +14,8 @@ import (
 )
 
 // socket is for a test that goes on without the driver.
-func (c client) socket() *net.TCPConn {
+func (c client) socket(t *testing.T) *net.TCPConn {
+	pgtest.Check(t, c.SyncConn(c.ctx)) // after a slow write, pgx is still reading in the background
 	deadline, _ := c.ctx.Deadline()
 	c.Conn().SetDeadline(deadline)
 	return c.Conn().(*net.TCPConn)
@@ -58,7 +59,7 @@ func TestDeparturesLeaveNothing(t *testing.T) {
 // leave has a client for each way, which goes once the server has begun to reply.
 func (db *database) leave(p *pair, request []byte, ways []departure) {
 	for _, depart := range ways {
-		conn := db.dial(p.connect.addr).socket() // the relay would turn a reset into a close
+		conn := db.dial(p.connect.addr).socket(db.t) // the relay would turn a reset into a close
 		_, err := conn.Write(request)
 		pgtest.Check(db.t, err)
 		_, err = conn.Read(make([]byte, 1))
@@ -70,7 +71,7 @@ func TestHalfClosedClientGetsItsResult(t *testing.T) {
 	inEveryMode(t, func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{})
 		ask := func(addr string) string {
-			conn := db.dial(addr).socket()
+			conn := db.dial(addr).socket(t)
 			_, err := conn.Write(encode(t, &pgproto3.Query{String: allOrders}))
 			pgtest.Check(t, err)
 			pgtest.Check(t, conn.CloseWrite())

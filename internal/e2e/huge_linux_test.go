@@ -86,7 +86,7 @@ type bareClient struct {
 }
 
 func (db *database) dialBare(addr string) bareClient {
-	conn := db.dial(addr).socket()
+	conn := db.dial(addr).socket(db.t)
 	return bareClient{db, bufio.NewReaderSize(conn, 64<<10), conn}
 }
 

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
-	"runtime"
 	"sync"
 	"syscall"
 	"testing"
@@ -60,16 +59,11 @@ func start(t *testing.T, cmd *exec.Cmd) *process {
 	if cmd.Stdout == nil {
 		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &p.stdout, &p.stderr, 5*time.Second
 	}
-	started := make(chan error)
+	pgtest.Check(t, cmd.Start())
 	go func() {
-		runtime.LockOSThread() // the parent-death signal comes when this thread ends
 		defer close(p.exited)
-		err := cmd.Start()
-		if started <- err; err == nil {
-			_ = cmd.Wait() // ProcessState has the result
-		}
+		_ = cmd.Wait() // ProcessState has the result
 	}()
-	pgtest.Check(t, <-started)
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill() // it has usually ended
 		if <-p.exited; t.Failed() && p.stderr.String() != "" {

@@ -23,7 +23,7 @@ func TestVanishedClientsLeaveNothing(t *testing.T) {
 				for _, addr := range []string{p.connect.addr, p.serve.addr} {
 					c := db.dial(addr)
 					pgtest.Check(t, c.query(batch{rows: 5000}, newReceipt()))
-					vanish(t, c.socket())
+					vanish(t, c.socket(t))
 				}
 			}
 		})

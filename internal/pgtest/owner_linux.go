@@ -36,7 +36,8 @@ func (o owner) take(path string) error {
 }
 
 // processAttributes also ends the child when a test panics or is killed, and
-// so runs no cleanup.
+// so runs no cleanup. Linux sends that signal when the starting thread ends, so
+// no goroutine of a test may exit while locked to its thread: Go would end it.
 func (o owner) processAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Credential: o.credential, Pdeathsig: immediateShutdown}
 }

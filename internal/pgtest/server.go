@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -131,21 +130,14 @@ type process struct {
 }
 
 func spawn(cmd *exec.Cmd) (*process, error) {
-	started, exited := make(chan error), make(chan struct{})
-	go func() {
-		// Linux sends the parent-death signal when the starting thread ends,
-		// so that thread must last as long as the child.
-		runtime.LockOSThread()
-		defer close(exited)
-		err := cmd.Start()
-		started <- err
-		if err == nil {
-			_ = cmd.Wait() // the log says more than the status
-		}
-	}()
-	if err := <-started; err != nil {
+	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		_ = cmd.Wait() // the log says more than the status
+	}()
 	return &process{cmd.Process, exited}, nil
 }
 
