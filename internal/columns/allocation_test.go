@@ -9,15 +9,16 @@ import (
 	"testing"
 )
 
-// TestNoAllocationOnceWarm stays inside a frame and between trials, since the
-// zstd library allocates a few bytes for the header of each frame.
+// TestNoAllocationOnceWarm stays inside a frame, and between the judge's trials
+// and the gauge's, since the zstd library allocates a few bytes for the header
+// of each frame.
 func TestNoAllocationOnceWarm(t *testing.T) {
 	rows := generate(2000, everyCoding)
 	for _, format := range formats {
 		for verdict, judge := range map[string]judge{"columns": {saved: math.MaxInt64}, "as it is": {restLeft: math.MaxInt}} {
 			cut := segments(format.write(rows), segmentSize)
 			e, d := newEncoder(), newDecoder()
-			e.at.run, e.judge = warmUp, judge
+			e.at.run, e.judge, e.gauge.next = warmUp, judge, math.MaxInt64
 			src := make([]byte, 0, maxBatch)
 			send := func() {
 				for _, segment := range cut {
@@ -27,7 +28,8 @@ func TestNoAllocationOnceWarm(t *testing.T) {
 					}
 				}
 			}
-			if n := testing.AllocsPerRun(5, send); n > 0 {
+			// Many runs, since the count is of the whole process, and the pools' timers allocate.
+			if n := testing.AllocsPerRun(25, send); n > 0 {
 				t.Errorf("%s, %s: %v allocations", format.name, verdict, n)
 			}
 		}
