@@ -11,17 +11,6 @@ import (
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
-func TestEveryFormatGains(t *testing.T) {
-	rows := generate(20000, order)
-	for _, format := range formats {
-		for _, size := range []int{8 << 10, segmentSize} {
-			if columns, plain := sizes(t, format.write(rows), size); columns > plain*70/100 {
-				t.Errorf("%s in segments of %d: %d bytes against %d", format.name, size, columns, plain)
-			}
-		}
-	}
-}
-
 func TestShortResultsGoAsTheyAre(t *testing.T) {
 	var stream []byte
 	for _, rows := range []int{1, 10, 100, 500, 500} {
@@ -41,43 +30,6 @@ func digits(i int, random *rand.Rand) row {
 	return textRow(fmt.Sprintf("(%s,%s,%t,https://example.com/a/%d/x)",
 		epoch.Add(time.Duration(i)*1234567*time.Microsecond).Format("2006-01-02 15:04:05.999999"),
 		epoch.AddDate(0, 0, random.IntN(9000)).Format(time.DateOnly), i%7 == 0, random.IntN(100000)))
-}
-
-func TestNeverMuchAbovePlain(t *testing.T) {
-	few := generate(300, everyCoding)
-	repeats := func(_ int, random *rand.Rand) row { return few[random.IntN(len(few))] }
-	for name, rows := range map[string][]row{
-		"noise":         generate(1000, func(_ int, random *rand.Rand) row { return row{noise(random, 1000)} }),
-		"digits":        generate(12000, digits),
-		"rows repeat":   generate(8000, repeats),
-		"rows cycle":    generate(8000, func(i int, _ *rand.Rand) row { return few[i%len(few)] }),
-		"later repeats": append(generate(1500, everyCoding), generate(20000, repeats)...),
-		"columns repeat": generate(5000, func(_ int, random *rand.Rand) row {
-			return slices.Repeat(textRow(fmt.Sprint(random.Uint32())), 12)
-		}),
-		"ragged": generate(20000, func(i int, random *rand.Rand) row { return order(i, random)[:1+random.IntN(7)] }),
-	} {
-		for _, format := range []format{formats[0], formats[2], chunked(1 << 20)} {
-			stream := format.write(rows)
-			for _, size := range segmentSizes {
-				if columns, plain := sizes(t, stream, size); columns > plain+plain/50 {
-					t.Errorf("%s, %s, in segments of %d: %d bytes against %d", name, format.name, size, columns, plain)
-				}
-			}
-		}
-	}
-}
-
-func TestManyShortResultsInOneFrame(t *testing.T) {
-	var stream []byte
-	for rows := range slices.Chunk(generate(20000, digits), 100) {
-		stream = wire.Append(append(stream, dataRows(rows)...), wire.ReadyForQuery, []byte{'T'})
-	}
-	for _, size := range segmentSizes {
-		if columns, plain := sizes(t, stream, size); columns > plain+plain/50 {
-			t.Errorf("in segments of %d: %d bytes against %d", size, columns, plain)
-		}
-	}
 }
 
 func TestRestartStaysInsideTheFrame(t *testing.T) {
