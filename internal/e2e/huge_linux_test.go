@@ -35,7 +35,7 @@ func TestHugeValue(t *testing.T) {
 	db.query(db.Addr(), "CREATE TABLE digests (value bytea)",
 		"CREATE FUNCTION digest() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.value = sha256(NEW.value); RETURN NEW; END'",
 		"CREATE TRIGGER digest BEFORE INSERT ON digests FOR EACH ROW EXECUTE FUNCTION digest()")
-	for _, m := range modes {
+	for _, m := range costlyModes() {
 		t.Run(m.name, func(t *testing.T) { passHugeValue(&database{db.Cluster, t}, m) })
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-// A mode is a way to run the pair. Every scenario runs in every mode.
+// A mode is a way to run the pair.
 type mode struct {
 	name           string
 	connect, serve []string // flags
@@ -33,7 +33,17 @@ var furtherModes = []mode{
 	{name: "gzip", connect: []string{"-Z", "gzip"}},
 }
 
-func inEveryMode(t *testing.T, scenario func(*testing.T, mode)) {
+// costlyModes are those of the scenarios that take half a minute in each.
+func costlyModes() []mode {
+	if testing.Short() {
+		return modes[:1]
+	}
+	return modes
+}
+
+func inEveryMode(t *testing.T, scenario func(*testing.T, mode)) { inModes(t, modes, scenario) }
+
+func inModes(t *testing.T, modes []mode, scenario func(*testing.T, mode)) {
 	for _, m := range modes {
 		t.Run(m.name, func(t *testing.T) {
 			t.Parallel()

@@ -44,7 +44,7 @@ type soak struct {
 // Each proxy in turn outlives all the mishaps, the other's restarts among them,
 // so that whatever it leaks adds up.
 func TestSoak(t *testing.T) {
-	inEveryMode(t, func(t *testing.T, m mode) {
+	inModes(t, costlyModes(), func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{Settings: map[string]string{"max_connections": "210"}})
 		db.query(db.Addr(), copiedTable)
 		s := &soak{t: t, db: db, back: newRelay(t)}
