@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"testing"
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/internal/wire"
@@ -129,4 +130,17 @@ func rechunk(stream []byte, size int) (chunks []byte) {
 		chunks = wire.Append(chunks, wire.CopyData, chunk)
 	}
 	return chunks
+}
+
+// checkSize compares rows with plain zstd, and returns their size as columns.
+func checkSize(t *testing.T, name string, rows []byte, limit float64, cuts ...int) int {
+	t.Helper()
+	var columns, plain int
+	for _, size := range cuts {
+		if columns, plain = sizes(t, rows, size); float64(columns) > limit*float64(plain) {
+			t.Errorf("%s in segments of %d: %d bytes against %d with plain zstd", name, size, columns, plain)
+		}
+	}
+	t.Logf("%-40s %9d plain zstd, %9d columns, %.3f", name, plain, columns, float64(columns)/float64(plain))
+	return columns
 }

@@ -30,19 +30,6 @@ func recorder(tb testing.TB) func(query string) []byte {
 	}
 }
 
-// checkSize compares rows with plain zstd, and returns their size as columns.
-func checkSize(t *testing.T, name string, rows []byte, limit float64, cuts ...int) int {
-	t.Helper()
-	var columns, plain int
-	for _, size := range cuts {
-		if columns, plain = sizes(t, rows, size); float64(columns) > limit*float64(plain) {
-			t.Errorf("%s in segments of %d: %d bytes against %d with plain zstd", name, size, columns, plain)
-		}
-	}
-	t.Logf("%-40s %9d plain zstd, %9d columns, %.3f", name, plain, columns, float64(columns)/float64(plain))
-	return columns
-}
-
 func TestBytesOfRealReplies(t *testing.T) {
 	record := recorder(t)
 	for _, w := range workload.All {

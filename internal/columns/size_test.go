@@ -16,11 +16,7 @@ import (
 func TestEveryFormatGains(t *testing.T) {
 	rows := generate(20000, order)
 	for _, format := range formats {
-		for _, size := range []int{8 << 10, segmentSize} {
-			if columns, plain := sizes(t, format.write(rows), size); columns > plain*70/100 {
-				t.Errorf("%s in segments of %d: %d bytes against %d", format.name, size, columns, plain)
-			}
-		}
+		checkSize(t, format.name, format.write(rows), 0.70, 8<<10, segmentSize)
 	}
 }
 
@@ -39,12 +35,7 @@ func TestNeverMuchAbovePlain(t *testing.T) {
 		"ragged": generate(20000, func(i int, random *rand.Rand) row { return order(i, random)[:1+random.IntN(7)] }),
 	} {
 		for _, format := range []format{formats[0], formats[2], chunked(1 << 20)} {
-			stream := format.write(rows)
-			for _, size := range segmentSizes {
-				if columns, plain := sizes(t, stream, size); columns > plain+plain/50 {
-					t.Errorf("%s, %s, in segments of %d: %d bytes against %d", name, format.name, size, columns, plain)
-				}
-			}
+			checkSize(t, name+", "+format.name, format.write(rows), 1.02, segmentSizes...)
 		}
 	}
 }
@@ -54,9 +45,5 @@ func TestManyShortResultsInOneFrame(t *testing.T) {
 	for rows := range slices.Chunk(generate(20000, digits), 100) {
 		stream = wire.Append(append(stream, dataRows(rows)...), wire.ReadyForQuery, []byte{'T'})
 	}
-	for _, size := range segmentSizes {
-		if columns, plain := sizes(t, stream, size); columns > plain+plain/50 {
-			t.Errorf("in segments of %d: %d bytes against %d", size, columns, plain)
-		}
-	}
+	checkSize(t, "results of 100 rows", stream, 1.02, segmentSizes...)
 }
