@@ -32,7 +32,7 @@ linters:
         text: 'Error return value of `.*\b(Close|Set(Read|Write)?Deadline)` is not checked'
       # It fires on the code that cgo generates for pointer arguments.
       - linters: [gocritic]
-        path: internal/clib/
+        path: internal/testkit/clib/
         text: dupSubExpr
       # A test helper may take what only one caller varies.
       - linters: [unparam]

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/pgpress/pgpress/compress"
-	"github.com/pgpress/pgpress/internal/clib"
+	"github.com/pgpress/pgpress/internal/testkit/clib"
 )
 
 // A library is the C implementation of an algorithm.

@@ -17,7 +17,7 @@ import (
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/guc"
-	"github.com/pgpress/pgpress/internal/captures"
+	"github.com/pgpress/pgpress/internal/testkit/captures"
 	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"

@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgpress/pgpress/compress"
-	"github.com/pgpress/pgpress/internal/clib"
+	"github.com/pgpress/pgpress/internal/testkit/clib"
 	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"
 )

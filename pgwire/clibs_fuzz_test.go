@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/pgpress/pgpress/compress"
-	"github.com/pgpress/pgpress/internal/clib"
+	"github.com/pgpress/pgpress/internal/testkit/clib"
 	"github.com/pgpress/pgpress/pgwire"
 )
 

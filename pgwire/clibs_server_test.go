@@ -15,7 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgpress/pgpress/guc"
-	"github.com/pgpress/pgpress/internal/clib"
+	"github.com/pgpress/pgpress/internal/testkit/clib"
 	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"
 )

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pgpress/pgpress/internal/pgtest"
 	"github.com/pgpress/pgpress/internal/startup"
+	"github.com/pgpress/pgpress/internal/testkit/pgtest"
 	"github.com/pgpress/pgpress/pgwire"
 )
 

@@ -17,8 +17,8 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/pgpress/pgpress/guc"
-	"github.com/pgpress/pgpress/internal/pgtest"
 	"github.com/pgpress/pgpress/internal/startup"
+	"github.com/pgpress/pgpress/internal/testkit/pgtest"
 	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"
 )

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/pgpress/pgpress/internal/proxy"
+	"github.com/pgpress/pgpress/cmd/pgpress/internal/proxy"
 )
 
 const connectPort = 7433

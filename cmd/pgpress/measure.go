@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgpress/pgpress/internal/measure"
+	"github.com/pgpress/pgpress/cmd/pgpress/internal/measure"
 )
 
 type measureFlags struct {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgpress/pgpress/internal/proxy"
+	"github.com/pgpress/pgpress/cmd/pgpress/internal/proxy"
 	"github.com/pgpress/pgpress/pgwire"
 )
 

@@ -3,8 +3,8 @@ package main
 import (
 	"testing"
 
+	"github.com/pgpress/pgpress/cmd/pgpress/internal/proxy"
 	"github.com/pgpress/pgpress/compress"
-	"github.com/pgpress/pgpress/internal/proxy"
 	"github.com/pgpress/pgpress/negotiate"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/pgpress/pgpress/internal/measure"
+	"github.com/pgpress/pgpress/cmd/pgpress/internal/measure"
 )
 
 // A progressLine rewrites itself on a terminal, and is silent elsewhere.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgpress/pgpress/internal/launch"
-	"github.com/pgpress/pgpress/internal/proxy"
+	"github.com/pgpress/pgpress/cmd/pgpress/internal/launch"
+	"github.com/pgpress/pgpress/cmd/pgpress/internal/proxy"
 	"github.com/pgpress/pgpress/internal/value"
 	"github.com/pgpress/pgpress/negotiate"
 )

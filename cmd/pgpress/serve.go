@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pgpress/pgpress/cmd/pgpress/internal/proxy"
 	"github.com/pgpress/pgpress/guc"
-	"github.com/pgpress/pgpress/internal/proxy"
 )
 
 const servePort = 7432

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgpress/pgpress/internal/proxy"
+	"github.com/pgpress/pgpress/cmd/pgpress/internal/proxy"
 )
 
 const (

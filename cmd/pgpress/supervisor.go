@@ -9,7 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/pgpress/pgpress/internal/proxy"
+	"github.com/pgpress/pgpress/cmd/pgpress/internal/proxy"
 )
 
 const signalHelp = `SIGHUP reloads the certificates. SIGTERM stops accepting and waits for the clients

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgpress/pgpress/internal/proxy"
+	"github.com/pgpress/pgpress/cmd/pgpress/internal/proxy"
 )
 
 // toStderr is the value of a bare --trace.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/pgpress/pgpress/examples/internal/server"
 	"github.com/pgpress/pgpress/examples/internal/servertest"
-	"github.com/pgpress/pgpress/internal/pgtest"
+	"github.com/pgpress/pgpress/internal/testkit/pgtest"
 	"github.com/pgpress/pgpress/pgwire"
 )
 

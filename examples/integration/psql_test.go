@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/pgpress/pgpress/examples/internal/servertest"
-	"github.com/pgpress/pgpress/internal/pgtest"
+	"github.com/pgpress/pgpress/internal/testkit/pgtest"
 )
 
 // Stock psql drops the connection at a wrapper, so equal rows also show that it got none.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/pgpress/pgpress/examples/internal/servertest"
 	"github.com/pgpress/pgpress/guc"
-	"github.com/pgpress/pgpress/internal/pgtest"
+	"github.com/pgpress/pgpress/internal/testkit/pgtest"
 	"github.com/pgpress/pgpress/pgwire"
 	"github.com/pgpress/pgpress/pgwire/pgxpress"
 )

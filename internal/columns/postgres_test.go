@@ -5,9 +5,9 @@ package columns
 import (
 	"testing"
 
-	"github.com/pgpress/pgpress/internal/pgtest"
+	"github.com/pgpress/pgpress/internal/testkit/pgtest"
+	"github.com/pgpress/pgpress/internal/testkit/workload"
 	"github.com/pgpress/pgpress/internal/wire"
-	"github.com/pgpress/pgpress/internal/workload"
 )
 
 // targets are fractions of what the C server sends as CompressedData.

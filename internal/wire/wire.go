@@ -15,28 +15,6 @@ const (
 	MaxBody = math.MaxInt32 - HeaderSize
 )
 
-// The message types that pgpress treats specially.
-const (
-	Authentication           = 'R'
-	BackendKeyData           = 'K'
-	CommandComplete          = 'C'
-	CopyBothResponse         = 'W'
-	CopyData                 = 'd'
-	CopyDone                 = 'c'
-	CopyFail                 = 'f'
-	CopyInResponse           = 'G'
-	DataRow                  = 'D'
-	ErrorResponse            = 'E'
-	NegotiateProtocolVersion = 'v'
-	NoticeResponse           = 'N'
-	NotificationResponse     = 'A'
-	ParameterStatus          = 'S'
-	PasswordMessage          = 'p'
-	ReadyForQuery            = 'Z'
-	RowDescription           = 'T'
-	Wrapper                  = 'z'
-)
-
 // A TypeSet is a set of message types.
 type TypeSet [256]bool
 

@@ -15,7 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgpress/pgpress/guc"
-	"github.com/pgpress/pgpress/internal/pgtest"
+	"github.com/pgpress/pgpress/internal/testkit/pgtest"
 	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"
 	"github.com/pgpress/pgpress/pgwire/pgxpress"

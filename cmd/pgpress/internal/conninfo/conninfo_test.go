@@ -1,0 +1,56 @@
+package conninfo
+
+import (
+	"crypto/tls"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/pgpress/pgpress/internal/testkit/pgtest"
+)
+
+// No test here dials.
+
+// setUp leaves of libpq's variables only those given, as NAME=value, and moves
+// into a new home that has the given files.
+func setUp(t *testing.T, files map[string]string, env ...string) {
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "PG") {
+			t.Setenv(name, "") // restores it afterwards
+			pgtest.Check(t, os.Unsetenv(name))
+		}
+	}
+	home := t.TempDir()
+	t.Chdir(home)
+	for _, entry := range append(env, "HOME="+home) {
+		name, value, _ := strings.Cut(entry, "=")
+		t.Setenv(name, value)
+	}
+	for name, text := range files {
+		pgtest.Check(t, errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(text), 0o600)))
+	}
+}
+
+// outcome gives the database and the ways to connect, or the error.
+func outcome(text string) string {
+	info, err := Parse(text)
+	if err != nil {
+		return err.Error()
+	}
+	words := []string{info.Config.Database + ":"}
+	for _, way := range info.Hosts[0].Ways {
+		if way == nil {
+			words = append(words, "clear")
+		} else {
+			words = append(words, tls.VersionName(way.MinVersion)+" to "+tls.VersionName(way.MaxVersion))
+		}
+	}
+	return strings.Join(words, " ") + "."
+}
+
+const (
+	required  = ": TLS 1.2 to TLS 1.3."
+	preferred = ": TLS 1.2 to TLS 1.3 clear."
+)

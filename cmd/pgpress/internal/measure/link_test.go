@@ -1,0 +1,97 @@
+package measure
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"testing"
+	"testing/iotest"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/testkit/pgtest"
+	"github.com/pgpress/pgpress/internal/wire"
+	"github.com/pgpress/pgpress/negotiate"
+	"github.com/pgpress/pgpress/pgwire"
+)
+
+const sampleRows = 8000
+
+func sampleReply(t *testing.T) []byte {
+	var out bytes.Buffer
+	backend := pgproto3.NewBackend(nil, &out)
+	backend.Send(&pgproto3.RowDescription{Fields: []pgproto3.FieldDescription{{Name: []byte("line")}}})
+	for i := range sampleRows - 1 {
+		backend.Send(&pgproto3.DataRow{Values: [][]byte{fmt.Appendf(nil, "order %d of customer %d", i, i*i%977)}})
+	}
+	backend.Send(&pgproto3.DataRow{Values: [][]byte{bytes.Repeat([]byte("more than a chunk "), chunkSize/16)}})
+	backend.Send(&pgproto3.CommandComplete{CommandTag: fmt.Appendf(nil, "SELECT %d", sampleRows)})
+	backend.Send(&pgproto3.ReadyForQuery{TxStatus: 'T'})
+	pgtest.Check(t, backend.Flush())
+	return out.Bytes()
+}
+
+// sentByWriter is what a server that is built on the writer stack sends.
+func sentByWriter(t *testing.T, c candidate, reply []byte) int64 {
+	offer, err := c.offer()
+	pgtest.Check(t, err)
+	hello := &pgproto3.StartupMessage{ProtocolVersion: pgproto3.ProtocolVersion30, Parameters: maps.Clone(offer.Parameters())}
+	settings := guc.Default()
+	settings.AllowScopeAll = true
+	agreed, err := negotiate.Server(hello, settings)
+	pgtest.Check(t, err)
+
+	var socket bytes.Buffer
+	w := pgwire.NewCompressWriter(pgwire.NewSocketWriter(&socket), agreed)
+	defer w.Close()
+	pgtest.Check(t, errors.Join(w.Send(&pgproto3.ReadyForQuery{TxStatus: 'I'}), w.Flush()))
+	socket.Reset()
+	for typ, body, rest, ok := wire.Cut(reply); ok; typ, body, rest, ok = wire.Cut(rest) {
+		pgtest.Check(t, w.PutMessage(typ, body))
+	}
+	pgtest.Check(t, w.Flush())
+	return int64(socket.Len())
+}
+
+type smallReads struct{ io.Reader }
+
+func (r smallReads) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 1001)]) }
+
+func TestBytesAreTheWritersHoweverTheReplyArrives(t *testing.T) {
+	reply := sampleReply(t)
+	for _, src := range []io.Reader{bytes.NewReader(reply), smallReads{bytes.NewReader(reply)}} {
+		report, err := compare(src, func(Progress) {})
+		pgtest.Check(t, err)
+		if report.Rows != sampleRows || report.Plain.Bytes != int64(len(reply)) {
+			t.Errorf("%T: %d rows in %d bytes, want %d in %d", src, report.Rows, report.Plain.Bytes, sampleRows, len(reply))
+		}
+		for i, c := range candidates {
+			if got, want := report.Compressed[i].Bytes, sentByWriter(t, c, reply); got != want {
+				t.Errorf("%T, %v: %d bytes, want %d", src, c, got, want)
+			}
+		}
+	}
+}
+
+func TestEveryCandidateDiffers(t *testing.T) {
+	report, err := compare(bytes.NewReader(sampleReply(t)), func(Progress) {})
+	pgtest.Check(t, err)
+	seen := map[int64]Result{}
+	for _, result := range report.results() {
+		if twin, ok := seen[result.Bytes]; ok {
+			t.Errorf("%v and %v come to the same", twin, result)
+		}
+		seen[result.Bytes] = result
+	}
+}
+
+func TestCutReplyIsAnError(t *testing.T) {
+	reply := sampleReply(t)
+	src := iotest.DataErrReader(bytes.NewReader(reply[:len(reply)-1]))
+	if report, err := compare(src, func(Progress) {}); !errors.Is(err, io.EOF) {
+		t.Errorf("got %v, %v; want EOF", report, err)
+	}
+}

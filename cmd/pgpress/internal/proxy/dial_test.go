@@ -1,0 +1,143 @@
+package proxy
+
+import (
+	"bytes"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/pgpress/pgpress/internal/startup"
+	"github.com/pgpress/pgpress/internal/testkit/pgtest"
+)
+
+// answerTLS reads an SSLRequest and answers it.
+func (p *peer) answerTLS(answer string) *peer {
+	p.t.Helper()
+	if code := p.packet().Code(); code != startup.SSLRequest {
+		p.t.Fatalf("want an SSLRequest, got %d", code)
+	}
+	p.write([]byte(answer))
+	return p
+}
+
+func (p *peer) serveTLS(cfg *tls.Config) *peer { return newPeer(p.t, tls.Server(p.Conn, cfg)) }
+
+func TestUpstreamDown(t *testing.T) {
+	down := closedAddress(t)
+	connect, serve := startPair(t, down, Config{})
+	for _, r := range []*rig{serve, connect} {
+		client := dial(t, r.addr)
+		client.send(hello)
+		client.expectFatal("57P03", "cannot reach its upstream: dial tcp "+down)
+	}
+	serve.line(t, upstreamDown)
+}
+
+func TestDialTimeout(t *testing.T) {
+	client := dial(t, start(t, newMock(t).addr(), Config{DialTimeout: 50 * time.Millisecond}).addr)
+	client.send(hello)
+	client.expectFatal("57P03", "in time")
+}
+
+func TestServerWithoutTLS(t *testing.T) {
+	upstream := newMock(t)
+	client := dial(t, start(t, upstream.addr()+"?sslmode=prefer", Config{}).addr)
+	client.send(hello)
+	if got := upstream.accept().answerTLS("N").packet(); !got.IsMessage() {
+		t.Errorf("prefer went on with %q", got)
+	}
+
+	client = dial(t, start(t, upstream.addr()+"?sslmode=require", Config{}).addr)
+	client.send(hello)
+	upstream.accept().answerTLS("N").expectEnd()
+	client.expectFatal("57P03", "does not offer TLS")
+}
+
+func TestRefusalIsNotRetriedInTheClear(t *testing.T) {
+	upstream := newMock(t)
+	client := dial(t, start(t, upstream.addr()+"?sslmode=prefer", Config{Role: Connect}).addr)
+	client.send(hello)
+	server := upstream.accept().answerTLS("S").serveTLS(pgtest.SelfSigned(t).ServerConfig())
+	server.packet()
+	server.send(fatal("08P01"))
+	client.expectFatal("08P01", "from the upstream") // A second attempt would go unanswered.
+}
+
+func TestClientCertificate(t *testing.T) {
+	servers, clients := pgtest.SelfSigned(t), pgtest.SelfSigned(t)
+	demand := servers.ServerConfig()
+	demand.ClientAuth, demand.ClientCAs = tls.RequireAndVerifyClientCert, clients.ClientConfig().RootCAs
+	for _, negotiation := range []string{"postgres", "direct"} {
+		t.Run(negotiation, func(t *testing.T) {
+			upstream := newMock(t)
+			address := fmt.Sprintf("%s?sslmode=verify-full&sslrootcert=%s&sslcert=%s&sslkey=%s&sslnegotiation=%s",
+				upstream.addr(), servers.CertFile, clients.CertFile, clients.KeyFile, negotiation)
+			dial(t, start(t, address, Config{}).addr).send(hello)
+			server := upstream.accept()
+			if negotiation == "postgres" {
+				server.answerTLS("S")
+			}
+			if got := server.serveTLS(demand).packet(); !got.IsMessage() {
+				t.Errorf("the upstream got %q", got)
+			}
+		})
+	}
+}
+
+func TestHostThatIsStartingUpIsPassedOver(t *testing.T) {
+	first, second := newMock(t), newMock(t)
+	client, server := first.begin(start(t, first.addr()+","+second.plain(), Config{AllowTrust: true}).addr)
+	server.send(&pgproto3.NoticeResponse{Message: "from the first"}, fatal("57P03"))
+	server = second.accept()
+	server.packet()
+	server.send(&pgproto3.AuthenticationOk{}, ready)
+	client.expect("RZ")
+}
+
+func TestCancelReachesEveryHostWhole(t *testing.T) {
+	first, second := newMock(t), newMock(t)
+	connect, _ := startPair(t, closedAddress(t)+","+first.addr()+","+second.plain(), Config{})
+	request := &pgproto3.CancelRequest{ProcessID: 7, SecretKey: bytes.Repeat([]byte{'k'}, 256)}
+	client := dial(t, connect.addr)
+	client.send(request)
+	servers := []*peer{first.accept(), second.accept()}
+	for _, server := range servers {
+		if got := server.packet(); !bytes.Equal(got, encode(request)) {
+			t.Errorf("the upstream got %q", got)
+		}
+	}
+	_ = servers[0].Close()
+	_ = client.SetReadDeadline(time.Now().Add(20 * time.Millisecond))
+	if _, err := client.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Errorf("the client got %v before the upstream had closed", err)
+	}
+	_ = client.SetReadDeadline(time.Now().Add(patience))
+	_ = servers[1].Close()
+	client.expectEnd()
+	connect.line(t, cancelRequest)
+}
+
+func TestEnvironmentsDemandsOnTLS(t *testing.T) {
+	t.Setenv("PGREQUIRESSL", "1")
+	t.Setenv("PGSSLMINPROTOCOLVERSION", "TLSv1.3")
+	upstream := newMock(t)
+	r := start(t, upstream.addr(), Config{})
+	client := dial(t, r.addr)
+	client.send(hello)
+	upstream.accept().answerTLS("N").expectEnd()
+	client.expectFatal("57P03", "does not offer TLS")
+
+	old := pgtest.SelfSigned(t).ServerConfig()
+	old.MaxVersion = tls.VersionTLS12
+	client = dial(t, r.addr)
+	client.send(hello)
+	if err := tls.Server(upstream.accept().answerTLS("S").Conn, old).Handshake(); err == nil {
+		t.Fatal("the proxy agreed to TLS 1.2")
+	}
+	client.expectFatal("57P03", "protocol version")
+}

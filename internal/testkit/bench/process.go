@@ -1,0 +1,112 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/pgpress/pgpress/internal/testkit/pgtest"
+)
+
+// A daemon is a program that listens on loopback until the section ends.
+type daemon struct {
+	addr string
+	pid  int
+}
+
+func freeAddr() string { return net.JoinHostPort(pgtest.Host, strconv.Itoa(get(pgtest.FreePort()))) }
+
+// start runs a command that has been told to listen on addr, and waits for that.
+func (b *bench) start(addr string, cmd *exec.Cmd) daemon {
+	var log bytes.Buffer
+	cmd.Stderr, cmd.WaitDelay = &log, time.Second
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	must(cmd.Start())
+	stop := func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	}
+	b.later(stop)
+	for deadline := time.Now().Add(15 * time.Second); ; b.sleep(10 * time.Millisecond) {
+		if conn, err := net.Dial("tcp", addr); err == nil {
+			conn.Close()
+			return daemon{addr, cmd.Process.Pid}
+		} else if time.Now().After(deadline) {
+			stop()
+			must(fmt.Errorf("%s does not listen: %w\n%s", cmd, err, &log))
+		}
+	}
+}
+
+// resident returns how many bytes of memory the daemon occupies.
+func (d daemon) resident() float64 {
+	return 1024 * number(string(get(os.ReadFile(fmt.Sprintf("/proc/%d/status", d.pid)))), `VmRSS:\s*(\d+) kB`)
+}
+
+// output returns what a command prints, which must succeed.
+func output(cmd *exec.Cmd) string {
+	var complaints bytes.Buffer
+	cmd.Stderr = &complaints
+	out, err := cmd.Output()
+	if err != nil {
+		must(fmt.Errorf("%s: %w\n%s", cmd, err, &complaints))
+	}
+	return string(out)
+}
+
+// find returns the pattern's one group.
+func find(text, pattern string) string {
+	match := regexp.MustCompile(pattern).FindStringSubmatch(text)
+	if match == nil {
+		must(fmt.Errorf("no %s in:\n%s", pattern, text))
+	}
+	return match[1]
+}
+
+func number(text, pattern string) float64 { return get(strconv.ParseFloat(find(text, pattern), 64)) }
+
+// pgpress starts one of the proxies, built from this source.
+func (b *bench) pgpress(role, upstream string, flags ...string) daemon {
+	if b.binary == "" {
+		b.binary = filepath.Join(b.tempDir(), "pgpress")
+		b.later(func() { b.binary = "" })
+		output(exec.Command("go", "build", "-buildvcs=false", "-o", b.binary, "github.com/pgpress/pgpress/cmd/pgpress"))
+	}
+	addr := freeAddr()
+	cmd := exec.Command(b.binary, append([]string{role, "--listen", addr, "--upstream", upstream, "--log-level=warn"}, flags...)...)
+	cmd.Env = []string{} // no PGCOMPRESSION, and no GOGC
+	return b.start(addr, cmd)
+}
+
+func (b *bench) serve(upstream string) daemon {
+	return b.pgpress("serve", upstream, "--allow-trust", "-c", "pgpress.allow_scope_all=on")
+}
+
+// pairs returns, for each mode, an address that leads to upstream through
+// connect, the link, and serve.
+func (b *bench) pairs(l link, upstream string) (addrs []string) {
+	far := b.across(l, b.serve(upstream).addr)
+	for _, m := range b.modes {
+		addrs = append(addrs, b.pgpress("connect", far, m.flags...).addr)
+	}
+	return addrs
+}
+
+// copyRelay returns the address of a process that only copies to and from upstream.
+func (b *bench) copyRelay(upstream string) string {
+	addr := freeAddr()
+	return b.start(addr, exec.Command(get(os.Executable()), "-relay", addr+","+upstream)).addr
+}
+
+func connString(addr string) string {
+	return fmt.Sprintf("postgres://%s@%s/%s?sslmode=disable", pgtest.User, addr, pgtest.Database)
+}

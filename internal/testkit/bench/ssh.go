@@ -1,0 +1,45 @@
+//go:build linux
+
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/pgpress/pgpress/internal/testkit/pgtest"
+)
+
+// An sshServer can do nothing but forward to the database, for the current
+// user. One throwaway key serves both ends.
+type sshServer struct{ addr, key string }
+
+func (b *bench) sshd() sshServer {
+	s := sshServer{freeAddr(), filepath.Join(b.tempDir(), "key")}
+	output(exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", s.key))
+	must(os.WriteFile(s.key+".hosts", append([]byte("bench "), get(os.ReadFile(s.key+".pub"))...), 0o600))
+	if os.Geteuid() == 0 {
+		must(os.MkdirAll("/run/sshd", 0o755)) // Debian's service makes it, where there is one
+	}
+	b.start(s.addr, sshCommand(get(pgtest.Find("sshd")), []string{"-D", "-e", "-f", os.DevNull},
+		"ListenAddress="+s.addr, "HostKey="+s.key, "AuthorizedKeysFile="+s.key+".pub", "AuthenticationMethods=publickey",
+		"StrictModes=no", "PidFile=none", "MaxSessions=0", "AllowTcpForwarding=local", "PermitOpen="+b.database().Addr()))
+	return s
+}
+
+// tunnel returns an address that leads to the database through ssh -C and the link.
+func (b *bench) tunnel(s sshServer, l link) string {
+	addr := freeAddr()
+	host, port, _ := strings.Cut(b.across(l, s.addr), ":")
+	return b.start(addr, sshCommand("ssh", []string{"-C", "-N", "-F", "none", "-L", addr + ":" + b.database().Addr(), "-p", port, host},
+		"IdentityFile="+s.key, "IdentitiesOnly=yes", "IdentityAgent=none", "BatchMode=yes", "ExitOnForwardFailure=yes",
+		"HostKeyAlias=bench", "UserKnownHostsFile="+s.key+".hosts", "GlobalKnownHostsFile=none")).addr
+}
+
+func sshCommand(program string, args []string, options ...string) *exec.Cmd {
+	for _, option := range options {
+		args = append(args, "-o", option)
+	}
+	return exec.Command(program, args...)
+}
