@@ -28,7 +28,7 @@ type extension struct {
 }
 
 var extensions = []extension{
-	{"columns", "1", func(e *Extensions) *bool { return &e.Columns }, func(s *guc.Settings) bool { return s.AllowColumns }},
+	{"columns", "2", func(e *Extensions) *bool { return &e.Columns }, func(s *guc.Settings) bool { return s.AllowColumns }},
 	{"scope_all", "1", func(e *Extensions) *bool { return &e.ScopeAll }, func(s *guc.Settings) bool { return s.AllowScopeAll }},
 }
 

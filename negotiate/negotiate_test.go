@@ -93,12 +93,12 @@ func TestServer(t *testing.T) {
 		{parameters{data: "zstd", messages: "lz4", method: "lz4"}, nil, "messages lz4 " + data},
 		{parameters{data: "zstd", messages: "lz4"}, parameters{"protocol_compression": "off"}, "messages none " + data},
 
-		{parameters{data: "zstd", columns: "1"}, nil, "data,columns zstd"},
-		{parameters{data: "zstd", columns: "2"}, nil, "data zstd " + columns},
-		{parameters{data: "zstd", columns: "1"}, parameters{"pgpress.allow_columns": "off"}, "data zstd " + columns},
-		{parameters{messages: "zstd", columns: "1"}, nil, "messages none " + columns},
+		{parameters{data: "zstd", columns: "2"}, nil, "data,columns zstd"},
+		{parameters{data: "zstd", columns: "1"}, nil, "data zstd " + columns},
+		{parameters{data: "zstd", columns: "2"}, parameters{"pgpress.allow_columns": "off"}, "data zstd " + columns},
+		{parameters{messages: "zstd", columns: "2"}, nil, "messages none " + columns},
 		{parameters{data: "zstd", scopeAll: "1"}, nil, "data zstd " + scopeAll},
-		{parameters{data: "zstd", scopeAll: "1", columns: "1"}, parameters{"pgpress.allow_scope_all": "on"}, "data,columns,scope_all zstd"},
+		{parameters{data: "zstd", scopeAll: "1", columns: "2"}, parameters{"pgpress.allow_scope_all": "on"}, "data,columns,scope_all zstd"},
 
 		{parameters{data: "zstd", prefer: "zstd:5"}, nil, "data zstd:5"},
 		{parameters{messages: "zstd,lz4", prefer: "lz4"}, nil, "messages lz4"},

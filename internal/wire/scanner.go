@@ -9,34 +9,76 @@ type Piece struct {
 	Body  []byte
 }
 
+// Whole returns the Piece that is all of a message.
+func Whole(typ byte, body []byte) Piece {
+	return Piece{Type: typ, First: true, Last: true, Size: len(body), Body: body}
+}
+
 // A Scanner follows message boundaries through a stream that is cut anywhere.
-// It keeps nothing but a header. The zero Scanner stands at a boundary.
+// It keeps nothing but a header. The zero Scanner stands at a boundary. After an
+// error it is of no further use.
 type Scanner struct {
-	header     [HeaderSize]byte
-	have       int // bytes of header seen
-	size, left int
+	header [HeaderSize]byte
+	have   int // bytes of the header seen
+	size   int // of the body
+	left   int // bytes of the body to come
 }
 
 // AtBoundary reports whether no message has been begun.
 func (s *Scanner) AtBoundary() bool { return s.have == 0 }
 
+// Last returns the type of the latest message that has been begun.
+func (s *Scanner) Last() byte { return s.header[0] }
+
 // Next consumes p up to the end of the current message. The Piece is zero if p
-// ends inside a header. After an error the Scanner is of no further use.
+// ends inside a header.
 func (s *Scanner) Next(p []byte) (piece Piece, rest []byte, err error) {
 	if s.have < HeaderSize {
 		n := copy(s.header[s.have:], p)
-		if s.have, p = s.have+n, p[n:]; s.have < HeaderSize {
+		s.have += n
+		p = p[n:]
+		if s.have < HeaderSize {
 			return Piece{}, nil, nil
 		}
-		if s.size, err = BodySize(s.header[:]); err != nil {
+		s.size, err = BodySize(s.header[:])
+		if err != nil {
 			return Piece{}, nil, err
 		}
-		s.left, piece.First = s.size, true
+		s.left = s.size
+		piece.First = true
 	}
 	n := min(len(p), s.left)
-	if s.left -= n; s.left == 0 {
-		s.have, piece.Last = 0, true
+	s.left -= n
+	if s.left == 0 {
+		s.have = 0
+		piece.Last = true
 	}
-	piece.Type, piece.Size, piece.Body = s.header[0], s.size, p[:n]
+	piece.Type = s.header[0]
+	piece.Size = s.size
+	piece.Body = p[:n]
 	return piece, p[n:], nil
+}
+
+// Span consumes the whole messages at the front of p whose types are in the set,
+// and returns their size. It is much faster than Next. Inside a message it
+// consumes nothing.
+func (s *Scanner) Span(p []byte, types *TypeSet) int {
+	if !s.AtBoundary() {
+		return 0
+	}
+	n, last := Span(p, types)
+	if n > 0 {
+		s.header[0] = last
+	}
+	return n
+}
+
+var anyType = AllBut()
+
+// Skip consumes all of p. It stops at an invalid length.
+func (s *Scanner) Skip(p []byte) {
+	for len(p) > 0 {
+		p = p[s.Span(p, anyType):]
+		_, p, _ = s.Next(p)
+	}
 }
