@@ -20,6 +20,7 @@ type mode struct {
 }
 
 var modes = []mode{
+	{name: "default", compressesCopy: true},
 	{name: "data", connect: []string{"--format=data"}, compressesCopy: true},
 	{name: "messages", connect: []string{"--format=messages"}},
 	{name: "extensions", connect: append([]string{"--columns"}, scopeAll.connect...), serve: scopeAll.serve, compressesCopy: true},
@@ -56,7 +57,8 @@ func inModes(t *testing.T, modes []mode, scenario func(*testing.T, mode)) {
 var pgpress string
 
 func TestMain(m *testing.M) {
-	if flag.Parse(); *everyMode {
+	flag.Parse()
+	if *everyMode {
 		modes = append(modes, furtherModes...)
 	}
 	if err := buildAndRun(m); err != nil {
@@ -65,22 +67,30 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func buildAndRun(m *testing.M) (err error) {
+func buildAndRun(m *testing.M) error {
 	dir, err := os.MkdirTemp("", "pgpress-e2e")
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	defer os.RemoveAll(dir)
 	pgpress = filepath.Join(dir, "pgpress")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", pgpress, "github.com/pgpress/pgpress/cmd/pgpress")
-	build.Env = append(build.Environ(), "CGO_ENABLED=0") // as it is released
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("go build: %w\n%s", err, out)
-	}
-	// It runs as the cluster's owner, who may not be us.
-	if err := errors.Join(os.Chmod(dir, 0o755), os.Chmod(pgpress, 0o755)); err != nil {
+	if err := build(repository, pgpress); err != nil {
 		return err
 	}
 	m.Run() // the test binary exits with its result
 	return nil
+}
+
+// repository is the root of the checkout.
+const repository = "../../.."
+
+// build compiles the command in a source tree, as it is released.
+func build(source, binary string) error {
+	cmd := exec.Command("go", "build", "-C", source, "-buildvcs=false", "-o", binary, "./cmd/pgpress")
+	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, out)
+	}
+	// It runs as the cluster's owner, who may not be us.
+	return errors.Join(os.Chmod(filepath.Dir(binary), 0o755), os.Chmod(binary, 0o755))
 }

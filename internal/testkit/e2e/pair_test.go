@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"slices"
 	"syscall"
 	"testing"
@@ -24,6 +25,8 @@ type route struct {
 	serveFlags   []string // added to the mode's
 	connectFlags []string
 	middleQuery  string // the parameters of connect's URL for serve
+
+	serveBinary, connectBinary string // if not the one under test
 }
 
 func startPair(db *database, m mode, r route) *pair {
@@ -38,6 +41,8 @@ func startPair(db *database, m mode, r route) *pair {
 	}
 	p.serve = &proxy{db: db, entrance: p.middle, args: slices.Concat([]string{"serve", "--upstream", r.upstream}, m.serve, r.serveFlags)}
 	p.connect = &proxy{db: db, entrance: p.front, args: slices.Concat([]string{"connect", "--upstream", middle}, m.connect, r.connectFlags)}
+	p.serve.binary = r.serveBinary
+	p.connect.binary = r.connectBinary
 	p.serve.start()
 	p.connect.start()
 	return p
@@ -81,6 +86,7 @@ type proxy struct {
 	*process
 	db       *database
 	entrance *relay
+	binary   string // if not the one under test
 	args     []string
 
 	addr, metrics string // they change with each start
@@ -90,7 +96,7 @@ func (p *proxy) name() string { return p.args[0] }
 
 func (p *proxy) start() {
 	p.db.t.Helper()
-	p.process = p.db.start(pgpress, slices.Concat(p.args, []string{"--listen=127.0.0.1:0", "--metrics=127.0.0.1:0"})...)
+	p.process = p.db.start(cmp.Or(p.binary, pgpress), slices.Concat(p.args, []string{"--listen=127.0.0.1:0", "--metrics=127.0.0.1:0"})...)
 	bound := p.await(&p.stderr, `listening.*?(127\.0\.0\.1:\d+).*metrics.*?(127\.0\.0\.1:\d+)\D`)
 	p.addr, p.metrics = bound[1], bound[2]
 	p.entrance.pointAt(p.addr)
