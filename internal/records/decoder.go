@@ -1,0 +1,119 @@
+package records
+
+import (
+	"errors"
+	"io"
+
+	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/columns"
+	"github.com/pgpress/pgpress/internal/pool"
+	"github.com/pgpress/pgpress/internal/repeats"
+)
+
+var errTooLarge = corrupt("a record yields more than the limit of %d bytes", MaxSegment)
+
+// A Decoder reads the payloads of one direction. It is not safe for concurrent
+// use, and after an error it is good only for EndFrame and Shrink.
+type Decoder struct {
+	options Options
+	text    *compress.Decoder
+	columns columns.Decoder
+	repeats repeats.Decoder
+
+	inFrame bool
+	out     pool.Buffer
+}
+
+// NewDecoder returns a Decoder that reads text with the given zstd decoder, and
+// resets that decoder where a frame ends.
+func NewDecoder(o Options, text *compress.Decoder) *Decoder {
+	return &Decoder{options: o, text: text, repeats: repeats.Decoder{RowsOnly: !o.Repeats}}
+}
+
+// Next decodes the first record of a whole payload, or of the rest of one. plain
+// has from 1 to MaxSegment bytes, and may be a part of payload. It is valid
+// until the next call of Next or Shrink.
+func (d *Decoder) Next(payload []byte) (plain, rest []byte, err error) {
+	r, rest, err := cutRecord(payload)
+	if err != nil {
+		return nil, nil, err
+	}
+	if r.drop >= dropHistory {
+		d.EndFrame()
+	}
+	if r.drop == dropAll {
+		d.repeats.Forget()
+	}
+	plain, err = d.decode(r)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case len(plain) == 0:
+		return nil, nil, corrupt("a record yields nothing")
+	case len(plain) > MaxSegment:
+		return nil, nil, errTooLarge
+	}
+	return plain, rest, nil
+}
+
+func (d *Decoder) decode(r record) ([]byte, error) {
+	d.out.B = d.out.B[:0]
+	switch r.form {
+	case formCompact:
+		err := d.repeats.Decode(&d.out, r.content, MaxSegment)
+		return d.out.B, err
+	case formZstd:
+		return d.decodeZstd(r.content)
+	case formColumns:
+		return d.decodeBatch(r.content)
+	}
+	return r.content, nil
+}
+
+func (d *Decoder) decodeZstd(blocks []byte) ([]byte, error) {
+	d.inFrame = true
+	for {
+		plain, n, err := d.text.Decode(blocks)
+		blocks = blocks[n:]
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil, corrupt("a zstd frame has a last block")
+		case err != nil:
+			return nil, err
+		case len(d.out.B)+len(plain) > MaxSegment:
+			return nil, errTooLarge
+		case len(plain) > 0:
+			d.out.Append(plain)
+		case d.text.InBlock():
+			return nil, corrupt("a record ends inside a zstd block")
+		default:
+			return d.out.B, nil
+		}
+	}
+}
+
+func (d *Decoder) decodeBatch(batch []byte) ([]byte, error) {
+	if !d.options.Columns {
+		return nil, corrupt("a batch was sent, but columns were not agreed")
+	}
+	d.inFrame = true
+	d.out.Grow(MaxSegment)
+	return d.columns.Decode(d.out.B, d.text, batch)
+}
+
+// InFrame reports whether the Decoder holds a history of values, and the memory
+// that goes with it.
+func (d *Decoder) InFrame() bool { return d.inFrame }
+
+// EndFrame drops the history of values, at a boundary where the sender calls
+// [Encoder.EndFrame], or when the connection closes.
+func (d *Decoder) EndFrame() {
+	if d.inFrame {
+		d.text.Reset()
+		d.columns.Reset()
+		d.inFrame = false
+	}
+}
+
+// Shrink gives back the memory that the last output was borrowed in.
+func (d *Decoder) Shrink() { d.out.Release() }

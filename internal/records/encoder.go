@@ -1,0 +1,176 @@
+package records
+
+import (
+	"fmt"
+
+	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/columns"
+	"github.com/pgpress/pgpress/internal/repeats"
+	"github.com/pgpress/pgpress/internal/wire"
+)
+
+const (
+	minSegment  = 33 << 10 // holds any message that must not be cut
+	zstdSegment = 64 << 10
+)
+
+// An Encoder writes the payloads of one direction. It is not safe for
+// concurrent use.
+type Encoder struct {
+	options Options
+	text    *compress.Encoder
+	columns columns.Encoder
+	repeats repeats.Encoder
+
+	inFrame bool
+	untold  drop    // what was dropped here, and not yet at the receiver
+	result  rowsSum // the rows since the last message of another type
+}
+
+// NewEncoder returns an Encoder that sends text through the given zstd encoder,
+// and ends that encoder's frames.
+func NewEncoder(o Options, text *compress.Encoder) *Encoder {
+	return &Encoder{
+		options: o,
+		text:    text,
+		repeats: repeats.Encoder{FromClient: o.FromClient, KeepStatementNames: o.ScopeAll},
+	}
+}
+
+// Append appends one payload that decodes to s.Bytes, which holds from 1 to
+// MaxSegment bytes. s.Starts is changed during the call, and restored.
+func (e *Encoder) Append(dst []byte, s wire.Segment) ([]byte, error) {
+	if len(s.Bytes) == 0 || len(s.Bytes) > MaxSegment {
+		return dst, fmt.Errorf("a segment of %d bytes is not within 1 to %d", len(s.Bytes), MaxSegment)
+	}
+	payload, err := e.appendRecords(dst, &s)
+	if err != nil {
+		return dst, err
+	}
+	if len(payload)-len(dst) > MaxPayload {
+		// The receiver will not see what these records added to our state.
+		e.Forget()
+		return e.appendRecord(dst, &s, stretch{form: formStored, end: len(s.Bytes)})
+	}
+	return payload, nil
+}
+
+func (e *Encoder) appendRecords(dst []byte, s *wire.Segment) ([]byte, error) {
+	current := e.nextStretch(s, stretch{})
+	for current.end < len(s.Bytes) {
+		next := e.nextStretch(s, current)
+		if next.form == current.form && next.form != formColumns {
+			current.end = next.end
+			current.endIndex = next.endIndex
+			continue
+		}
+		header := len(dst)
+		var err error
+		dst, err = e.appendRecord(dst, s, current)
+		if err != nil {
+			return dst, err
+		}
+		dst = insertLength(dst, header)
+		current = next
+	}
+	return e.appendRecord(dst, s, current)
+}
+
+func (e *Encoder) appendRecord(dst []byte, s *wire.Segment, part stretch) ([]byte, error) {
+	compresses := part.form == formZstd || part.form == formColumns
+	if !compresses && e.options.FromClient && !e.options.ScopeAll {
+		e.Release() // a COPY that failed may never send CopyDone
+	}
+	dst = appendHeader(dst, part.form, e.untold)
+	e.untold = dropNothing
+	e.inFrame = e.inFrame || compresses
+
+	plain := s.Bytes[part.start:part.end]
+	if part.form == formColumns {
+		return e.appendBatch(dst, s, part)
+	}
+	e.describe(s, part)
+	switch part.form {
+	case formCompact:
+		return e.repeats.Append(dst, plain), nil
+	case formZstd:
+		return e.text.Append(dst, plain)
+	}
+	return append(dst, plain...), nil
+}
+
+// describe tells the columns about the results that begin in a stretch.
+func (e *Encoder) describe(s *wire.Segment, part stretch) {
+	if !e.options.Columns || e.options.FromClient {
+		return
+	}
+	for i := part.startIndex; i < part.endIndex; i++ {
+		if typ := s.Bytes[s.Starts[i]]; typ != wire.RowDescription && typ != wire.CopyOutResponse {
+			continue
+		}
+		if m := s.Message(i); m.Last {
+			e.columns.Describe(m.Type, m.Body)
+		}
+	}
+}
+
+func (e *Encoder) appendBatch(dst []byte, s *wire.Segment, part stretch) ([]byte, error) {
+	rows := wire.Segment{
+		Bytes:     s.Bytes[part.start:part.end],
+		Starts:    s.Starts[part.startIndex:part.endIndex],
+		Continues: s.Continues,
+	}
+	if part.start > 0 {
+		shift(rows.Starts, -part.start)
+		defer shift(rows.Starts, part.start)
+	}
+	return e.columns.Append(dst, e.text, rows)
+}
+
+func shift(offsets []int32, by int) {
+	for i := range offsets {
+		offsets[i] += int32(by)
+	}
+}
+
+// SegmentSize returns how many plain bytes the caller should collect for the
+// next Append, if it can do so without waiting.
+func (e *Encoder) SegmentSize() int {
+	if !e.options.Columns {
+		return zstdSegment
+	}
+	return max(minSegment, e.columns.BatchSize())
+}
+
+// InFrame reports whether the Encoder holds a history of values, and the memory
+// that goes with it.
+func (e *Encoder) InFrame() bool { return e.inFrame }
+
+// EndFrame drops the history of values at a boundary where the receiver calls
+// [Decoder.EndFrame]. Call it at each such boundary: outside a frame it is cheap.
+func (e *Encoder) EndFrame() {
+	e.Release()
+	if e.untold == dropHistory {
+		e.untold = dropNothing
+	}
+}
+
+// Release drops the history of values at any place, even inside a message. The
+// next payload tells the receiver, at no cost in bytes.
+func (e *Encoder) Release() {
+	e.result = rowsSum{}
+	if !e.inFrame {
+		return
+	}
+	e.text.End(nil) // the receiver needs no last block
+	e.columns.Reset()
+	e.inFrame = false
+	e.untold = max(e.untold, dropHistory)
+}
+
+// Forget is Release, and also empties the table of templates.
+func (e *Encoder) Forget() {
+	e.Release()
+	e.repeats.Forget()
+	e.untold = dropAll
+}

@@ -1,0 +1,88 @@
+// Package records turns segments of the message stream into the payloads of
+// wrappers, and back, for two ends that have agreed on columns or repeats.
+// docs/repeats.md specifies the format.
+//
+// A payload is a sequence of records. Each holds a stretch of the stream in one
+// form: as it is, through zstd, as a batch of columns, or in the compact form of
+// package repeats.
+package records
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/pgpress/pgpress/internal/columns"
+	"github.com/pgpress/pgpress/internal/repeats"
+	"github.com/pgpress/pgpress/internal/wire"
+)
+
+const (
+	// Window is the most history, in bytes, that a zstd frame may declare.
+	Window = columns.Window
+	// MaxSegment is the most plain bytes in a Segment, and the most that one
+	// record may yield.
+	MaxSegment = columns.MaxBatch
+	// MaxPayload is the size of the largest payload.
+	MaxPayload = MaxSegment + MaxSegment/4
+)
+
+// Options are what the two ends agreed on, and the direction. At least one of
+// Columns and Repeats is set.
+type Options struct{ Columns, Repeats, ScopeAll, FromClient bool }
+
+var (
+	everyType    = wire.AllBut(wire.Wrapper)
+	clientRows   = wire.Only(wire.CopyData)
+	serverRows   = wire.Only(wire.DataRow, wire.CopyData)
+	requestTypes = union(clientRows, repeats.ClientTypes)
+	replyTypes   = union(serverRows, repeats.ServerTypes)
+)
+
+func union(a, b *wire.TypeSet) *wire.TypeSet {
+	var both wire.TypeSet
+	for typ := range both {
+		both[typ] = a[typ] || b[typ]
+	}
+	return &both
+}
+
+// Carries returns the types of the messages that go into wrappers. The caller
+// must not change the set.
+func (o Options) Carries() *wire.TypeSet {
+	switch {
+	case o.ScopeAll:
+		return everyType
+	case !o.Repeats:
+		return o.rowTypes()
+	case o.FromClient:
+		return requestTypes
+	}
+	return replyTypes
+}
+
+// Takes reports whether a message of a carried type, with a body of this size,
+// is worth wrapping. A request that is too large to be cut is not, since its
+// values may not go through zstd.
+func (o Options) Takes(typ byte, size int) bool {
+	return size <= repeats.MaxBody || o.mayCompress(typ)
+}
+
+// mayCompress reports whether a message of this type may go through zstd.
+func (o Options) mayCompress(typ byte) bool {
+	return o.ScopeAll || !o.FromClient || typ == wire.CopyData
+}
+
+func (o Options) rowTypes() *wire.TypeSet {
+	if o.FromClient {
+		return clientRows
+	}
+	return serverRows
+}
+
+// ErrCorrupt is matched by the error for a payload that breaks the rules of
+// records. The forms inside them have errors of their own.
+var ErrCorrupt = errors.New("corrupt record")
+
+func corrupt(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", ErrCorrupt, fmt.Errorf(format, args...))
+}
