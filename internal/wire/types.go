@@ -44,4 +44,5 @@ const (
 	PasswordMessage = 'p'
 	Query           = 'Q'
 	Sync            = 'S'
+	Terminate       = 'X'
 )

@@ -2,9 +2,12 @@ package proxy
 
 import (
 	"context"
+	"crypto/subtle"
 	"crypto/tls"
 	"errors"
 	"io"
+	"maps"
+	"net"
 	"slices"
 	"sync"
 
@@ -12,11 +15,99 @@ import (
 	"github.com/pgpress/pgpress/internal/startup"
 )
 
-// forwardCancel sends a cancel request to all of the upstream's hosts. The
-// session may belong to another proxy behind the same balancer, so this one
-// cannot know which host has it. The others ignore the key.
+// cancelKeyOffset is where a CancelRequest repeats the body of BackendKeyData.
+const cancelKeyOffset = 8
+
+// A backend is the upstream's end of a session.
+type backend struct {
+	key  []byte         // its process ID and secret
+	host *conninfo.Host // with the address that the session reached
+}
+
+// backends remembers where each session's cancel requests must go. A host's name
+// does not say: it may stand for several servers, as a reader endpoint does.
+type backends struct {
+	mu        sync.Mutex
+	bySession map[*session]backend
+}
+
+func (b *backends) add(s *session, key []byte) {
+	host := s.upstream.host
+	if host.Network == "tcp" {
+		host = withAddress(host, s.upstream.RemoteAddr().String())
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.bySession == nil {
+		b.bySession = map[*session]backend{}
+	}
+	b.bySession[s] = backend{key: key, host: host}
+}
+
+func (b *backends) remove(s *session) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.bySession, s)
+}
+
+// hosts returns, by address, the hosts of the backends with the key and those of all.
+func (b *backends) hosts(key []byte) (matching, all map[string]*conninfo.Host) {
+	matching = map[string]*conninfo.Host{}
+	all = map[string]*conninfo.Host{}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, backend := range b.bySession {
+		all[backend.host.Address] = backend.host
+		if subtle.ConstantTimeCompare(backend.key, key) == 1 {
+			matching[backend.host.Address] = backend.host
+		}
+	}
+	return matching, all
+}
+
+// withAddress returns the host at one of its addresses. TLS still checks its name.
+func withAddress(host *conninfo.Host, address string) *conninfo.Host {
+	pinned := *host
+	pinned.Address = address
+	return &pinned
+}
+
+// cancelTargets returns the server that has the key's session. If the session
+// belongs to another proxy behind the same balancer, it returns every server
+// that this one knows of. The wrong ones ignore the key.
+func (p *Proxy) cancelTargets(ctx context.Context, key []byte) []*conninfo.Host {
+	matching, all := p.backends.hosts(key)
+	if len(matching) > 0 {
+		return slices.Collect(maps.Values(matching))
+	}
+	for _, host := range p.upstream.Load().Hosts {
+		for _, address := range p.addressesOf(ctx, host) {
+			all[address] = withAddress(host, address)
+		}
+	}
+	return slices.Collect(maps.Values(all))
+}
+
+// addressesOf leaves a name that does not resolve as it is, for the dial to report.
+func (p *Proxy) addressesOf(ctx context.Context, host *conninfo.Host) []string {
+	name, port, err := net.SplitHostPort(host.Address)
+	if host.Network != "tcp" || err != nil {
+		return []string{host.Address}
+	}
+	ctx, cancel := context.WithTimeout(ctx, p.cfg.DialTimeout)
+	defer cancel()
+	addresses, err := net.DefaultResolver.LookupHost(ctx, name)
+	if err != nil {
+		return []string{host.Address}
+	}
+	for i, ip := range addresses {
+		addresses[i] = net.JoinHostPort(ip, port)
+	}
+	return addresses
+}
+
 func (s *session) forwardCancel(ctx context.Context, packet startup.Packet) {
-	hosts := s.proxy.upstream.Load().Hosts
+	hosts := s.proxy.cancelTargets(ctx, packet[cancelKeyOffset:])
 	errs := make([]error, len(hosts))
 	var wg sync.WaitGroup
 	for i, h := range hosts {

@@ -30,6 +30,9 @@ const (
 	DefaultStartupTimeout = time.Minute
 	DefaultDialTimeout    = 10 * time.Second
 	DefaultKeepAlive      = 15 * time.Second
+
+	defaultWatchPeriod    = 500 * time.Millisecond
+	defaultDepartureGrace = 10 * time.Second
 )
 
 // A Config configures a Proxy. Only Upstream is required.
@@ -59,11 +62,23 @@ type Config struct {
 	DialTimeout time.Duration
 	// KeepAlive is the silence before and between TCP probes. Negative is off.
 	KeepAlive time.Duration
+	// StallTimeout is how long a client may take none of the output that is
+	// waiting for it. Zero is no limit.
+	StallTimeout time.Duration
 
 	// Logger gets a line for each connection. Nil is silent.
 	Logger *zap.Logger
 	// Trace follows the compressed leg.
 	Trace pgwire.Trace
+	// Warn hears, once each, of what the user asked for and cannot have. Nil
+	// means the Logger.
+	Warn func(text string)
+
+	// watchPeriod is the time between the watchdog's checks.
+	watchPeriod time.Duration
+	// departureGrace is how long one peer may go without taking anything, once
+	// the other has left.
+	departureGrace time.Duration
 }
 
 func (c Config) withDefaults() Config {
@@ -72,6 +87,11 @@ func (c Config) withDefaults() Config {
 	c.DialTimeout = cmp.Or(c.DialTimeout, DefaultDialTimeout)
 	c.KeepAlive = cmp.Or(c.KeepAlive, DefaultKeepAlive)
 	c.Logger = cmp.Or(c.Logger, zap.NewNop())
+	if c.Warn == nil {
+		c.Warn = func(text string) { c.Logger.Warn(text) }
+	}
+	c.watchPeriod = cmp.Or(c.watchPeriod, defaultWatchPeriod)
+	c.departureGrace = cmp.Or(c.departureGrace, defaultDepartureGrace)
 	return c
 }
 
@@ -83,7 +103,8 @@ func (c Config) clientLeg() *pgwire.Config {
 		leg.TLS = c.Certificate.tlsConfig()
 	}
 	if c.Role == Serve {
-		leg.Settings, leg.Trace = c.Settings, c.Trace
+		leg.Settings = c.Settings
+		leg.Trace = c.Trace
 	}
 	return leg
 }

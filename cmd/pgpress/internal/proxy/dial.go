@@ -71,7 +71,7 @@ func (p *Proxy) dial(ctx context.Context, h *conninfo.Host, ways []*tls.Config) 
 		if err != nil {
 			return nil, nil, err
 		}
-		p.keepAlive(raw)
+		raw = p.newSocket(raw)
 		conn, err := secure(dialCtx, h, raw, ways[0])
 		if ways = ways[1:]; errors.Is(err, startup.ErrTLSDeclined) && len(ways) > 0 {
 			conn, ways, err = raw, nil, nil // sslmode=prefer goes on in the clear.
@@ -79,7 +79,7 @@ func (p *Proxy) dial(ctx context.Context, h *conninfo.Host, ways []*tls.Config) 
 		if err == nil {
 			deadline, _ := ctx.Deadline()
 			_ = raw.SetDeadline(deadline)
-			return newUpstreamConn(p.aborted, raw, conn), ways, nil
+			return newUpstreamConn(p.aborted, h, raw, conn), ways, nil
 		}
 		if _ = raw.Close(); dialCtx.Err() != nil {
 			return nil, nil, fmt.Errorf("TLS with %s: no answer in time", h.Address)

@@ -37,9 +37,12 @@ func (e *ending) response() message {
 }
 
 var (
-	errAbandoned = end(abandoned, sqlstate.ConnectionFailure, "the client left before it had logged in", "")
-	errShutDown  = end(shutDown, sqlstate.AdminShutdown, "terminating connection because pgpress is shutting down", "")
-	errTimedOut  = end(timedOut, sqlstate.ConnectionFailure, "the login did not finish within pgpress's --startup-timeout", "")
+	errAbandoned  = end(abandoned, sqlstate.ConnectionFailure, "the client left before it had logged in", "")
+	errShutDown   = end(shutDown, sqlstate.AdminShutdown, "terminating connection because pgpress is shutting down", "")
+	errTimedOut   = end(timedOut, sqlstate.ConnectionFailure, "the login did not finish within pgpress's --startup-timeout", "")
+	errStalled    = end(timedOut, sqlstate.ConnectionFailure, "the client read nothing within pgpress's --stall-timeout", "")
+	errEndUnread  = end(timedOut, sqlstate.ConnectionFailure, "the upstream ended the session, and the client stopped reading before the end", "")
+	errClientGone = end(failed, sqlstate.ConnectionFailure, "pgpress lost its client while the upstream was busy", "")
 )
 
 // errUpstreamDown uses the code on which libpq tries its next host, and the

@@ -75,8 +75,10 @@ func start(t testing.TB, upstream string, cfg Config) *rig {
 
 func startOn(t testing.TB, ln net.Listener, upstream string, cfg Config) *rig {
 	core, logs := observer.New(zap.DebugLevel)
-	cfg.Upstream, cfg.Logger, cfg.Settings = must(ParseUpstream(upstream)), zap.New(core), guc.Default()
-	r := &rig{New(cfg), ln.Addr().String(), logs}
+	cfg.Upstream = must(ParseUpstream(upstream))
+	cfg.Logger = zap.New(core)
+	cfg.Settings = guc.Default()
+	r := &rig{Proxy: New(cfg), addr: ln.Addr().String(), logs: logs}
 	stopped := make(chan error)
 	go func() { stopped <- r.Serve(ln) }()
 	t.Cleanup(func() {
@@ -158,7 +160,8 @@ func (p *peer) expect(kinds string) (m message) {
 	p.t.Helper()
 	for _, kind := range []byte(kinds) {
 		var err error
-		if m, err = readMessage(p, maxGreetingSize); err != nil || m.kind() != kind {
+		m, err = readMessage(p, maxGreetingSize)
+		if err != nil || m.kind() != kind {
 			p.t.Fatalf("want a message of type %q, got %.200q, %v", kind, m, err)
 		}
 	}
@@ -169,7 +172,8 @@ func (p *peer) expect(kinds string) (m message) {
 func (p *peer) expectFatal(code, text string) {
 	p.t.Helper()
 	var e pgproto3.ErrorResponse
-	if err := e.Decode(p.expect("E").body()); err != nil || e.Severity != "FATAL" || e.Code != code || !strings.Contains(e.Message+e.Hint, text) {
+	err := e.Decode(p.expect("E").body())
+	if err != nil || e.Severity != "FATAL" || e.Code != code || !strings.Contains(e.Message+e.Hint, text) {
 		p.t.Fatalf("want FATAL %s about %q, got %+v, %v", code, text, e, err)
 	}
 	p.expectEnd()

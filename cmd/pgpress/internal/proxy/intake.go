@@ -2,55 +2,83 @@ package proxy
 
 import (
 	"errors"
-	"net"
+	"io"
 	"os"
-	"time"
 
 	"github.com/pgpress/pgpress/internal/pool"
 )
 
 const (
 	idleSize = 1 << 10
-	bulkSize = 64 << 10
-	loanTerm = 100 * time.Millisecond
+	// Each Write to the compressed leg may be compressed by itself, so it pays
+	// to make it large. The plain leg needs only room to decode into.
+	compressedBatchSize = 256 << 10
+	plainBatchSize      = 128 << 10
 )
 
-// An intake reads one direction of a session. A waiting Read cannot give its
-// buffer back, so the intake waits in a small one. When that fills it borrows a
-// large one, and a read deadline ends the loan.
+// An intake reads one direction of a session in batches. A batch is all that
+// has arrived, up to a limit: the intake never waits for more.
+//
+// It waits for the source, and for room at the destination, with only a small
+// buffer. It borrows a large one when both are ready.
 type intake struct {
-	src    net.Conn
-	small  []byte
-	large  pool.Buffer
-	onLoan bool
+	src      io.Reader
+	from, to *socket // beneath src, and beneath the destination
+	limit    int
+
+	small   []byte
+	large   pool.Buffer
+	wasFull bool // the latest batch reached the limit
 }
 
-func newIntake(src net.Conn) *intake { return &intake{src: src, small: make([]byte, idleSize)} }
+func newIntake(src io.Reader, from, to *socket, limit int) *intake {
+	return &intake{src: src, from: from, to: to, limit: limit, small: make([]byte, idleSize)}
+}
 
-// read returns bytes, perhaps none, that are valid until the next call.
+// read returns a batch, perhaps empty, that is valid until the next call.
 func (in *intake) read() ([]byte, error) {
-	if !in.onLoan {
-		n, err := in.src.Read(in.small)
-		if n == idleSize {
-			in.onLoan = true
-			in.large.Grow(bulkSize)
-			_ = in.src.SetReadDeadline(time.Now().Add(loanTerm))
-		}
+	if in.wasFull && in.to.hasRoom() {
+		return in.gatherLarge(nil)
+	}
+	in.release()
+	n, err := in.src.Read(in.small)
+	if err != nil {
 		return in.small[:n], err
 	}
-	space := in.large.B[:bulkSize]
-	n, err := in.src.Read(space)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		if err = nil; n == 0 {
-			in.release()
-			_ = in.src.SetReadDeadline(time.Time{})
-			return nil, nil
+	batch, err := in.gather(in.small[:n])
+	if err != nil || len(batch) < idleSize {
+		return batch, err
+	}
+	in.to.awaitRoom()
+	return in.gatherLarge(batch)
+}
+
+func (in *intake) gatherLarge(start []byte) ([]byte, error) {
+	in.large.Grow(in.limit)
+	batch, err := in.gather(append(in.large.B[:0:in.limit], start...))
+	in.wasFull = len(batch) == in.limit
+	return batch, err
+}
+
+// gather appends what has arrived, up to the capacity of batch. One Read is not
+// enough for that, since TLS returns a record at a time.
+func (in *intake) gather(batch []byte) ([]byte, error) {
+	in.from.noWait.Store(true)
+	defer in.from.noWait.Store(false)
+	for len(batch) < cap(batch) {
+		n, err := in.src.Read(batch[len(batch):cap(batch)])
+		batch = batch[:len(batch)+n]
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			break
+		}
+		if err != nil {
+			return batch, err
 		}
 	}
-	return space[:n], err
+	return batch, nil
 }
 
 func (in *intake) release() {
-	in.onLoan = false
+	in.wasFull = false
 	in.large.Release()
 }

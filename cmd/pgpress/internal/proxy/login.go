@@ -16,29 +16,41 @@ import (
 	"github.com/pgpress/pgpress/pgwire"
 )
 
+// A loginStage is how far the upstream has come in judging the client.
+type loginStage uint8
+
+const (
+	unchallenged  loginStage = iota
+	challenged               // it has asked for a password or a token
+	authenticated            // it has sent AuthenticationOk
+	complete                 // it has sent ReadyForQuery
+)
+
 // A login relays the exchange from the startup packet to the first
 // ReadyForQuery. It reads from the client only what the upstream has asked
 // for, so a query that was sent early waits, unread, for the verdict.
 type login struct {
 	*session
-	pending                   []byte // for the client, to leave in one write
-	challenged, authenticated bool
-	binding                   channelBinding
+	stage   loginStage
+	binding channelBinding
+	pending []byte // for the client, to leave in one write
 }
 
 func (s *session) logIn(ctx context.Context, packet startup.Packet) *ending {
 	if msg, err := packet.Message(); err == nil {
 		parameters := msg.Map()
-		s.user, s.database = parameters["user"], cmp.Or(parameters["database"], parameters["user"])
+		s.user = parameters["user"]
+		s.database = cmp.Or(parameters["database"], s.user)
 	}
 	if !s.takeSlot() {
 		return end(overLimit, sqlstate.TooManyConnections, "sorry, too many clients already: pgpress is at its --max-connections", "")
 	}
-	var e *ending
-	if s.upstream, e = s.proxy.open(ctx, packet); e != nil {
+	upstream, e := s.proxy.open(ctx, packet)
+	if e != nil {
 		return e
 	}
-	if leg, ok := s.upstream.stream.(*pgwire.Conn); ok {
+	s.upstream = upstream
+	if leg, ok := upstream.stream.(*pgwire.Conn); ok {
 		s.compressedLeg.Store(leg)
 	}
 	if e := (&login{session: s}).run(); e != nil {
@@ -50,7 +62,7 @@ func (s *session) logIn(ctx context.Context, packet startup.Packet) *ending {
 }
 
 func (l *login) run() *ending {
-	for !l.loggedIn.Load() {
+	for l.stage != complete {
 		m, err := l.upstream.next()
 		if err != nil {
 			return fromUpstream(err)
@@ -59,26 +71,31 @@ func (l *login) run() *ending {
 			return e
 		}
 	}
+	l.phase.store(relaying)
+	l.warnOfDeclinedExtensions()
 	return l.flush()
 }
 
 var acknowledgement = []byte(negotiate.AcknowledgementName + "\x00")
 
 func (l *login) handle(m message) *ending {
-	if code, ok := m.authType(); ok && !l.authenticated {
+	if code, ok := m.authType(); ok && l.stage < authenticated {
 		return l.authenticate(code, m)
 	}
 	switch kind := m.kind(); {
 	case kind == wire.ErrorResponse:
 		return cmp.Or(l.flush(), l.binding.explain(rejection(m)))
-	case !l.authenticated && !preliminary[kind]:
+	case l.stage < authenticated && !preliminary[kind]:
 		return errViolation("pgpress's upstream sent a message of type %q before authentication", kind)
 	case kind == wire.ParameterStatus && bytes.HasPrefix(m.body(), acknowledgement):
 		return nil // It describes the upstream's leg, not the client's.
+	case kind == wire.BackendKeyData:
+		l.proxy.backends.add(l.session, m.body())
 	case kind == wire.ReadyForQuery:
-		l.loggedIn.Store(true)
+		l.stage = complete
 	}
-	if l.pending = append(l.pending, m...); len(l.pending) > wire.WholeLimit {
+	l.pending = append(l.pending, m...)
+	if len(l.pending) > wire.WholeLimit {
 		return l.flush()
 	}
 	return nil
@@ -88,27 +105,31 @@ func (l *login) authenticate(code uint32, m message) *ending {
 	if code == pgproto3.AuthTypeSASL {
 		m = l.binding.offer(m, l.clientHasTLS())
 	}
-	if code == pgproto3.AuthTypeOk && !l.challenged && !l.mayBeTrusted() {
+	if code == pgproto3.AuthTypeOk && l.stage == unchallenged && !l.mayBeTrusted() {
 		return errTrust(l.proxy.cfg.Role)
 	}
 	l.pending = append(l.pending, m...)
 	switch code {
 	case pgproto3.AuthTypeOk:
-		l.authenticated, l.binding = true, channelBinding{} // Later errors have other causes.
+		l.stage = authenticated
+		l.binding = bindingAbsent // Later errors have other causes.
 		return nil
 	case pgproto3.AuthTypeSASLFinal:
 		return nil
 	case pgproto3.AuthTypeGSSCont:
 		// Only the client knows whether this needs an answer. The upstream has
 		// challenged it by now, and judges whatever it sends.
-		if l.challenged {
+		if l.stage == challenged {
 			l.startSending()
 		}
 		return l.flush()
 	}
-	l.challenged = true
-	if e := l.flush(); e != nil || l.sent != nil {
+	l.stage = challenged
+	if e := l.flush(); e != nil {
 		return e
+	}
+	if l.sendingEnded != nil {
+		return nil // send passes the answer on.
 	}
 	return l.passAnswer(code)
 }
@@ -132,7 +153,8 @@ func (l *login) passAnswer(challenge uint32) *ending {
 
 func (l *login) flush() *ending {
 	_, err := l.client.Write(l.pending)
-	if l.pending = l.pending[:0]; err != nil {
+	l.pending = l.pending[:0]
+	if err != nil {
 		return fromClient(err)
 	}
 	return nil

@@ -2,7 +2,9 @@ package proxy
 
 import (
 	"bytes"
+	"fmt"
 	"net"
+	"strings"
 	"testing"
 	"time"
 
@@ -41,7 +43,8 @@ func TestLoginWithoutChallenge(t *testing.T) {
 		{"connect, allowed", Config{Role: Connect, AllowTrust: true}, true, true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			upstream, ln := newMock(t), listenOnLoopback(t)
+			upstream := newMock(t)
+			ln := listenOnLoopback(t)
 			if c.distant {
 				ln = fromAfar{ln}
 			}
@@ -149,7 +152,8 @@ func TestOversizedPassword(t *testing.T) {
 func TestStartupTimeout(t *testing.T) {
 	upstream := newMock(t)
 	r := start(t, upstream.plain(), Config{StartupTimeout: 200 * time.Millisecond})
-	silent, unanswered := dial(t, r.addr), dial(t, r.addr)
+	silent := dial(t, r.addr)
+	unanswered := dial(t, r.addr)
 	unanswered.send(hello)
 	silent.expectFatal("08006", "--startup-timeout")
 	unanswered.expectFatal("08006", "--startup-timeout")
@@ -184,7 +188,8 @@ func TestDeclinedOffer(t *testing.T) {
 	client, server := upstream.begin(preferring.addr)
 	server.send(declined, &pgproto3.AuthenticationOk{}, ready)
 	client.expect("RZ")
-	_, _ = client.Close(), server.Close()
+	_ = client.Close()
+	_ = server.Close()
 	if line := preferring.line(t, served); line["format"] != "none" || line["why_plain"] == nil {
 		t.Errorf("logged %v", line)
 	}
@@ -193,4 +198,20 @@ func TestDeclinedOffer(t *testing.T) {
 	client, server = upstream.begin(requiring.addr)
 	server.send(declined, &pgproto3.AuthenticationOk{}, ready)
 	client.expectFatal("0A000", "compression is required")
+}
+
+func TestLogSaysWhyNothingWasCompressed(t *testing.T) {
+	upstream := newMock(t)
+	connect, serve := startPair(t, upstream.plain(), Config{})
+	ignored := start(t, upstream.plain(), Config{Role: Connect})
+	for _, entrance := range []*rig{connect, ignored} {
+		client, server := upstream.logIn(entrance.addr)
+		_ = client.Close()
+		_ = server.Close()
+	}
+	for r, want := range map[*rig]string{connect: "threshold", serve: "threshold", ignored: "neither confirmed nor declined"} {
+		if line := r.line(t, served); !strings.Contains(fmt.Sprint(line["why_plain"]), want) {
+			t.Errorf("logged %v, want a reason about %q", line, want)
+		}
+	}
 }

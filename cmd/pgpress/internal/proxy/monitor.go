@@ -12,9 +12,11 @@ import (
 )
 
 // Monitor serves /metrics for Prometheus, /healthz, which fails once the Proxy
-// drains, and /readyz, which also fails while the upstream is unreachable.
-func (p *Proxy) Monitor() http.Handler {
+// drains, and /readyz, which also fails while the upstream is unreachable. The
+// metrics include those of the given collectors.
+func (p *Proxy) Monitor(more ...prometheus.Collector) http.Handler {
 	registry := prometheus.NewRegistry()
+	registry.MustRegister(more...)
 	registry.MustRegister(prometheus.CollectorFunc(p.collect), collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
@@ -28,24 +30,28 @@ func (p *Proxy) check(test func(context.Context) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if p.draining.Err() != nil {
 			http.Error(w, "draining", http.StatusServiceUnavailable)
-		} else if err := test(r.Context()); err != nil {
-			http.Error(w, err.Error(), http.StatusServiceUnavailable)
-		} else {
-			fmt.Fprintln(w, "ok")
+			return
 		}
+		if err := test(r.Context()); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
 	}
 }
 
 // probe sends nothing, so that PostgreSQL logs nothing.
-func (p *Proxy) probe(ctx context.Context) (err error) {
+func (p *Proxy) probe(ctx context.Context) error {
+	var lastErr error
 	dialer := net.Dialer{Timeout: p.cfg.DialTimeout}
 	for _, h := range p.upstream.Load().Hosts {
-		var conn net.Conn
-		if conn, err = dialer.DialContext(ctx, h.Network, h.Address); err == nil {
+		conn, err := dialer.DialContext(ctx, h.Network, h.Address)
+		if err == nil {
 			return conn.Close()
 		}
+		lastErr = err
 	}
-	return errUpstreamDown(err)
+	return errUpstreamDown(lastErr)
 }
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
@@ -57,6 +63,7 @@ var (
 	limitMetric      = describe("connections_limit", "The most sessions that may be open.")
 	closedMetric     = describe("connections_closed_total", "Client connections that have ended.", "outcome")
 	loginsMetric     = describe("logins_total", "Connections that have logged in.", "compressed")
+	extensionMetric  = describe("extension_logins_total", "Connections that have logged in with an extension in force.", "extension")
 	plainBytesMetric = describe("plain_bytes_total", "What the compressed leg would have carried without compression.", "direction")
 	wireBytesMetric  = describe("wire_bytes_total", "What the compressed leg has carried.", "direction")
 )
@@ -73,6 +80,9 @@ func (p *Proxy) collect(out chan<- prometheus.Metric) {
 	}
 	count(loginsMetric, "true", t.Compressed)
 	count(loginsMetric, "false", t.Logins-t.Compressed)
+	for name, n := range t.extensions {
+		count(extensionMetric, name, n)
+	}
 	for direction, bytes := range map[string]Bytes{"to_client": t.ToClient, "to_server": t.ToServer} {
 		count(plainBytesMetric, direction, bytes.Plain)
 		count(wireBytesMetric, direction, bytes.Wire)

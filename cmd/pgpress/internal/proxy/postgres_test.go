@@ -63,7 +63,8 @@ func TestWithPostgreSQL(t *testing.T) {
 const askTLS = "select 'ssl=' || ssl from pg_stat_ssl where pid = pg_backend_pid()"
 
 func testSCRAM(t *testing.T, db *pgtest.Cluster) {
-	own, servers := load(pgtest.SelfSigned(t)), load(db.Certificate)
+	own := load(pgtest.SelfSigned(t))
+	servers := load(db.Certificate)
 	const advice = "channel_binding=disable"
 	for _, c := range []struct {
 		name             string

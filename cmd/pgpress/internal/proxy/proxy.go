@@ -27,9 +27,13 @@ type Proxy struct {
 	clientLeg *pgwire.Config
 	upstream  atomic.Pointer[Upstream]
 
-	sockets, slots chan struct{} // semaphores
-	running        sync.WaitGroup
-	ledger         ledger
+	sockets  chan struct{} // a semaphore for the clients' sockets
+	slots    chan struct{} // a semaphore for the sessions that have a backend
+	running  sync.WaitGroup
+	ledger   ledger
+	watchdog watchdog
+	backends backends
+	declined sync.Map // the names of the extensions that have had their warning
 
 	mu                sync.Mutex // orders running.Add before Shutdown's Wait
 	draining, aborted context.Context
@@ -40,9 +44,11 @@ type Proxy struct {
 func New(cfg Config) *Proxy {
 	cfg = cfg.withDefaults()
 	p := &Proxy{
-		cfg: cfg, clientLeg: cfg.clientLeg(),
-		sockets: make(chan struct{}, cfg.MaxConnections+spareSockets),
-		slots:   make(chan struct{}, cfg.MaxConnections),
+		cfg:       cfg,
+		clientLeg: cfg.clientLeg(),
+		watchdog:  watchdog{period: cfg.watchPeriod},
+		sockets:   make(chan struct{}, cfg.MaxConnections+spareSockets),
+		slots:     make(chan struct{}, cfg.MaxConnections),
 	}
 	p.upstream.Store(cfg.Upstream)
 	p.draining, p.drain = context.WithCancel(context.Background())
@@ -96,14 +102,6 @@ func (p *Proxy) accept(ln net.Listener) (net.Conn, error) {
 		}
 		p.cfg.Logger.Error("cannot accept a connection", zap.Error(err))
 		time.Sleep(acceptPause)
-	}
-}
-
-func (p *Proxy) keepAlive(conn net.Conn) {
-	if tcp, ok := conn.(*net.TCPConn); ok {
-		period := p.cfg.KeepAlive
-		// Where the system lacks an option, its own keepalives remain.
-		_ = tcp.SetKeepAliveConfig(net.KeepAliveConfig{Enable: period > 0, Idle: period, Interval: period})
 	}
 }
 

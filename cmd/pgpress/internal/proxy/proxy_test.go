@@ -51,7 +51,8 @@ func TestShutdownWaitsForSessions(t *testing.T) {
 		t.Errorf("while draining, /healthz says %d %s", status, body)
 	}
 	fetch(t, client, server, rows(wire.DataRow, 1000))
-	_, _ = client.Close(), server.Close()
+	_ = client.Close()
+	_ = server.Close()
 	if err := <-done; err != nil || r.Totals().Open != 0 {
 		t.Errorf("Shutdown returned %v with %+v", err, r.Totals())
 	}
@@ -84,7 +85,11 @@ func TestReload(t *testing.T) {
 		return err == nil
 	}
 	renewed := must(pgtest.NewCertificate(filepath.Dir(old.CertFile)))
-	if !shows(old.ClientConfig()) || r.Reload() != nil || !shows(renewed.ClientConfig()) {
+	if !shows(old.ClientConfig()) {
+		t.Error("the certificate changed before the reload")
+	}
+	pgtest.Check(t, r.Reload())
+	if !shows(renewed.ClientConfig()) {
 		t.Error("the certificate did not change at the reload")
 	}
 	if err := os.WriteFile(old.KeyFile, []byte("half written"), 0o600); err != nil {
@@ -96,7 +101,8 @@ func TestReload(t *testing.T) {
 }
 
 func TestReloadOfTheUpstreamsRoot(t *testing.T) {
-	old, upstream := pgtest.SelfSigned(t), newMock(t)
+	old := pgtest.SelfSigned(t)
+	upstream := newMock(t)
 	r := start(t, upstream.addr()+"?sslmode=verify-full&sslrootcert="+old.CertFile, Config{})
 	renewed := must(pgtest.NewCertificate(filepath.Dir(old.CertFile)))
 	if err := r.Reload(); err != nil {

@@ -18,7 +18,7 @@ type recordConn struct {
 }
 
 func newRecordConn(raw net.Conn) *recordConn {
-	return &recordConn{Conn: raw, in: bufio.NewReaderSize(raw, 1<<10)}
+	return &recordConn{Conn: raw, in: bufio.NewReaderSize(raw, idleSize)}
 }
 
 func (c *recordConn) Read(p []byte) (int, error) {

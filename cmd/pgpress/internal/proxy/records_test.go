@@ -13,7 +13,8 @@ import (
 func TestReadsEndWithTheRecord(t *testing.T) {
 	near, far := net.Pipe()
 	conn := newRecordConn(near)
-	short, long := []byte("\x17\x03\x03\x00\x02hi"), append([]byte("\x17\x03\x03\x40\x00"), make([]byte, 1<<14)...)
+	short := []byte("\x17\x03\x03\x00\x02hi")
+	long := append([]byte("\x17\x03\x03\x40\x00"), make([]byte, 1<<14)...)
 	stream := slices.Concat(short, long, short)
 	resume := make(chan struct{})
 	go func() {

@@ -4,61 +4,75 @@ import (
 	"errors"
 	"io"
 	"syscall"
-	"time"
 
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
-// departureGrace is how long a client has to read to the end and leave, once
-// the upstream has. Closing while it still sends would reset the connection,
-// and could destroy an error on its way.
-const departureGrace = 5 * time.Second
-
 // relay carries a session from its first ReadyForQuery to its end.
 func (s *session) relay() {
+	s.proxy.watchdog.add(s)
 	s.startSending()
 	e := s.receive()
+	s.noteUpstreamEnded()
 	s.closeUpstream()
-	if s.client.CloseWrite() == nil {
-		select {
-		case <-s.sent:
-		case <-time.After(departureGrace):
-		}
-	}
-	if e != nil {
+
+	// Closing while the client still sends would reset the connection, and
+	// destroy the rows and the error that are on their way. So the client
+	// leaves first, unless the watchdog gives up on it.
+	_ = s.client.CloseWrite()
+	<-s.sendingEnded
+	s.proxy.watchdog.remove(s)
+
+	switch {
+	case e != nil:
 		s.finish(e.outcome, e)
-	} else {
+	case s.cause.Load() == errEndUnread:
+		s.finish(errEndUnread.outcome, errEndUnread)
+	default:
 		s.finish(served, nil)
 	}
 }
 
 func (s *session) startSending() {
-	if s.sent == nil {
-		s.sent = make(chan struct{})
+	if s.sendingEnded == nil {
+		s.sendingEnded = make(chan struct{})
 		go s.send()
 	}
 }
 
+// batchSize is the most to write at once to the leg that the role compresses.
+func (s *session) batchSize(compressedBy Role) int {
+	if s.proxy.cfg.Role == compressedBy {
+		return compressedBatchSize
+	}
+	return plainBatchSize
+}
+
 // send passes on what the client sends.
 func (s *session) send() {
-	defer close(s.sent)
-	in := newIntake(s.client)
+	defer close(s.sendingEnded)
+	in := newIntake(s.client, s.clientSocket, s.upstream.socket, s.batchSize(Connect))
 	defer in.release()
+	var position wire.Scanner
 	var writeErr error
 	for {
-		p, err := in.read()
+		batch, err := in.read()
+		position.Skip(batch)
+		if position.Last() == wire.Terminate {
+			s.clientIsDone.Store(true)
+		}
 		// An upstream that takes no more may have said why. A client that is
 		// busy writing will only read that if its writes complete.
-		if writeErr == nil && len(p) > 0 {
-			_, writeErr = s.upstream.Write(p)
+		if writeErr == nil && len(batch) > 0 {
+			_, writeErr = s.upstream.Write(batch)
 		}
 		if errors.Is(err, io.EOF) {
-			s.clientLeft.Store(true)
+			s.clientIsDone.Store(true)
 			_ = s.upstream.CloseWrite() // Replies may still be due.
 			return
-		} else if err != nil {
-			s.sendErr.Store(fromClient(err))
-			s.upstream.interrupt()
+		}
+		if err != nil {
+			s.dropUpstream(fromClient(err))
 			return
 		}
 	}
@@ -66,66 +80,60 @@ func (s *session) send() {
 
 // receive passes on what the upstream sends. It returns nil after a clean end.
 func (s *session) receive() *ending {
-	in := newIntake(s.upstream)
+	in := newIntake(s.upstream, s.upstream.socket, s.clientSocket, s.batchSize(Serve))
 	defer in.release()
-	var position position
+	var position wire.Scanner
 	for {
-		p, err := in.read()
-		if len(p) > 0 {
-			if _, err := s.client.Write(p); err != nil {
-				return s.blame(fromClient(err))
+		batch, err := in.read()
+		if len(batch) > 0 {
+			if _, err := s.client.Write(batch); err != nil {
+				s.dropUpstream(fromClient(err))
+				return s.firstCause(nil)
 			}
-			position.advance(p)
+			position.Skip(batch)
 		}
 		if err != nil {
-			return s.upstreamEnded(err, position)
+			return s.explainEnd(err, &position)
 		}
 	}
 }
 
-func (s *session) upstreamEnded(err error, at position) *ending {
+// explainEnd returns nil if the upstream has ended in order. Otherwise it tells
+// the client why, unless that would pass for the rest of a message.
+func (s *session) explainEnd(err error, position *wire.Scanner) *ending {
+	if !position.AtBoundary() {
+		return s.firstCause(fromUpstream(err))
+	}
 	// PostgreSQL resets the connection if it exits with input unread.
-	wasDue := at.AtBoundary() && (at.last == wire.ErrorResponse || s.clientLeft.Load())
-	if errors.Is(err, io.EOF) && at.AtBoundary() || errors.Is(err, syscall.ECONNRESET) && wasDue {
+	wasExpected := position.Last() == wire.ErrorResponse || s.clientIsDone.Load()
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) && wasExpected {
 		return nil
 	}
-	e := s.blame(fromUpstream(err))
-	if at.AtBoundary() {
-		_, _ = s.client.Write(e.response()) // The log has it, if the client is gone.
-	}
+	e := s.firstCause(fromUpstream(err))
+	_, _ = s.client.Write(e.response()) // The log has it, if the client is gone.
 	return e
 }
 
-// blame returns the first cause, of which e may only be a consequence.
-func (s *session) blame(e *ending) *ending {
+// dropUpstream ends the upstream's leg because the client's has failed. It
+// passes the failure on as a reset, which reaches a backend that is not reading.
+func (s *session) dropUpstream(cause *ending) {
+	s.cause.CompareAndSwap(nil, cause)
+	s.upstream.socket.reset()
+}
+
+// firstCause returns what ended the session, of which e may only be a consequence.
+func (s *session) firstCause(e *ending) *ending {
 	if s.proxy.aborted.Err() != nil {
 		return errShutDown
 	}
-	if first := s.sendErr.Load(); first != nil {
+	if first := s.cause.Load(); first != nil {
 		return first
 	}
 	return e
 }
 
-// A position follows message boundaries, because an error of the proxy's own
-// would pass for data anywhere else.
-type position struct {
-	wire.Scanner
-	last byte // the type of the latest message
-}
-
-var anyType = wire.AllBut()
-
-func (at *position) advance(p []byte) {
-	for len(p) > 0 {
-		if at.AtBoundary() {
-			if n, last := wire.Span(p, anyType); n > 0 {
-				p, at.last = p[n:], last
-				continue
-			}
-		}
-		var piece wire.Piece
-		piece, p, _ = at.Next(p) // pgwire has refused a bad length by now.
-		at.last = piece.Type
-	}
+// noteUpstreamEnded frees the session's slot, since it has no backend any more.
+func (s *session) noteUpstreamEnded() {
+	s.phase.store(upstreamEnded)
+	s.releaseSlot()
 }

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -47,7 +48,7 @@ func transfer(t testing.TB, from, to *peer, data []byte) {
 // fetch runs a query whose result is the given rows.
 func fetch(t testing.TB, client, server *peer, result []byte) {
 	transfer(t, client, server, encode(query))
-	transfer(t, server, client, must(ready.Encode(append(result[:len(result):len(result)], "C\x00\x00\x00\x05\x00"...))))
+	transfer(t, server, client, slices.Concat(result, encode(&pgproto3.CommandComplete{}), encode(ready)))
 }
 
 func TestRelayAndTotals(t *testing.T) {
@@ -55,20 +56,22 @@ func TestRelayAndTotals(t *testing.T) {
 		client, server := upstream.logIn(connect.addr)
 		const size = 1 << 20
 		fetch(t, client, server, rows(wire.DataRow, size))
-		time.Sleep(loanTerm + 20*time.Millisecond) // The large buffers go back.
 		transfer(t, server, client, encode(&pgproto3.CopyInResponse{}))
 		transfer(t, client, server, wire.Append(wire.Append(nil, wire.CopyData, rows('x', size)), wire.CopyDone, nil))
 		_ = client.Close()
 		server.expectEnd()
 		_ = server.Close()
 
-		line, _ := serve.line(t, served), connect.line(t, served)
-		near, far := connect.Totals(), serve.Totals()
+		line := serve.line(t, served)
+		connect.line(t, served)
+		near := connect.Totals()
+		far := serve.Totals()
 		if near.ToClient != far.ToClient || near.ToServer != far.ToServer || far.Logins != 1 || far.Open != 0 {
 			t.Errorf("the two ends count %+v and %+v", near, far)
 		}
-		if far.ToClient.Plain < size || (far.ToClient.Wire < size/2) != (connect.cfg.Offer.Mode != negotiate.Off) ||
-			far.ToServer.Plain < size || (far.ToServer.Wire < size/2) != (line["format"] == "data") {
+		shrank := func(b Bytes) bool { return b.Wire < size/2 }
+		if far.ToClient.Plain < size || shrank(far.ToClient) != (connect.cfg.Offer.Mode != negotiate.Off) ||
+			far.ToServer.Plain < size || shrank(far.ToServer) != (line["format"] == "data") {
 			t.Errorf("in the format %v the totals are %+v", line["format"], far)
 		}
 		if both := far.Both(); line["plain_bytes"] != both.Plain || line["wire_bytes"] != both.Wire || line["user"] != "alice" {
@@ -79,14 +82,18 @@ func TestRelayAndTotals(t *testing.T) {
 
 // flatten returns a stream's messages, with each run of CopyData as its bytes alone.
 func flatten(stream []byte) (flat []byte) {
-	for kind, body, rest, ok := wire.Cut(stream); ok; kind, body, rest, ok = wire.Cut(rest) {
-		if stream = rest; kind == wire.CopyData {
+	for {
+		kind, body, rest, ok := wire.Cut(stream)
+		if !ok {
+			return append(flat, stream...)
+		}
+		stream = rest
+		if kind == wire.CopyData {
 			flat = append(flat, body...)
 		} else {
 			flat = wire.Append(flat, kind, body)
 		}
 	}
-	return append(flat, stream...)
 }
 
 func TestShortRowsShrinkInCopyIn(t *testing.T) {
@@ -97,8 +104,12 @@ func TestShortRowsShrinkInCopyIn(t *testing.T) {
 	sent := wire.Append(bytes.Repeat(wire.Append(nil, wire.CopyData, []byte("1\tshort\n")), 20_000), wire.CopyDone, nil)
 	client.inBackground(sent)
 	var got []byte
-	for m := (message{0}); m.kind() != wire.CopyDone; got = append(got, m...) {
-		m = must(readMessage(server, maxGreetingSize))
+	for {
+		m := must(readMessage(server, maxGreetingSize))
+		got = append(got, m...)
+		if m.kind() == wire.CopyDone {
+			break
+		}
 	}
 	if counted := connect.Totals().ToServer; !bytes.Equal(flatten(got), flatten(sent)) || counted.Wire > int64(len(sent)/10) {
 		t.Errorf("%d bytes arrived as %d, and were counted as %+v", len(sent), len(got), counted)
@@ -123,9 +134,11 @@ func TestHugeValuePassesInConstantMemory(t *testing.T) {
 			return io.MultiReader(bytes.NewReader(wire.AppendHeader(nil, c.kind, size)), io.LimitReader(rand.NewChaCha8([32]byte{}), size))
 		}
 		go func() { _, _ = io.Copy(c.from, value()) }()
-		sent, got := crc32.NewIEEE(), crc32.NewIEEE()
+		sent := crc32.NewIEEE()
+		got := crc32.NewIEEE()
 		must(io.CopyN(got, c.to, wire.HeaderSize+size))
-		if must(io.Copy(sent, value())); sent.Sum32() != got.Sum32() {
+		must(io.Copy(sent, value()))
+		if sent.Sum32() != got.Sum32() {
 			t.Errorf("a message of type %q was changed", c.kind)
 		}
 	}
@@ -147,9 +160,11 @@ func TestStalledClientStopsTheUpstream(t *testing.T) {
 	chunk := rows(wire.DataRow, 1<<20)
 	for range 256 { // far more than the kernel's buffers hold
 		_ = server.SetWriteDeadline(time.Now().Add(200 * time.Millisecond))
-		if _, err := server.Write(chunk); errors.Is(err, os.ErrDeadlineExceeded) {
+		_, err := server.Write(chunk)
+		if errors.Is(err, os.ErrDeadlineExceeded) {
 			return
-		} else if err != nil {
+		}
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -211,10 +226,26 @@ func TestNoEndLeavesAGoroutine(t *testing.T) {
 	upstream := newMock(t)
 	connect, serve := startPair(t, upstream.plain(), Config{})
 	for name, leave := range map[string]func(client, server *peer){
-		"client closes":        func(client, server *peer) { _ = client.Close(); server.expectEnd(); _ = server.Close() },
-		"client resets":        func(client, server *peer) { client.reset(); server.expectEnd(); _ = server.Close() },
-		"upstream half-closes": func(client, server *peer) { server.closeWrite(); client.expectEnd(); _ = client.Close() },
-		"upstream resets":      func(client, server *peer) { server.reset(); client.expect("E"); _ = client.Close() },
+		"client closes": func(client, server *peer) {
+			_ = client.Close()
+			server.expectEnd()
+			_ = server.Close()
+		},
+		"client resets": func(client, server *peer) {
+			client.reset()
+			server.expectEnd()
+			_ = server.Close()
+		},
+		"upstream half-closes": func(client, server *peer) {
+			server.closeWrite()
+			client.expectEnd()
+			_ = client.Close()
+		},
+		"upstream resets": func(client, server *peer) {
+			server.reset()
+			client.expect("E")
+			_ = client.Close()
+		},
 		"client resets in a result": func(client, server *peer) {
 			client.reset()
 			for chunk := rows(wire.DataRow, 1<<20); server.inBackground(chunk)() == nil; {
@@ -244,7 +275,7 @@ func TestIdleConnectionIsSmall(t *testing.T) {
 	var each int64
 	defer func() { t.Logf("%d bytes for each connection in each proxy", each) }()
 	eventually(t, "the connections shrink", func() bool {
-		time.Sleep(loanTerm)
+		time.Sleep(100 * time.Millisecond)
 		each = (inUse() - before) / connections / 2
 		return each < limit
 	})
@@ -260,13 +291,18 @@ func inUse() int64 {
 // BenchmarkOneRow compares the pair with two relays that only copy.
 func BenchmarkOneRow(b *testing.B) {
 	for name, through := range map[string]func(upstream *mock) string{
-		"pgpress": func(upstream *mock) string { near, _ := startPair(b, upstream.plain(), Config{}); return near.addr },
+		"pgpress": func(upstream *mock) string {
+			near, _ := startPair(b, upstream.plain(), Config{})
+			return near.addr
+		},
 		"io.Copy": func(upstream *mock) string { return copyRelay(b, copyRelay(b, upstream.addr())) },
 	} {
 		b.Run(name, func(b *testing.B) {
 			upstream := newMock(b)
 			client, server := upstream.logIn(through(upstream))
-			request, reply, space := encode(query), must(ready.Encode(rows(wire.DataRow, 1))), make([]byte, 100)
+			request := encode(query)
+			reply := must(ready.Encode(rows(wire.DataRow, 1)))
+			space := make([]byte, 100)
 			for b.Loop() {
 				must(client.Write(request))
 				must(io.ReadFull(server, space[:len(request)]))
@@ -280,7 +316,8 @@ func BenchmarkOneRow(b *testing.B) {
 func copyRelay(b *testing.B, upstream string) string {
 	ln := listenOnLoopback(b)
 	go func() {
-		client, server := must(ln.Accept()), must(net.Dial("tcp", upstream))
+		client := must(ln.Accept())
+		server := must(net.Dial("tcp", upstream))
 		defer client.Close()
 		defer server.Close()
 		go func() { _, _ = io.Copy(client, server) }()

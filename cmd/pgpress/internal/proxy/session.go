@@ -16,34 +16,50 @@ import (
 // lastWordGrace is how long a client that is being sent away has to take its error.
 const lastWordGrace = time.Second
 
+// A phase is how far a session has come.
+type phase uint32
+
+const (
+	loggingIn     phase = iota
+	relaying            // from the first ReadyForQuery
+	upstreamEnded       // the client may still have data to take
+)
+
+type atomicPhase struct{ value atomic.Uint32 }
+
+func (a *atomicPhase) load() phase { return phase(a.value.Load()) }
+
+func (a *atomicPhase) store(p phase) { a.value.Store(uint32(p)) }
+
 // A session is one client's connection.
 type session struct {
-	proxy    *Proxy
-	began    time.Time
-	client   *pgwire.Conn
-	upstream *upstreamConn // nil until the upstream has answered
+	proxy        *Proxy
+	began        time.Time
+	client       *pgwire.Conn
+	clientSocket *socket
+	upstream     *upstreamConn // nil until the upstream has answered
 
 	user, database string
-	hasSlot        bool
 	ignoreAbort    func() bool
-	// sent is nil until the client's messages flow, and closed when they end.
-	sent       chan struct{}
-	sendErr    atomic.Pointer[ending]
-	clientLeft atomic.Bool // it has sent all that it will
+	// sendingEnded is nil until the client's messages flow, and closed when they end.
+	sendingEnded chan struct{}
 
-	// The ledger reads these at any time.
+	// The two directions, the watchdog and the ledger share these.
+	phase         atomicPhase
+	hasSlot       atomic.Bool
+	clientIsDone  atomic.Bool            // it has sent Terminate, or shut down its writing side
+	cause         atomic.Pointer[ending] // the first failure of the client's leg
 	compressedLeg atomic.Pointer[pgwire.Conn]
-	loggedIn      atomic.Bool
 }
 
-func newSession(p *Proxy, raw net.Conn) *session {
-	p.keepAlive(raw)
-	s := &session{proxy: p, began: time.Now(), client: pgwire.Server(raw, p.clientLeg)}
+func newSession(p *Proxy, conn net.Conn) *session {
+	s := &session{proxy: p, began: time.Now(), clientSocket: p.newSocket(conn)}
+	s.client = pgwire.Server(s.clientSocket, p.clientLeg)
 	if p.cfg.Role == Serve {
 		s.compressedLeg.Store(s.client)
 	}
 	s.ignoreAbort = context.AfterFunc(p.aborted, func() {
-		time.AfterFunc(lastWordGrace, func() { _ = raw.Close() })
+		time.AfterFunc(lastWordGrace, func() { _ = conn.Close() })
 	})
 	p.ledger.enter(s)
 	return s
@@ -53,20 +69,24 @@ func (s *session) run() {
 	ctx, cancel := context.WithDeadline(s.proxy.aborted, s.loginDeadline())
 	defer cancel()
 	_ = s.client.SetDeadline(s.loginDeadline())
-	switch packet, e := s.readStartup(); {
-	case e != nil:
+	packet, e := s.readStartup()
+	if e != nil {
 		s.refuse(e)
-	case packet.Code() == startup.CancelRequest:
-		s.forwardCancel(ctx, packet)
-	default:
-		if e := s.logIn(ctx, packet); e != nil {
-			s.refuse(e)
-			return
-		}
-		// A new goroutine sheds the deep stack of the TLS handshakes.
-		go s.relay()
+		return
 	}
+	if packet.Code() == startup.CancelRequest {
+		s.forwardCancel(ctx, packet)
+		return
+	}
+	if e := s.logIn(ctx, packet); e != nil {
+		s.refuse(e)
+		return
+	}
+	// A new goroutine sheds the deep stack of the TLS handshakes.
+	go s.relay()
 }
+
+func (s *session) hasLoggedIn() bool { return s.phase.load() != loggingIn }
 
 func (s *session) loginDeadline() time.Time { return s.began.Add(s.proxy.cfg.StartupTimeout) }
 
@@ -77,7 +97,8 @@ func (s *session) readStartup() (startup.Packet, *ending) {
 		packet, err := startup.Read(s.client)
 		if errors.Is(err, syscall.ECONNRESET) {
 			return nil, errAbandoned // as balancers end their probes
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, fromClient(err)
 		}
 		switch code := packet.Code(); {
@@ -96,20 +117,26 @@ func (s *session) readStartup() (startup.Packet, *ending) {
 func (s *session) takeSlot() bool {
 	select {
 	case s.proxy.slots <- struct{}{}:
-		s.hasSlot = true
+		s.hasSlot.Store(true)
+		return true
 	default:
+		return false
 	}
-	return s.hasSlot
+}
+
+func (s *session) releaseSlot() {
+	if s.hasSlot.Swap(false) {
+		<-s.proxy.slots
+	}
 }
 
 func (s *session) closeUpstream() {
 	if s.upstream != nil {
+		s.upstream.socket.resetIfBacklogged()
 		_ = s.upstream.Close()
 	}
-	if s.hasSlot {
-		s.hasSlot = false
-		<-s.proxy.slots
-	}
+	s.proxy.backends.remove(s)
+	s.releaseSlot()
 }
 
 // refuse ends a session that has not logged in.
@@ -128,8 +155,8 @@ func (s *session) refuse(e *ending) {
 // finish closes the client's leg. The reason may be nil.
 func (s *session) finish(how outcome, reason *ending) {
 	_ = s.client.Close()
-	if s.sent != nil {
-		<-s.sent
+	if s.sendingEnded != nil {
+		<-s.sendingEnded
 	}
 	s.ignoreAbort()
 	s.log(how, reason)

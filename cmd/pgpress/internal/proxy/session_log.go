@@ -20,7 +20,7 @@ func (s *session) log(how outcome, reason *ending) {
 	if s.upstream != nil {
 		fields = append(fields, zap.Stringer("upstream", s.upstream.RemoteAddr()), zap.Bool("upstream_tls", s.upstream.hasTLS))
 	}
-	if s.loggedIn.Load() {
+	if s.hasLoggedIn() {
 		fields = append(fields, s.savings()...)
 	}
 	if reason != nil {
@@ -31,14 +31,17 @@ func (s *session) log(how outcome, reason *ending) {
 
 func (s *session) savings() []zap.Field {
 	stats, toClient, toServer := s.traffic()
-	detail := zap.Stringer("algorithm", stats.Algorithm)
-	if stats.Format == negotiate.NoFormat {
-		detail = zap.String("why_plain", stats.Reason)
+	fields := []zap.Field{zap.Stringer("format", stats.Format)}
+	if stats.Format != negotiate.NoFormat {
+		fields = append(fields, zap.Stringer("algorithm", stats.Algorithm), zap.Strings("extensions", extensionNames(stats.Extensions)))
+	}
+	if stats.Sent.Wrappers+stats.Received.Wrappers == 0 {
+		fields = append(fields, zap.String("why_plain", s.whyPlain(stats)))
+	}
+	if why := whyPlainUpload(stats.Terms, toServer); why != "" {
+		fields = append(fields, zap.String("why_plain_upload", why))
 	}
 	both := toClient.plus(toServer)
-	return []zap.Field{
-		zap.Stringer("format", stats.Format), detail,
-		zap.Int64("plain_bytes", both.Plain), zap.Int64("wire_bytes", both.Wire),
-		zap.Float64("saved_percent", math.Round(10*both.SavedPercent())/10),
-	}
+	return append(fields, zap.Int64("plain_bytes", both.Plain), zap.Int64("wire_bytes", both.Wire),
+		zap.Float64("saved_percent", math.Round(10*both.SavedPercent())/10))
 }

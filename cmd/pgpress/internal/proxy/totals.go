@@ -1,8 +1,10 @@
 package proxy
 
 import (
+	"maps"
 	"sync"
 
+	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"
 )
 
@@ -30,12 +32,18 @@ type Totals struct {
 	Open        int64
 
 	ToClient, ToServer Bytes
+	// Terms are those of one of the logins that agreed on compression.
+	Terms negotiate.Terms
 
-	ended [len(outcomeNames)]int64
+	ended      [len(outcomeNames)]int64
+	extensions map[string]int64 // logins, by the extensions in force
 }
 
 // Both adds up the two directions.
 func (t Totals) Both() Bytes { return t.ToClient.plus(t.ToServer) }
+
+// WhyPlainUpload names the flag that would have compressed a large upload, if any.
+func (t Totals) WhyPlainUpload() string { return whyPlainUpload(t.Terms, t.ToServer) }
 
 // Totals returns a snapshot.
 func (p *Proxy) Totals() Totals { return p.ledger.totals() }
@@ -52,6 +60,7 @@ func (l *ledger) enter(s *session) {
 	defer l.mu.Unlock()
 	if l.open == nil {
 		l.open = map[*session]struct{}{}
+		l.closed.extensions = map[string]int64{}
 	}
 	l.open[s] = struct{}{}
 }
@@ -68,6 +77,7 @@ func (l *ledger) totals() Totals {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	t := l.closed
+	t.extensions = maps.Clone(t.extensions)
 	for s := range l.open {
 		t.add(s)
 		t.Open++
@@ -77,12 +87,17 @@ func (l *ledger) totals() Totals {
 
 func (t *Totals) add(s *session) {
 	stats, toClient, toServer := s.traffic()
-	t.ToClient, t.ToServer = t.ToClient.plus(toClient), t.ToServer.plus(toServer)
+	t.ToClient = t.ToClient.plus(toClient)
+	t.ToServer = t.ToServer.plus(toServer)
 	t.Connections++
-	if s.loggedIn.Load() {
+	if s.hasLoggedIn() {
 		t.Logins++
 		if stats.Confirmed {
 			t.Compressed++
+			t.Terms = stats.Terms
+		}
+		for _, name := range extensionNames(stats.Extensions) {
+			t.extensions[name]++
 		}
 	}
 }

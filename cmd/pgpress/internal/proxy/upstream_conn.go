@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 
+	"github.com/pgpress/pgpress/cmd/pgpress/internal/conninfo"
 	"github.com/pgpress/pgpress/internal/startup"
 	"github.com/pgpress/pgpress/internal/wire"
 )
@@ -18,20 +19,24 @@ type stream interface {
 // An upstreamConn is a session's leg to the upstream.
 type upstreamConn struct {
 	stream
-	raw         net.Conn
+	host        *conninfo.Host
+	socket      *socket
 	hasTLS      bool
 	ignoreAbort func() bool
 	ahead       []message // read while the host was being chosen
 }
 
-func newUpstreamConn(aborted context.Context, raw, conn net.Conn) *upstreamConn {
-	c := &upstreamConn{stream: conn.(stream), raw: raw, hasTLS: conn != raw}
+func newUpstreamConn(aborted context.Context, host *conninfo.Host, raw, conn net.Conn) *upstreamConn {
+	c := &upstreamConn{stream: conn.(stream), host: host, socket: raw.(*socket), hasTLS: conn != raw}
 	c.ignoreAbort = context.AfterFunc(aborted, c.interrupt)
 	return c
 }
 
 // interrupt fails all reads and writes, without waiting for anything.
-func (c *upstreamConn) interrupt() { _ = c.raw.Close() }
+func (c *upstreamConn) interrupt() {
+	c.socket.resetIfBacklogged()
+	_ = c.socket.Close()
+}
 
 func (c *upstreamConn) Close() error {
 	c.ignoreAbort()

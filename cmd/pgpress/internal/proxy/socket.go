@@ -1,0 +1,122 @@
+package proxy
+
+import (
+	"net"
+	"os"
+	"sync/atomic"
+	"syscall"
+)
+
+// A socket is the bottom of either leg, beneath TLS and compression. It tells
+// what a net.Conn does not: whether input has arrived, whether output is
+// moving, and whether a peer that nobody is reading from has gone.
+type socket struct {
+	systemConn
+	handle syscall.RawConn
+
+	noWait  atomic.Bool // Read fails rather than waits
+	drained atomic.Bool // the latest Read took all that had arrived
+	writers atomic.Int32
+	written atomic.Int64
+}
+
+// A systemConn is a TCP or a Unix connection.
+type systemConn interface {
+	net.Conn
+	syscall.Conn
+	CloseWrite() error
+}
+
+// A peerState is what the system knows of a socket's other end.
+type peerState uint8
+
+const (
+	peerOpen     peerState = iota
+	peerFinished           // it sends no more, but may still read
+	peerClosed             // it neither sends nor reads
+	peerFailed             // it has reset the connection, or stopped answering
+)
+
+func (p *Proxy) newSocket(conn net.Conn) *socket {
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		period := p.cfg.KeepAlive
+		// Where the system lacks an option, its own keepalives remain.
+		_ = tcp.SetKeepAliveConfig(net.KeepAliveConfig{Enable: period > 0, Idle: period, Interval: period})
+	}
+	s := &socket{systemConn: conn.(systemConn)}
+	s.handle, _ = s.SyscallConn() // It fails only for a nil connection.
+	return s
+}
+
+// Read reports a timeout in place of waiting while noWait is set, because TLS
+// and pgwire can both resume after a timeout.
+func (s *socket) Read(p []byte) (int, error) {
+	if s.noWait.Load() && (s.drained.Load() || !s.hasInput()) {
+		return 0, os.ErrDeadlineExceeded
+	}
+	n, err := s.systemConn.Read(p)
+	s.drained.Store(n < len(p))
+	return n, err
+}
+
+func (s *socket) Write(p []byte) (int, error) {
+	s.writers.Add(1)
+	defer s.writers.Add(-1)
+	n, err := s.systemConn.Write(p)
+	s.written.Add(int64(n))
+	return n, err
+}
+
+// awaitRoom waits until the system would take a large Write, or refuse it.
+func (s *socket) awaitRoom() {
+	s.writers.Add(1)
+	defer s.writers.Add(-1)
+	_ = s.handle.Write(isWritable) // The Write that follows reports a failure.
+}
+
+func (s *socket) hasRoom() bool { return ask(s, isWritable) }
+
+func (s *socket) hasInput() bool { return ask(s, isReadable) }
+
+func (s *socket) isWriting() bool { return s.writers.Load() > 0 }
+
+// queued is how many of the written bytes the peer has yet to take. It is zero
+// where the system does not tell.
+func (s *socket) queued() int { return ask(s, queuedOutput) }
+
+// hasBacklog reports whether some output has not reached the peer. What is
+// queued on a Unix socket has: it outlives this end.
+func (s *socket) hasBacklog() bool {
+	return s.isWriting() || s.LocalAddr().Network() == "tcp" && s.queued() > 0
+}
+
+func (s *socket) peerState() peerState { return ask(s, stateOfPeer) }
+
+// peerHasEnded reports whether the peer has stopped sending for good, even if
+// some of its data is still unread.
+func (s *socket) peerHasEnded() bool {
+	return s.peerState() != peerOpen || localPeerHasFinished(s.LocalAddr(), s.RemoteAddr())
+}
+
+// reset closes the connection so that the peer learns of it at once. An orderly
+// close would wait in line behind the data that the peer is not reading.
+func (s *socket) reset() {
+	if tcp, ok := s.systemConn.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0)
+	}
+	_ = s.Close()
+}
+
+// resetIfBacklogged goes before a Close that must reach the peer.
+func (s *socket) resetIfBacklogged() {
+	if s.hasBacklog() {
+		s.reset()
+	}
+}
+
+// ask puts a question to the system. A closed socket gives the zero answer.
+func ask[T any](s *socket, question func(fd uintptr) T) T {
+	var answer T
+	_ = s.handle.Control(func(fd uintptr) { answer = question(fd) })
+	return answer
+}

@@ -1,0 +1,154 @@
+package proxy
+
+import (
+	"bytes"
+	"io"
+	"net"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/pgpress/pgpress/internal/testkit/pgtest"
+	"github.com/pgpress/pgpress/internal/wire"
+)
+
+const shortGrace = time.Second
+
+func impatient() Config {
+	return Config{AllowTrust: true, watchPeriod: 10 * time.Millisecond, departureGrace: shortGrace}
+}
+
+// flood sends the start of a huge message until the proxy takes no more, and
+// returns how much that was.
+func (p *peer) flood(kind byte) int {
+	p.write(wire.AppendHeader(nil, kind, 1<<29))
+	sent := wire.HeaderSize
+	for chunk := make([]byte, 1<<20); ; {
+		_ = p.SetWriteDeadline(time.Now().Add(200 * time.Millisecond))
+		n, err := p.Write(chunk)
+		sent += n
+		if err != nil {
+			_ = p.SetWriteDeadline(time.Now().Add(patience))
+			return sent
+		}
+	}
+}
+
+func TestStalledClientOfAnEndedUpstream(t *testing.T) {
+	t.Parallel()
+	upstream := newMock(t)
+	r := start(t, upstream.plain(), impatient())
+	_, server := upstream.logIn(r.addr)
+	server.flood(wire.DataRow)
+	time.Sleep(shortGrace + 100*time.Millisecond)
+	if r.Totals().Open != 1 {
+		t.Fatal("the client was disconnected while its upstream lived")
+	}
+	_ = server.Close()
+	if line := r.line(t, timedOut); line["error"] != errEndUnread.Error() {
+		t.Errorf("logged %v", line)
+	}
+}
+
+func TestClientThatAskedForTheEndMayPause(t *testing.T) {
+	t.Parallel()
+	for name, askForEnd := range map[string]func(*peer){
+		"half-close": (*peer).closeWrite,
+		"Terminate":  func(p *peer) { p.send(&pgproto3.Terminate{}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			upstream := newMock(t)
+			client, server := upstream.logIn(start(t, upstream.plain(), impatient()).addr)
+			askForEnd(client)
+			sent := server.flood(wire.DataRow)
+			server.closeWrite()
+			time.Sleep(shortGrace + 100*time.Millisecond)
+			if got, err := io.Copy(io.Discard, client); got != int64(sent) {
+				t.Errorf("%d bytes arrived of %d, and then %v", got, sent, err)
+			}
+		})
+	}
+}
+
+// The result is more than the client's socket holds, and takes several graces to read.
+func TestSlowClientOutlastsBothTimeouts(t *testing.T) {
+	t.Parallel()
+	cfg := impatient()
+	cfg.StallTimeout = shortGrace
+	upstream := newMock(t)
+	r := start(t, upstream.plain(), cfg)
+	client, server := upstream.logIn(r.addr)
+	result := must(fatal("57P01").Encode(rows(wire.DataRow, 8<<20)))
+	go func() {
+		_, _ = server.Write(result)
+		server.closeWrite()
+	}()
+	var got bytes.Buffer
+	for got.Len() < len(result) {
+		_, err := io.CopyN(&got, client, int64(min(128<<10, len(result)-got.Len())))
+		pgtest.Check(t, err)
+		_, _ = client.Write(encode(&pgproto3.Flush{}))
+		time.Sleep(shortGrace / 20)
+	}
+	if !bytes.Equal(got.Bytes(), result) {
+		t.Error("the result was changed")
+	}
+	_ = client.Close()
+	r.line(t, served)
+}
+
+func TestUnreadEndIsNotLoggedAsServed(t *testing.T) {
+	t.Parallel()
+	upstream := newMock(t)
+	r := start(t, upstream.plain(), impatient())
+	client, server := upstream.logIn(r.addr)
+	result := rows(wire.DataRow, 1<<20)
+	server.write(result)
+	_ = server.Close()
+	r.line(t, timedOut)
+	if got, err := io.ReadAll(client); !bytes.Equal(got, result) {
+		t.Errorf("the system delivered %d bytes of %d, and then %v", len(got), len(result), err)
+	}
+}
+
+// A Unix socket has no reset, so a killed client looks like one that has finished.
+func TestClosedClientOfABlockedUpstream(t *testing.T) {
+	t.Parallel()
+	upstream := newMock(t)
+	r := startOn(t, must(net.Listen("unix", filepath.Join(t.TempDir(), "s"))), upstream.plain(), impatient())
+	client := newPeer(t, must(net.Dial("unix", r.addr)))
+	client.send(hello)
+	upstream.accept().send(&pgproto3.AuthenticationOk{}, ready)
+	client.expect("RZ")
+	client.flood(wire.CopyData)
+	_ = client.Close()
+	if line := r.line(t, failed); line["error"] != errClientGone.Error() {
+		t.Errorf("logged %v", line)
+	}
+}
+
+func TestFinishedPeerIsFoundBehindItsData(t *testing.T) {
+	t.Parallel()
+	for _, address := range []string{"127.0.0.1:0", "[::1]:0"} {
+		t.Run(address, func(t *testing.T) {
+			ln, err := net.Listen("tcp", address)
+			if err != nil {
+				t.Skip(err)
+			}
+			defer ln.Close()
+			near := New(Config{}).newSocket(dial(t, ln.Addr().String()).Conn)
+			far := newPeer(t, must(ln.Accept()))
+			far.flood(wire.DataRow)
+			if near.peerHasEnded() {
+				t.Error("a live peer counts as ended")
+			}
+			_ = far.Close()
+			if near.peerState() != peerOpen || !near.peerHasEnded() {
+				t.Errorf("the peer's state is %d, and it has ended: %t", near.peerState(), near.peerHasEnded())
+			}
+		})
+	}
+}
