@@ -18,17 +18,23 @@ type duration time.Duration
 
 func (d *duration) Set(text string) error {
 	text = strings.NewReplacer(" ", "", "min", "m").Replace(value.Unquote(text))
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "s"
-	} else if days, err := strconv.ParseFloat(strings.TrimSuffix(text, "d"), 64); err == nil {
-		text = fmt.Sprintf("%fh", 24*days)
-	}
-	parsed, err := time.ParseDuration(text)
+	parsed, err := time.ParseDuration(inGoUnits(text))
 	if err != nil || parsed < 0 {
 		return errors.New("expected a time such as 30, 500ms or 2min")
 	}
 	*d = duration(parsed)
 	return nil
+}
+
+// inGoUnits rewrites a bare number and a number of days, which Go does not take.
+func inGoUnits(text string) string {
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		return text + "s"
+	}
+	if days, err := strconv.ParseFloat(strings.TrimSuffix(text, "d"), 64); err == nil {
+		return fmt.Sprintf("%fh", 24*days)
+	}
+	return text
 }
 
 func (d *duration) String() string { return time.Duration(*d).String() }

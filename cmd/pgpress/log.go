@@ -17,8 +17,8 @@ func (f *logFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.format, "log-format", "text", "log `FORMAT`: text or json")
 }
 
-// logger writes a line for each entry. Both formats escape the fields, so a
-// client's text cannot forge a line.
+// logger writes a line for each entry to w, which must allow concurrent Writes.
+// Both formats escape the fields, so a client's text cannot forge a line.
 func (f *logFlags) logger(w io.Writer) (*zap.Logger, error) {
 	level, err := zapcore.ParseLevel(f.level)
 	if err != nil {
@@ -35,5 +35,5 @@ func (f *logFlags) logger(w io.Writer) (*zap.Logger, error) {
 	default:
 		return nil, fmt.Errorf("invalid --log-format %q: use text or json", f.format)
 	}
-	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(w)), level)), nil
+	return zap.New(zapcore.NewCore(encoder, zapcore.AddSync(w), level)), nil
 }

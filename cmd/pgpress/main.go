@@ -21,7 +21,8 @@ func main() {
 	var status exitStatus
 	if errors.As(err, &status) {
 		os.Exit(int(status))
-	} else if err != nil {
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "pgpress:", strings.Join(strings.Fields(err.Error()), " "))
 		os.Exit(1)
 	}

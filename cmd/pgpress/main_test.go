@@ -41,7 +41,8 @@ func TestBadFlagsGiveOneLine(t *testing.T) {
 	defer taken.Close()
 	missing := filepath.Join(t.TempDir(), "missing", "file")
 	addresses := " --listen 127.0.0.1:0 --upstream " + taken.Addr().String() + " "
-	serve, connect := "serve"+addresses, "connect"+addresses
+	serve := "serve" + addresses
+	connect := "connect" + addresses
 	run := "run --upstream " + taken.Addr().String() + " "
 	for line, want := range map[string]string{
 		"serv":                             "Did you mean this? serve",
@@ -63,6 +64,7 @@ func TestBadFlagsGiveOneLine(t *testing.T) {
 		serve + "--startup-timeout soon":             "expected a time",
 		serve + "--startup-timeout 0":                "above 0",
 		serve + "--dial-timeout -1":                  "expected a time",
+		serve + "--stall-timeout never":              "expected a time",
 		serve + "--log-level loud":                   "--log-level",
 		serve + "--log-format xml":                   "--log-format",
 		connect + "-Z brotli":                        "brotli",

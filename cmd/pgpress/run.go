@@ -51,19 +51,20 @@ func (f *runFlags) checkCommand(cmd *cobra.Command, args []string) error {
 		return errors.New("give a command to run, as in pgpress run --upstream HOST:PORT -- psql")
 	}
 	mayLackValue := cmd.ArgsLenAtDash() < 0 && (f.upstream.trace == toStderr || f.offer.columns != "")
-	if _, notBool := value.Bool(args[0]); mayLackValue && (notBool == nil || slices.Contains(args, "--")) {
+	_, err := value.Bool(args[0])
+	isBool := err == nil
+	if mayLackValue && (isBool || slices.Contains(args, "--")) {
 		return fmt.Errorf("%q would be the command: put -- before that, and %s", args[0], needsEquals)
 	}
 	return nil
 }
 
 func (f *runFlags) run(cmd *cobra.Command, args []string) error {
-	stderr := cmd.ErrOrStderr()
-	cfg := proxy.Config{Role: proxy.Connect}
-	if err := f.upstream.apply(&cfg, stderr); err != nil {
-		return err
-	}
-	if err := f.offer.apply(&cfg); err != nil {
+	out := newOutputs(cmd.ErrOrStderr())
+	out.warn = func(text string) { fmt.Fprintln(out.stderr, "pgpress: warning:", text) }
+	defer out.flush()
+	cfg, err := f.config(out)
+	if err != nil {
 		return err
 	}
 	socket, err := launch.Listen(cfg.Upstream.Info)
@@ -71,22 +72,25 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	child := exec.Command(args[0], args[1:]...)
-	child.Env, child.Stdin, child.Stdout, child.Stderr = socket.Environ(), cmd.InOrStdin(), cmd.OutOrStdout(), stderr
+	child.Env = socket.Environ()
+	child.Stdin = cmd.InOrStdin()
+	child.Stdout = cmd.OutOrStdout()
+	child.Stderr = cmd.ErrOrStderr()
 
 	p := proxy.New(cfg)
 	go func() { _ = p.Serve(socket) }() // It outlasts every error but the socket's removal.
 	status, err := launch.Run(child)
 	if err := socket.Remove(); err != nil {
-		fmt.Fprintln(stderr, "pgpress: warning:", err)
+		out.warn(err.Error())
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), runGrace)
 	defer cancel()
 	_ = p.Shutdown(ctx) // A client that it disconnects is told why.
 
 	if err != nil {
-		fmt.Fprintln(stderr, "pgpress:", err)
+		fmt.Fprintln(out.stderr, "pgpress:", err)
 	} else {
-		fmt.Fprintln(stderr, "pgpress:", closingLine(p.Totals(), cfg.Offer))
+		fmt.Fprintln(out.stderr, "pgpress:", closingLine(p.Totals(), cfg.Offer))
 	}
 	if status != 0 {
 		return exitStatus(status)
@@ -94,9 +98,24 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
+func (f *runFlags) config(out *outputs) (proxy.Config, error) {
+	cfg := proxy.Config{Role: proxy.Connect, Warn: out.warn}
+	if err := f.upstream.apply(&cfg); err != nil {
+		return cfg, err
+	}
+	if err := f.offer.apply(&cfg); err != nil {
+		return cfg, err
+	}
+	var err error
+	cfg.Trace.Writer, err = out.openTrace(f.upstream.trace)
+	return cfg, err
+}
+
 func closingLine(totals proxy.Totals, offer negotiate.Offer) string {
 	both := totals.Both()
-	plain, wire := byteSize(both.Plain), byteSize(both.Wire)
+	plain := byteSize(both.Plain)
+	wire := byteSize(both.Wire)
+	advice := totals.WhyPlainUpload()
 	switch {
 	case totals.Connections == 0:
 		return "warning: nothing connected through pgpress; a host among the command's own arguments leads around it"
@@ -105,9 +124,15 @@ func closingLine(totals proxy.Totals, offer negotiate.Offer) string {
 	case offer.Mode == negotiate.Off:
 		return fmt.Sprintf("saved 0 B of %s: compression is off", plain)
 	case wire < plain:
-		return fmt.Sprintf("saved %s of %s (%.1f%%); %s crossed the network", plain-wire, plain, both.SavedPercent(), wire)
+		line := fmt.Sprintf("saved %s of %s (%.1f%%); %s crossed the network", plain-wire, plain, both.SavedPercent(), wire)
+		if advice != "" {
+			line += "; " + advice
+		}
+		return line
 	case totals.Compressed == 0:
 		return fmt.Sprintf("saved 0 B of %s: the upstream did not agree to compress; is it a pgpress serve?", plain)
+	case advice != "":
+		return fmt.Sprintf("saved 0 B of %s: %s", plain, advice)
 	}
 	return fmt.Sprintf("saved 0 B of %s: there was nothing that would compress", plain)
 }

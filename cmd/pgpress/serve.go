@@ -34,7 +34,8 @@ which the server asks no password is refused, unless --allow-trust is given.
 			if err != nil {
 				return err
 			}
-			if cfg.Settings, err = parseSettings(assignments); err != nil {
+			cfg.Settings, err = parseSettings(assignments)
+			if err != nil {
 				return err
 			}
 			return service.serve(cfg)

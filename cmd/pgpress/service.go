@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
 	"github.com/pgpress/pgpress/cmd/pgpress/internal/proxy"
@@ -24,6 +25,7 @@ func (f *serviceFlags) serve(cfg proxy.Config) error {
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, syscall.SIGHUP, syscall.SIGTERM, os.Interrupt)
 	defer signal.Stop(signals)
+	defer f.outputs.flush()
 
 	ln, err := proxy.Listen(f.listen, f.defaultPort)
 	if err != nil {
@@ -40,13 +42,15 @@ func (f *serviceFlags) serve(cfg proxy.Config) error {
 		if err != nil {
 			return fmt.Errorf("cannot use --metrics %s: %w", f.metrics, err)
 		}
-		defer serveHTTP(monitor, p.Monitor(), cfg.Logger).Close()
+		server := serveHTTP(monitor, p.Monitor(prometheus.CollectorFunc(f.outputs.collect)), cfg.Logger)
+		defer server.Close()
 		metrics = zap.Stringer("metrics", monitor.Addr())
 	}
 	cfg.Logger.Info("listening", zap.Stringer("address", ln.Addr()), zap.Stringer("upstream", cfg.Upstream),
 		metrics, zap.String("version", buildVersion()))
 	warnOfRisks(cfg)
-	return supervisor{p, cfg.Logger, signals, time.Duration(f.drainTimeout)}.supervise(ln)
+	s := supervisor{proxy: p, log: cfg.Logger, signals: signals, drainTimeout: time.Duration(f.drainTimeout)}
+	return s.supervise(ln)
 }
 
 func serveHTTP(ln net.Listener, handler http.Handler, log *zap.Logger) *http.Server {

@@ -22,17 +22,23 @@ type serviceFlags struct {
 	upstream upstreamFlags
 	log      logFlags
 
-	listen, metrics              string
-	defaultPort                  int
-	certFile, keyFile            string
-	requireTLS, allowTrust       boolean
-	maxConnections               decimal
-	startupTimeout, drainTimeout duration
+	listen, metrics        string
+	defaultPort            int
+	certFile, keyFile      string
+	requireTLS, allowTrust boolean
+	maxConnections         decimal
+	startupTimeout         duration
+	stallTimeout           duration
+	drainTimeout           duration
+
+	outputs *outputs // set by config
 }
 
 func (f *serviceFlags) register(cmd *cobra.Command, defaultPort int) {
-	f.defaultPort, f.maxConnections = defaultPort, proxy.DefaultMaxConnections
-	f.startupTimeout, f.drainTimeout = duration(proxy.DefaultStartupTimeout), duration(defaultDrainTimeout)
+	f.defaultPort = defaultPort
+	f.maxConnections = proxy.DefaultMaxConnections
+	f.startupTimeout = duration(proxy.DefaultStartupTimeout)
+	f.drainTimeout = duration(defaultDrainTimeout)
 	f.upstream.register(cmd)
 	f.log.register(cmd)
 	flags := cmd.Flags()
@@ -44,6 +50,7 @@ func (f *serviceFlags) register(cmd *cobra.Command, defaultPort int) {
 	f.allowTrust.register(cmd, "allow-trust", "let in every client that the upstream accepts without a password")
 	flags.Var(&f.maxConnections, "max-connections", "refuse sessions beyond `N`")
 	flags.Var(&f.startupTimeout, "startup-timeout", "time for a client to log in")
+	flags.Var(&f.stallTimeout, "stall-timeout", "disconnect a client that reads none of its pending output for this long; 0 is no limit")
 	flags.Var(&f.drainTimeout, "drain-timeout", "time for clients to leave after SIGTERM")
 }
 
@@ -63,23 +70,35 @@ func (f *serviceFlags) validate() error {
 	return nil
 }
 
-func (f *serviceFlags) config(role proxy.Role, stderr io.Writer) (cfg proxy.Config, err error) {
+func (f *serviceFlags) config(role proxy.Role, stderr io.Writer) (proxy.Config, error) {
+	cfg := proxy.Config{
+		Role:           role,
+		RequireTLS:     bool(f.requireTLS),
+		AllowTrust:     bool(f.allowTrust),
+		MaxConnections: int(f.maxConnections),
+		StartupTimeout: time.Duration(f.startupTimeout),
+		StallTimeout:   time.Duration(f.stallTimeout),
+	}
 	if err := f.validate(); err != nil {
 		return cfg, err
 	}
-	cfg = proxy.Config{
-		Role: role, RequireTLS: bool(f.requireTLS), AllowTrust: bool(f.allowTrust),
-		MaxConnections: int(f.maxConnections), StartupTimeout: time.Duration(f.startupTimeout),
-	}
-	if cfg.Logger, err = f.log.logger(stderr); err != nil {
+	f.outputs = newOutputs(stderr)
+	logger, err := f.log.logger(f.outputs.stderr)
+	if err != nil {
 		return cfg, err
 	}
+	cfg.Logger = logger
+	f.outputs.warn = func(text string) { logger.Warn(text) }
 	if f.certFile != "" {
-		if cfg.Certificate, err = proxy.LoadCertificate(f.certFile, f.keyFile); err != nil {
+		cfg.Certificate, err = proxy.LoadCertificate(f.certFile, f.keyFile)
+		if err != nil {
 			return cfg, err
 		}
 	}
-	err = f.upstream.apply(&cfg, stderr)
+	if err := f.upstream.apply(&cfg); err != nil {
+		return cfg, err
+	}
+	cfg.Trace.Writer, err = f.outputs.openTrace(f.upstream.trace)
 	return cfg, err
 }
 

@@ -15,16 +15,30 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/pgpress/pgpress/internal/testkit/pgtest"
 )
 
+const password = "open-sesame"
+
+// eventually only turns a hang into a failure.
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("never happened:", what)
+		}
+	}
+}
+
 // A daemon is a running pgpress serve or connect.
 type daemon struct {
 	t             *testing.T
 	cmd           *exec.Cmd
+	stderr        io.Closer
 	lines         *bufio.Scanner
 	log           string
 	addr, metrics string
@@ -37,23 +51,24 @@ func startDaemon(t *testing.T, env []string, args ...string) *daemon {
 	pgtest.Check(t, err)
 	pgtest.Check(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // The test's context has killed it.
-	d := &daemon{t: t, cmd: cmd, lines: bufio.NewScanner(stderr)}
+	d := &daemon{t: t, cmd: cmd, stderr: stderr, lines: bufio.NewScanner(stderr)}
 	listening := d.await("listening")
-	d.addr, d.metrics = fmt.Sprint(listening["address"]), fmt.Sprint(listening["metrics"])
+	d.addr = fmt.Sprint(listening["address"])
+	d.metrics = fmt.Sprint(listening["metrics"])
 	return d
 }
 
-// await reads the log up to a message, and returns its fields.
-func (d *daemon) await(message string) map[string]any {
+// await reads the log up to a message that contains the text, and returns its fields.
+func (d *daemon) await(text string) map[string]any {
 	d.t.Helper()
 	for d.lines.Scan() {
 		d.log += d.lines.Text() + "\n"
 		var entry map[string]any
-		if json.Unmarshal(d.lines.Bytes(), &entry) == nil && entry["msg"] == message {
+		if json.Unmarshal(d.lines.Bytes(), &entry) == nil && strings.Contains(fmt.Sprint(entry["msg"]), text) {
 			return entry
 		}
 	}
-	d.t.Fatalf("the log ended without %q:\n%s", message, d.log)
+	d.t.Fatalf("the log ended without %q:\n%s", text, d.log)
 	return nil
 }
 
@@ -79,11 +94,29 @@ func (d *daemon) get(path string) string {
 	return fmt.Sprintln(response.StatusCode) + string(body)
 }
 
+// metric returns the value of a name with its labels.
+func (d *daemon) metric(name string) float64 {
+	d.t.Helper()
+	_, rest, _ := strings.Cut(d.get("/metrics"), "\n"+name+" ")
+	var value float64
+	if _, err := fmt.Sscan(rest, &value); err != nil {
+		d.t.Fatalf("the metrics lack %s: %v", name, err)
+	}
+	return value
+}
+
+func (d *daemon) tryConnect(options string) (*pgconn.PgConn, error) {
+	conn, err := pgconn.Connect(d.t.Context(), "postgres://postgres:"+password+"@"+d.addr+"/postgres?"+options)
+	if err == nil {
+		d.t.Cleanup(func() { _ = conn.Conn().Close() })
+	}
+	return conn, err
+}
+
 func (d *daemon) connect(options string) *pgconn.PgConn {
 	d.t.Helper()
-	conn, err := pgconn.Connect(d.t.Context(), "postgres://postgres:open-sesame@"+d.addr+"/postgres?"+options)
+	conn, err := d.tryConnect(options)
 	pgtest.Check(d.t, err)
-	d.t.Cleanup(func() { _ = conn.Conn().Close() })
 	return conn
 }
 
@@ -96,9 +129,21 @@ func (d *daemon) query(conn *pgconn.PgConn) {
 }
 
 func TestService(t *testing.T) {
-	db := pgtest.Start(t, pgtest.Options{Password: "open-sesame"})
+	t.Parallel()
+	db := pgtest.Start(t, pgtest.Options{Password: password})
 	for name, test := range map[string]func(*testing.T, string){
-		"logs and drains": testLogAndDrain, "disconnects": testDisconnect, "reloads": testReload, "traces": testTrace,
+		"logs and drains":               testLogAndDrain,
+		"disconnects":                   testDisconnect,
+		"reloads":                       testReload,
+		"traces":                        testTrace,
+		"outlasts a broken stderr":      testBrokenStderr,
+		"outlasts a blocked stderr":     testBlockedStderr,
+		"traces to a FIFO":              testTraceToFIFO,
+		"loses nothing of a trace file": testTraceFileLosesNothing,
+		"runs a command without stderr": testRunWithoutStderr,
+		"warns of a declined scope":     testDeclinedScope,
+		"reports a granted scope":       testGrantedScope,
+		"advises after a command":       testAdviceOfRun,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, db.Addr()) })
 	}
@@ -126,7 +171,8 @@ func testLogAndDrain(t *testing.T, db string) {
 	if saved, _ := line["saved_percent"].(float64); saved < 50 || line["algorithm"] != "lz4" || line["database"] != "postgres" {
 		t.Errorf("logged %v", line)
 	}
-	if serve.awaitExit(); strings.Contains(serve.log, "private") || strings.Contains(serve.log, "sesame") {
+	serve.awaitExit()
+	if strings.Contains(serve.log, "private") || strings.Contains(serve.log, "sesame") {
 		t.Errorf("the log holds a query or a password:\n%s", serve.log)
 	}
 }
@@ -169,6 +215,7 @@ func testTrace(t *testing.T, db string) {
 	connect.query(conn)
 	pgtest.Check(t, conn.Close(t.Context()))
 	serve.await("connection closed")
+	connect.stop()
 	written, err := os.ReadFile(file)
 	pgtest.Check(t, err)
 	for _, trace := range []string{serve.log, string(written)} {

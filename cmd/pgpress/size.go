@@ -9,9 +9,11 @@ func (s byteSize) String() string {
 	if s < 1000 {
 		return fmt.Sprintf("%d B", int64(s))
 	}
-	value, prefixes := float64(s)/1000, "kMGTPE"
+	value := float64(s) / 1000
+	prefixes := "kMGTPE"
 	for value >= 999.95 { // which would round to 1000.0
-		value, prefixes = value/1000, prefixes[1:]
+		value /= 1000
+		prefixes = prefixes[1:]
 	}
 	return fmt.Sprintf("%.1f %cB", value, prefixes[0])
 }

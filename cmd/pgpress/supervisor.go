@@ -53,23 +53,27 @@ func (s supervisor) reload() {
 	}
 }
 
-func (s supervisor) drain(patience time.Duration) {
-	s.log.Info("draining", zap.Int64("open", s.proxy.Totals().Open), zap.Duration("timeout", patience))
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+func (s supervisor) drain(timeout time.Duration) {
+	s.log.Info("draining", zap.Int64("open", s.proxy.Totals().Open), zap.Duration("timeout", timeout))
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	go func() {
-		for ctx.Err() == nil {
-			select {
-			case received := <-s.signals:
-				if received != syscall.SIGHUP {
-					cancel()
-				}
-			case <-ctx.Done():
-			}
-		}
-	}()
+	go s.cancelOnSignal(ctx, cancel)
 	_ = s.proxy.Shutdown(ctx) // Each client that it disconnects has its own line.
 	totals := s.proxy.Totals()
 	both := totals.Both()
 	s.log.Info("stopped", zap.Int64("logins", totals.Logins), zap.Int64("plain_bytes", both.Plain), zap.Int64("wire_bytes", both.Wire))
+}
+
+// cancelOnSignal lets a second signal cut a drain short.
+func (s supervisor) cancelOnSignal(ctx context.Context, cancel context.CancelFunc) {
+	for {
+		select {
+		case received := <-s.signals:
+			if received != syscall.SIGHUP {
+				cancel()
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
 }

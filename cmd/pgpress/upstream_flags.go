@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -33,9 +31,8 @@ func (f *upstreamFlags) register(cmd *cobra.Command) {
 	flags.Lookup("trace").NoOptDefVal = toStderr
 }
 
-// apply sets the Upstream, DialTimeout, KeepAlive and Trace of cfg. A trace
-// file stays open until the program ends.
-func (f *upstreamFlags) apply(cfg *proxy.Config, stderr io.Writer) (err error) {
+// apply sets the Upstream, DialTimeout and KeepAlive of cfg.
+func (f *upstreamFlags) apply(cfg *proxy.Config) (err error) {
 	if f.dialTimeout == 0 {
 		return errors.New("--dial-timeout must be above 0")
 	}
@@ -43,20 +40,5 @@ func (f *upstreamFlags) apply(cfg *proxy.Config, stderr io.Writer) (err error) {
 	if cfg.Upstream, err = proxy.ParseUpstream(f.address); err != nil {
 		return fmt.Errorf("cannot use the upstream: %w", err)
 	}
-	cfg.Trace.Writer, err = openTrace(cmp.Or(f.trace, os.Getenv("PQTRACE")), stderr)
-	return err
-}
-
-func openTrace(path string, stderr io.Writer) (io.Writer, error) {
-	switch path {
-	case "", "false":
-		return nil, nil
-	case toStderr, "true":
-		return stderr, nil
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600) // A trace holds rows.
-	if err != nil {
-		return nil, fmt.Errorf("cannot write the trace: %w", err)
-	}
-	return file, nil
+	return nil
 }
