@@ -5,72 +5,99 @@ import (
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
-// The limits up to which the compact form is chosen.
-var (
-	maxCompactRows  = 16
-	maxCompactSize  = 4 << 10
-	maxCompactField = 64
-	maxCompactLong  = 512
-	maxSharedLong   = 24
+// The compact form is the quickest, and for a few rows of short fields also the
+// smallest. It cannot find repeats inside long fields, as zstd does.
+const (
+	maxCompactRows = 16
+	maxCompactSize = 4 << 10
+	longField      = 64
+	// maxLongBytes of long fields gain too little to be worth a new zstd frame.
+	maxLongBytes = 1 << 10
+	// Under scope all, a message with more bytes of values goes through zstd.
 	maxSharedValues = 64
-	minBatchRows    = 4
+	// minBatchRows is the fewest rows that gain from columns.
+	minBatchRows = 4
 )
 
-// A stretch is a part of a Segment that goes into one record.
+// A stretch is the messages of a Segment that go into one record, as indexes
+// of Starts.
 type stretch struct {
-	form                 form
-	start, end           int // in Bytes
-	startIndex, endIndex int // in Starts, of the messages that begin within it
+	form       form
+	first, end int
 }
 
-// A rowsSum measures the rows of a result.
-type rowsSum struct{ count, size, long int }
+// head is the index of the bytes that continue an earlier message.
+const head = -1
 
-// nextStretch takes what follows a stretch, and chooses its form. That is a run
-// of rows of one type, or else one message.
-func (e *Encoder) nextStretch(s *wire.Segment, previous stretch) stretch {
-	part := stretch{start: previous.end, startIndex: previous.endIndex, endIndex: previous.endIndex}
+// offset returns where a message begins, or else the nearest end of the Segment.
+func offset(s *wire.Segment, index int) int {
+	switch index {
+	case head:
+		return 0
+	case len(s.Starts):
+		return len(s.Bytes)
+	}
+	return int(s.Starts[index])
+}
+
+func (part stretch) bytes(s *wire.Segment) []byte {
+	return s.Bytes[offset(s, part.first):offset(s, part.end)]
+}
+
+func (part stretch) starts(s *wire.Segment) []int32 { return s.Starts[max(part.first, 0):part.end] }
+
+// isWhole reports whether no message of a stretch is cut.
+func (part stretch) isWhole(s *wire.Segment) bool {
+	if part.first == head {
+		return false
+	}
+	if part.end < len(s.Starts) {
+		return true
+	}
+	_, _, _, ok := wire.Cut(s.Bytes[s.Starts[part.end-1]:])
+	return ok
+}
+
+// A tally measures the rows of a result so far. Rows that come one at a time
+// thus leave the compact form, as they would if they came together.
+type tally struct{ rows, size, longBytes int }
+
+// stretchAt takes a run of rows of one type, or else one message, and chooses
+// its form.
+func (e *Encoder) stretchAt(s *wire.Segment, first int) stretch {
+	part := stretch{first: first, end: first + 1}
 	typ := s.Continues
-	isWhole := part.start > 0 || len(s.Head()) == 0
-	if isWhole {
-		typ = s.Bytes[part.start]
-		part.endIndex++
+	if first != head {
+		typ = s.Bytes[s.Starts[first]]
 	}
-	isRows := e.options.rowTypes()[typ]
-	for isRows && part.endIndex < len(s.Starts) && s.Bytes[s.Starts[part.endIndex]] == typ {
-		part.endIndex++
+	if !e.options.rowTypes()[typ] {
+		e.result = tally{}
+		part.form = e.formOfMessage(typ, part.bytes(s), part.isWhole(s))
+		return part
 	}
-	part.end = len(s.Bytes)
-	if part.endIndex < len(s.Starts) {
-		part.end = int(s.Starts[part.endIndex])
-	} else if isWhole {
-		isWhole = s.Message(part.endIndex - 1).Last
+	for part.end < len(s.Starts) && s.Bytes[s.Starts[part.end]] == typ {
+		part.end++
 	}
-
-	plain := s.Bytes[part.start:part.end]
-	if isRows {
-		e.result.count += part.endIndex - part.startIndex
-		e.result.size += len(plain)
-		part.form = e.formOfRows(plain, isWhole && typ == wire.DataRow)
-	} else {
-		e.result = rowsSum{}
-		part.form = e.formOfMessage(typ, plain, isWhole)
-	}
+	e.result.rows += part.end - part.first
+	part.form = e.formOfRows(typ, part.bytes(s), part.isWhole(s))
 	return part
 }
 
-func (e *Encoder) formOfRows(rows []byte, wholeDataRows bool) form {
+func (e *Encoder) formOfRows(typ byte, rows []byte, isWhole bool) form {
+	wholeDataRows := isWhole && typ == wire.DataRow
 	switch {
 	case wholeDataRows && e.suitsCompact(rows):
 		return formCompact
-	case e.options.Columns && (e.result.count >= minBatchRows || !wholeDataRows):
-		return formColumns
+	case !e.options.Columns, wholeDataRows && e.result.rows < minBatchRows:
+		return formZstd
 	}
-	return formZstd
+	return formColumns
 }
 
 func (e *Encoder) suitsCompact(rows []byte) bool {
-	if e.result.count > maxCompactRows || e.result.size > maxCompactSize {
+	o := e.options
+	e.result.size += len(rows)
+	if e.result.rows > maxCompactRows || e.result.size > maxCompactSize || o.ScopeAll && !o.Repeats {
 		return false
 	}
 	for len(rows) > 0 {
@@ -78,13 +105,13 @@ func (e *Encoder) suitsCompact(rows []byte) bool {
 		if !repeats.IsRow(body) {
 			return false
 		}
-		e.result.long += repeats.LongBytes(body, maxCompactField)
+		e.result.longBytes += repeats.LongBytes(body, longField)
 		rows = rest
 	}
-	if e.options.ScopeAll {
-		return e.result.long <= maxSharedLong
+	if o.ScopeAll {
+		return e.result.longBytes == 0 // the open frame may well hold the same text
 	}
-	return e.result.long <= maxCompactLong
+	return e.result.longBytes <= maxLongBytes
 }
 
 func (e *Encoder) formOfMessage(typ byte, message []byte, isWhole bool) form {
@@ -97,6 +124,8 @@ func (e *Encoder) formOfMessage(typ byte, message []byte, isWhole bool) form {
 	return formStored
 }
 
+// suitsTemplate must not look at values, except under scope all: its answer
+// decides what the table holds.
 func (e *Encoder) suitsTemplate(typ byte, body []byte) bool {
 	o := e.options
 	switch {

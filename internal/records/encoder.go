@@ -23,8 +23,8 @@ type Encoder struct {
 	repeats repeats.Encoder
 
 	inFrame bool
-	untold  drop    // what was dropped here, and not yet at the receiver
-	result  rowsSum // the rows since the last message of another type
+	untold  drop  // what was dropped here, and not yet at the receiver
+	result  tally // the rows since the last message of another type
 }
 
 // NewEncoder returns an Encoder that sends text through the given zstd encoder,
@@ -50,18 +50,21 @@ func (e *Encoder) Append(dst []byte, s wire.Segment) ([]byte, error) {
 	if len(payload)-len(dst) > MaxPayload {
 		// The receiver will not see what these records added to our state.
 		e.Forget()
-		return e.appendRecord(dst, &s, stretch{form: formStored, end: len(s.Bytes)})
+		return e.appendRecord(dst, &s, stretch{formStored, head, len(s.Starts)})
 	}
 	return payload, nil
 }
 
 func (e *Encoder) appendRecords(dst []byte, s *wire.Segment) ([]byte, error) {
-	current := e.nextStretch(s, stretch{})
-	for current.end < len(s.Bytes) {
-		next := e.nextStretch(s, current)
+	first := 0
+	if len(s.Head()) > 0 {
+		first = head
+	}
+	current := e.stretchAt(s, first)
+	for current.end < len(s.Starts) {
+		next := e.stretchAt(s, current.end)
 		if next.form == current.form && next.form != formColumns {
 			current.end = next.end
-			current.endIndex = next.endIndex
 			continue
 		}
 		header := len(dst)
@@ -85,11 +88,11 @@ func (e *Encoder) appendRecord(dst []byte, s *wire.Segment, part stretch) ([]byt
 	e.untold = dropNothing
 	e.inFrame = e.inFrame || compresses
 
-	plain := s.Bytes[part.start:part.end]
 	if part.form == formColumns {
 		return e.appendBatch(dst, s, part)
 	}
 	e.describe(s, part)
+	plain := part.bytes(s)
 	switch part.form {
 	case formCompact:
 		return e.repeats.Append(dst, plain), nil
@@ -104,25 +107,19 @@ func (e *Encoder) describe(s *wire.Segment, part stretch) {
 	if !e.options.Columns || e.options.FromClient {
 		return
 	}
-	for i := part.startIndex; i < part.endIndex; i++ {
-		if typ := s.Bytes[s.Starts[i]]; typ != wire.RowDescription && typ != wire.CopyOutResponse {
-			continue
-		}
-		if m := s.Message(i); m.Last {
-			e.columns.Describe(m.Type, m.Body)
+	for _, start := range part.starts(s) {
+		typ, body, _, ok := wire.Cut(s.Bytes[start:])
+		if ok && (typ == wire.RowDescription || typ == wire.CopyOutResponse) {
+			e.columns.Describe(typ, body)
 		}
 	}
 }
 
 func (e *Encoder) appendBatch(dst []byte, s *wire.Segment, part stretch) ([]byte, error) {
-	rows := wire.Segment{
-		Bytes:     s.Bytes[part.start:part.end],
-		Starts:    s.Starts[part.startIndex:part.endIndex],
-		Continues: s.Continues,
-	}
-	if part.start > 0 {
-		shift(rows.Starts, -part.start)
-		defer shift(rows.Starts, part.start)
+	rows := wire.Segment{Bytes: part.bytes(s), Starts: part.starts(s), Continues: s.Continues}
+	if start := offset(s, part.first); start > 0 {
+		shift(rows.Starts, -start)
+		defer shift(rows.Starts, start)
 	}
 	return e.columns.Append(dst, e.text, rows)
 }
@@ -158,14 +155,13 @@ func (e *Encoder) EndFrame() {
 // Release drops the history of values at any place, even inside a message. The
 // next payload tells the receiver, at no cost in bytes.
 func (e *Encoder) Release() {
-	e.result = rowsSum{}
-	if !e.inFrame {
-		return
-	}
-	e.text.End(nil) // the receiver needs no last block
+	e.result = tally{}
 	e.columns.Reset()
-	e.inFrame = false
-	e.untold = max(e.untold, dropHistory)
+	if e.inFrame {
+		e.text.End(nil) // the receiver needs no last block
+		e.inFrame = false
+		e.untold = max(e.untold, dropHistory)
+	}
 }
 
 // Forget is Release, and also empties the table of templates.

@@ -2,7 +2,9 @@ package records
 
 import (
 	"bytes"
+	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -156,3 +158,21 @@ func description(names ...string) []byte {
 func complete(tag string) []byte { return encode(&pgproto3.CommandComplete{CommandTag: []byte(tag)}) }
 
 var ready = encode(&pgproto3.ReadyForQuery{TxStatus: 'I'})
+
+// prose returns so many bytes of common words in a random order.
+func prose(size int) string {
+	words := strings.Fields(`the of and to in is that for with as was on are by this from which their have
+		table server client answer number people between another message because through different`)
+	random := rand.New(rand.NewPCG(1, uint64(size)))
+	var text []byte
+	for len(text) < size {
+		text = append(text, words[random.IntN(len(words))]+" "...)
+	}
+	return string(text[:size])
+}
+
+func noise(size int) []byte {
+	p := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(p) // it never fails
+	return p
+}

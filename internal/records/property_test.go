@@ -3,6 +3,7 @@ package records
 import (
 	"bytes"
 	"encoding/binary"
+	"flag"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +13,13 @@ import (
 
 	"github.com/pgpress/pgpress/internal/wire"
 )
+
+// The properties have a fixed seed, unless -rapid.seed gives another.
+func init() {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+}
 
 var allOptions = func() (all []Options) {
 	for _, o := range []Options{{Columns: true}, {Repeats: true}, {Columns: true, Repeats: true}} {
@@ -76,6 +84,7 @@ func anyMessages(t *rapid.T, fromClient bool) []byte {
 }
 
 func TestWhateverIsWrittenComesOutIdentical(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		l := newLink(rapid.SampledFrom(allOptions).Draw(t, "options"))
 		t.Repeat(map[string]func(*rapid.T){
@@ -111,4 +120,23 @@ func TestAMessageMayBeCutAndReleasedAnywhere(t *testing.T) {
 			}
 		}
 	}
+}
+
+// FuzzRoundTrip sends any message twice, so that it also meets its own template.
+func FuzzRoundTrip(f *testing.F) {
+	for _, x := range exchanges {
+		for rest := slices.Concat(x.request, x.reply); len(rest) > 0; {
+			typ, body, after, _ := wire.Cut(rest)
+			f.Add(typ, body)
+			rest = after
+		}
+	}
+	f.Fuzz(func(t *testing.T, typ byte, body []byte) {
+		message := wire.Append(nil, typ, body)
+		for _, o := range []Options{client, server, {Repeats: true, ScopeAll: true, FromClient: true}} {
+			l := newLink(o)
+			l.send(t, slices.Concat(message, message))
+			l.endFrame()
+		}
+	})
 }

@@ -13,8 +13,7 @@ const (
 	maxNumberBits = 16
 )
 
-// A bitWriter appends bits to a slice, the most significant first. Assigning an
-// earlier copy of it takes back what was written since.
+// A bitWriter appends bits to a slice, the most significant first.
 type bitWriter struct {
 	out     []byte
 	pending uint64 // its lowest count bits are not in out yet

@@ -3,6 +3,7 @@ package repeats
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"github.com/pgpress/pgpress/internal/wire"
 )
@@ -20,15 +21,20 @@ var (
 // is one value.
 func (e *Encoder) cut(typ byte, body []byte) *cutMessage {
 	m := &e.message
-	*m = cutMessage{typ: typ, body: body, holes: m.holes[:0]}
+	m.typ = typ
+	m.body = body
+	m.holes = m.holes[:0]
 	var understood bool
 	switch {
 	case len(body) == 0:
 		understood = true
-	case e.FromClient:
-		understood = m.cutRequest(e.KeepStatementNames)
-	default:
+	case !e.FromClient:
 		understood = m.cutReply()
+	case typ == wire.Query:
+		end, ok := m.cutSQL(0, m.knownSQL(e.table.at(e.table.predicted())))
+		understood = ok && end == len(body)
+	default:
+		understood = m.cutExtended(e.KeepStatementNames)
 	}
 	if !understood {
 		m.holes = m.holes[:0]
@@ -44,7 +50,7 @@ func (m *cutMessage) cutReply() (understood bool) {
 		return true
 	case wire.CommandComplete:
 		end, ok := m.stringEnd(0)
-		if count := bytes.IndexAny(m.body[:end], "0123456789"); count >= 0 {
+		if count := slices.IndexFunc(m.body[:end], isDigit); count >= 0 {
 			m.addHole(count, end, valueHole)
 		}
 		return ok && end == len(m.body)-1
@@ -52,11 +58,9 @@ func (m *cutMessage) cutReply() (understood bool) {
 	return false
 }
 
-func (m *cutMessage) cutRequest(keepStatementNames bool) (understood bool) {
+// cutExtended cuts a message of the extended query protocol.
+func (m *cutMessage) cutExtended(keepStatementNames bool) (understood bool) {
 	switch m.typ {
-	case wire.Query:
-		end, ok := m.cutSQL(0)
-		return ok && end == len(m.body)
 	case wire.Parse:
 		return m.cutParse(keepStatementNames)
 	case wire.Bind:
@@ -79,7 +83,7 @@ func (m *cutMessage) cutParse(keepName bool) (understood bool) {
 	if !ok {
 		return false
 	}
-	at, ok = m.cutSQL(at)
+	at, ok = m.cutSQL(at, at)
 	if types := at + countSize; ok && types < len(m.body) {
 		m.addHole(types, len(m.body), valueHole)
 	}
@@ -130,17 +134,36 @@ func (m *cutMessage) stringEnd(start int) (end int, ok bool) {
 	return start + max(length, 0), length >= 0
 }
 
-// cutSQL cuts a string of SQL, and returns the offset after it.
+// knownSQL returns how much of a Query needs no lexing, because a template has
+// the same text before its first value. A space after that text shows that its
+// last token ends there in both.
+func (m *cutMessage) knownSQL(t template) int {
+	if t == "" || t[0] != m.typ || len(t) >= shortenedSize {
+		return 0
+	}
+	text, _, _ := nextPiece(t[typeSize:])
+	if len(m.body) > len(text) && m.body[len(text)] == ' ' && string(m.body[:len(text)]) == text {
+		return len(text)
+	}
+	return 0
+}
+
+// cutSQL cuts the string of SQL that begins at start and has no value before
+// from, and returns the offset after it.
 //
 // Only the server knows whether a backslash escapes a quote in a plain string.
 // By default it does not. If it does, reading on as if it did not leaves a quote
 // open or a backslash outside all quotes, so that is when the other way is tried.
-func (m *cutMessage) cutSQL(start int) (next int, ok bool) {
+func (m *cutMessage) cutSQL(start, from int) (next int, ok bool) {
 	end, ok := m.stringEnd(start)
 	earlier := len(m.holes)
-	for _, backslashEscapes := range [...]bool{false, true} {
-		l := lexer{message: m, text: m.body[:end], start: start, backslashEscapes: backslashEscapes}
-		if l.run() {
+	for _, backslashEscapes := range []bool{false, true} {
+		var l lexer // filled in place, which is quicker than copying a literal
+		l.message = m
+		l.text = m.body[:end]
+		l.start = start
+		l.backslashEscapes = backslashEscapes
+		if l.run(from) {
 			return end + 1, ok
 		}
 		m.holes = m.holes[:earlier]

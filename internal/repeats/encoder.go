@@ -68,6 +68,11 @@ func writeRow(w *bitWriter, row, above []byte) {
 }
 
 func (e *Encoder) writeMessage(w *bitWriter, typ byte, body []byte) {
+	if predicted := e.table.predicted(); e.table.at(predicted).isWhole(typ, body) {
+		w.write(opPredicted, opBits)
+		e.table.use(predicted)
+		return
+	}
 	m := e.cut(typ, body)
 	e.writeTemplate(w, m)
 	for _, h := range m.holes {

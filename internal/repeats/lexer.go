@@ -1,51 +1,13 @@
 package repeats
 
-import (
-	"bytes"
-	"strings"
+import "bytes"
+
+type byteSet [256]bool
+
+var (
+	beforeValue  = &byteSet{' ': true, '\t': true, '\r': true, '\n': true, '+': true, '-': true}
+	betweenItems = &byteSet{' ': true, '\t': true, '\r': true, '\n': true, '+': true, '-': true, ',': true, '(': true, ')': true}
 )
-
-// A class says what a byte of SQL may begin. The last three continue a word.
-type class uint8
-
-const (
-	other class = iota
-	singleQuote
-	doubleQuote
-	backslash
-	minus
-	slash
-	dot
-	openBracket
-	closeBracket
-	dollar
-	digit
-	letter
-)
-
-var classes = func() (table [256]class) {
-	for b := range table {
-		switch {
-		case b >= 0x80, b == '_', 'a' <= b|0x20 && b|0x20 <= 'z':
-			table[b] = letter
-		case '0' <= b && b <= '9':
-			table[b] = digit
-		}
-	}
-	table['\''] = singleQuote
-	table['"'] = doubleQuote
-	table['\\'] = backslash
-	table['-'] = minus
-	table['/'] = slash
-	table['.'] = dot
-	table['['] = openBracket
-	table[']'] = closeBracket
-	table['$'] = dollar
-	return table
-}()
-
-// unclosed is the end of a token that has none.
-const unclosed = -1
 
 // A lexer finds the literals and comments in SQL, by PostgreSQL's lexical rules.
 // Its aim is that a statement has one template whatever its literals are, so a
@@ -61,10 +23,11 @@ type lexer struct {
 	arrayDepth int // brackets that are open within ARRAY[...]
 }
 
-// run reports false if the text cannot be SQL, and may then have added holes.
-func (l *lexer) run() bool {
+// run reads on from the start of a token. It reports false if the text cannot
+// be SQL, and may then have added holes.
+func (l *lexer) run(from int) bool {
 	text := l.text
-	for at := l.start; at < len(text); {
+	for at := from; at < len(text); {
 		if classes[text[at]] == other {
 			at++
 			continue
@@ -82,7 +45,8 @@ func (l *lexer) run() bool {
 	return true
 }
 
-// token finds the end of the token that begins at an offset.
+// token finds the end of the token that begins at an offset. It adds the ends
+// of an array itself, and leaves other values to its caller.
 func (l *lexer) token(at int) (end int, isValue bool) {
 	switch classes[l.text[at]] {
 	case letter:
@@ -98,7 +62,7 @@ func (l *lexer) token(at int) (end int, isValue bool) {
 	case backslash:
 		return unclosed, false
 	case dot:
-		if classes[l.peek(at+1)] == digit {
+		if isDigit(l.peek(at + 1)) {
 			return l.numberEnd(at), true
 		}
 	case minus:
@@ -115,9 +79,10 @@ func (l *lexer) token(at int) (end int, isValue bool) {
 		}
 	case closeBracket:
 		if l.arrayDepth > 0 {
-			l.addValue(at, at+1)
+			end = l.castEnd(at + 1)
+			l.addValue(at, end)
 			l.arrayDepth--
-			return at + 1, true
+			return end, false
 		}
 	}
 	return at + 1, false
@@ -165,7 +130,7 @@ func isKeyword(word []byte, keyword string) bool {
 // dollar reads a placeholder or a dollar-quoted string.
 func (l *lexer) dollar(at int) (end int, isValue bool) {
 	end = l.skip(at+1, digit)
-	if classes[l.peek(at+1)] == digit {
+	if isDigit(l.peek(at + 1)) {
 		return end, l.inList(at)
 	}
 	if l.peek(end) != '$' {
@@ -197,69 +162,6 @@ func (l *lexer) afterIn(at int) bool {
 	return bytes.EqualFold(before, []byte(" in ("))
 }
 
-// stringEnd reads a string from its opening quote.
-func (l *lexer) stringEnd(quote int, backslashEscapes bool) int {
-	for at := quote + 1; at < len(l.text); at++ {
-		switch b := l.text[at]; {
-		case b == '\\' && backslashEscapes, b == '\'' && l.peek(at+1) == '\'':
-			at++
-		case b == '\'':
-			return at + 1
-		}
-	}
-	return unclosed
-}
-
-// quotedNameEnd reads a name in double quotes. One that holds a doubled quote
-// reads as two names, which comes to the same.
-func (l *lexer) quotedNameEnd(quote int) int {
-	length := bytes.IndexByte(l.text[quote+1:], '"')
-	if length < 0 {
-		return unclosed
-	}
-	return quote + length + 2
-}
-
-// numberEnd reads any spelling of a number: 1.5, .5, 1e-5, 0x1f or 1_000.
-func (l *lexer) numberEnd(at int) int {
-	for {
-		at = l.skip(at, digit)
-		next := l.peek(at)
-		isExponentSign := (next == '+' || next == '-') && l.text[at-1]|0x20 == 'e' && classes[l.peek(at+1)] == digit
-		if next != '.' && !isExponentSign {
-			return at
-		}
-		at++
-	}
-}
-
-func (l *lexer) lineEnd(at int) int {
-	length := bytes.IndexAny(l.text[at:], "\r\n")
-	if length < 0 {
-		return len(l.text)
-	}
-	return at + length
-}
-
-// commentEnd reads a comment between /* and */. Those nest.
-func (l *lexer) commentEnd(at int) int {
-	depth := 0
-	for ; at+1 < len(l.text); at++ {
-		switch string(l.text[at : at+2]) {
-		case "/*":
-			depth++
-			at++
-		case "*/":
-			depth--
-			at++
-			if depth == 0 {
-				return at + 1
-			}
-		}
-	}
-	return unclosed
-}
-
 // castEnd passes over casts such as ::date and ::int[], which drivers add to
 // some values and not to others.
 func (l *lexer) castEnd(at int) int {
@@ -275,38 +177,17 @@ func (l *lexer) castEnd(at int) int {
 // addValue makes a hole for a token, or widens the latest hole if both are in
 // one list, one array or the rows of one VALUES.
 func (l *lexer) addValue(start, end int) {
-	const (
-		lead = " \t\r\n+-"
-		glue = lead + ",()"
-	)
-	if l.valueEnd > 0 && (l.arrayDepth > 0 || l.skipBack(start, glue) <= l.valueEnd) {
+	if l.valueEnd > 0 && (l.arrayDepth > 0 || l.skipBack(start, betweenItems) <= l.valueEnd) {
 		l.message.holes[len(l.message.holes)-1].end = uint16(end)
 	} else {
-		l.message.addHole(l.skipBack(start, lead), end, valueHole)
+		l.message.addHole(l.skipBack(start, beforeValue), end, valueHole)
 	}
 	l.valueEnd = end
 }
 
-// peek returns the byte at an offset, or zero past the end.
-func (l *lexer) peek(at int) byte {
-	if at >= len(l.text) {
-		return 0
-	}
-	return l.text[at]
-}
-
-// skip passes over bytes of the given class and of those after it.
-func (l *lexer) skip(at int, least class) int {
-	text := l.text
-	for at < len(text) && classes[text[at]] >= least {
-		at++
-	}
-	return at
-}
-
 // skipBack goes back over bytes of a set, at most to the latest value.
-func (l *lexer) skipBack(at int, set string) int {
-	for at > max(l.start, l.valueEnd) && strings.IndexByte(set, l.text[at-1]) >= 0 {
+func (l *lexer) skipBack(at int, set *byteSet) int {
+	for at > max(l.start, l.valueEnd) && set[l.text[at-1]] {
 		at--
 	}
 	return at

@@ -20,6 +20,8 @@ type template string
 const (
 	typeSize        = 1
 	pieceHeaderSize = 2
+	// shortenedSize is the text that a template has room for with any number of holes.
+	shortenedSize = MaxTemplate - typeSize - pieceHeaderSize*(maxHoles+1)
 )
 
 func pieceHeader(length int, hole holeKind) [pieceHeaderSize]byte {
@@ -101,6 +103,15 @@ func (m *cutMessage) has(t template) bool {
 	return true
 }
 
+// isWhole reports whether a template has no hole, and is just this message.
+func (t template) isWhole(typ byte, body []byte) bool {
+	if len(t) != typeSize+pieceHeaderSize+len(body) || t[0] != typ {
+		return false
+	}
+	text, hole, _ := nextPiece(t[typeSize:])
+	return hole == noHole && text == string(body)
+}
+
 // addHole marks a value that lies after all earlier ones. When the holes run
 // out the last one grows, so that no value is left in the template.
 func (m *cutMessage) addHole(start, end int, kind holeKind) {
@@ -113,10 +124,10 @@ func (m *cutMessage) addHole(start, end int, kind holeKind) {
 
 // shorten makes a value of whatever does not fit in a template.
 func (m *cutMessage) shorten() {
-	if m.templateSize() <= MaxTemplate {
+	if len(m.body) <= shortenedSize || m.templateSize() <= MaxTemplate {
 		return
 	}
-	room := MaxTemplate - typeSize - pieceHeaderSize*(maxHoles+1)
+	room := shortenedSize
 	start := 0
 	for i := 0; ; i++ {
 		text, _ := m.piece(i)

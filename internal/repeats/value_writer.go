@@ -28,10 +28,11 @@ func (w *bitWriter) writeValue(c context, value, above []byte) {
 		w.writeInteger(c, value, above)
 		return
 	}
-	start := *w
+	size, pending, count := len(w.out), w.pending, w.count
+	limit := w.position() + 8*len(value) + rawOverhead
 	w.writeSpelled(c, value, above)
-	if w.position()-start.position() > 8*len(value)+rawOverhead {
-		*w = start
+	if w.position() > limit {
+		*w = bitWriter{w.out[:size], pending, count}
 		w.writeSymbol(c, symbolRaw)
 		w.writeNumber(len(value))
 		w.writeBytes(value)

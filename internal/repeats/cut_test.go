@@ -1,0 +1,135 @@
+package repeats
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/pgpress/pgpress/internal/wire"
+)
+
+// outline returns the text of a message's template, with ? for each hole.
+func outline(e *Encoder, typ byte, body []byte) string {
+	m := e.cut(typ, body)
+	var pieces []string
+	for i := range len(m.holes) + 1 {
+		text, _ := m.piece(i)
+		pieces = append(pieces, string(text))
+	}
+	return strings.Join(pieces, "?")
+}
+
+func sqlOutline(e *Encoder, sql string) string {
+	return strings.TrimSuffix(outline(e, wire.Query, []byte(sql+"\x00")), "\x00")
+}
+
+func TestTemplatesOfSQL(t *testing.T) {
+	for _, c := range []struct{ sql, want string }{
+		{`SELECT a1, t2.b_3, "c 4", d$5, $6 FROM é7`, `SELECT a1, t2.b_3, "c 4", d$5, $6 FROM é7`},
+		{`SELECT "it's", "a""--" FROM t`, `SELECT "it's", "a""--" FROM t`},
+		{`SELECT nullif(a, b), truest, a - b, a / b, c[i]`, `SELECT nullif(a, b), truest, a - b, a / b, c[i]`},
+		{`SELECT U&"d\0061ta", date'2026-01-01'`, `SELECT U&"d\0061ta", date?`},
+		{`WHERE a = 1 AND b=-2.5e-7 OR c > .5 LIMIT 0x1F`, `WHERE a =? AND b=? OR c >? LIMIT?`},
+		{`WHERE a = 'it''s' AND b = E'\'x\\' AND c = 'C:\' OR d`, `WHERE a =? AND b =? AND c =? OR d`},
+		{`WHERE a = U&'\0061' OR b = B'01' OR c = x'ff' OR d = N'e'`, `WHERE a =? OR b =? OR c =? OR d =?`},
+		{`WHERE a = $$'$$ AND b = $x1$ $$ $x $x1$ AND c`, `WHERE a =? AND b =? AND c`},
+		{`WHERE a = true AND b IS NULL AND c = False`, `WHERE a =? AND b IS? AND c =?`},
+		{"SELECT /* a /* ' */ b */ c -- it's\nFROM t --", "SELECT? c?\nFROM t?"},
+		{`SET a = '2026-01-01'::date, b = ARRAY[[1],[2]]::int[], c = d::text`, `SET a =?, b =?, c = d::text`},
+		{`WHERE a IN (1, 2, 'x') AND b IN ($1,$2, $3) AND f($4, $5)`, `WHERE a IN (?) AND b IN (?) AND f($4, $5)`},
+		{`VALUES (1, 'a', DEFAULT), (-2, NULL, 3) RETURNING id`, `VALUES (?) RETURNING id`},
+		// With standard_conforming_strings off.
+		{`SET a = 'it\'s secret' WHERE b`, `SET a =? WHERE b`},
+		{`SET a = 'dogs\' bowls', b = 'cats\' toys'`, `SET a =?, b =?`},
+		// No SQL.
+		{`SELECT 'secret`, `?`},
+		{`SELECT "secret`, `?`},
+		{`SELECT /* secret`, `?`},
+		{`SELECT $a$ secret`, `?`},
+		{`\copy secret`, `?`},
+	} {
+		if got := sqlOutline(&Encoder{FromClient: true}, c.sql); got != c.want {
+			t.Errorf("%s\n got %s\nwant %s", c.sql, got, c.want)
+		}
+	}
+}
+
+func TestTemplatesOfOtherMessages(t *testing.T) {
+	client := &Encoder{FromClient: true}
+	keeper := &Encoder{FromClient: true, KeepStatementNames: true}
+	bind := &pgproto3.Bind{
+		DestinationPortal: "C_7", PreparedStatement: "stmtcache_abc123",
+		ParameterFormatCodes: []int16{1}, Parameters: [][]byte{{1, 2}, nil}, ResultFormatCodes: []int16{1},
+	}
+	for _, c := range []struct {
+		encoder *Encoder
+		message pgproto3.Message
+		want    string
+	}{
+		{client, &pgproto3.Parse{Query: "SELECT $1"}, "\x00SELECT $1\x00\x00\x00"},
+		{client, &pgproto3.Parse{Name: "S_1", Query: "LIMIT 5", ParameterOIDs: []uint32{21}}, "S_?\x00LIMIT?\x00\x00\x01?"},
+		{client, bind, "C_?\x00stmtcache_?\x00??\x00\x01\x00\x01"},
+		{keeper, bind, "C_?\x00stmtcache_abc123\x00??\x00\x01\x00\x01"},
+		{client, &pgproto3.Describe{ObjectType: 'S', Name: "__asyncpg_stmt_1f__"}, "S__asyncpg_stmt_?\x00"},
+		{client, &pgproto3.Close{ObjectType: 'P', Name: "x7k2"}, "P?\x00"},
+		{client, &pgproto3.Execute{}, "\x00\x00\x00\x00\x00"},
+		{client, &pgproto3.CopyFail{Message: "secret"}, "?"},
+		{&Encoder{}, &pgproto3.CommandComplete{CommandTag: []byte("INSERT 0 12")}, "INSERT ?\x00"},
+		{&Encoder{}, &pgproto3.ParameterDescription{ParameterOIDs: []uint32{21}}, "?"},
+	} {
+		encoded, err := c.message.Encode(nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := outline(c.encoder, encoded[0], encoded[wire.HeaderSize:]); got != c.want {
+			t.Errorf("%T: got %q, want %q", c.message, got, c.want)
+		}
+	}
+}
+
+func TestNoValueStaysInATemplateThatIsFull(t *testing.T) {
+	for _, sql := range []string{
+		"INSERT INTO t VALUES " + strings.Repeat("(now(), 'secret'), ", 2*maxHoles) + "RETURNING id",
+		strings.Repeat(strings.Repeat("name ", 200)+"'secret' ", 30),
+	} {
+		e := &Encoder{FromClient: true}
+		if got := sqlOutline(e, sql); strings.Contains(got, "secret") {
+			t.Errorf("the template of %.40s... has a literal", sql)
+		}
+		if holes, size := len(e.message.holes), e.message.templateSize(); holes > maxHoles || size > MaxTemplate {
+			t.Errorf("the template of %.40s... has %d holes and %d bytes", sql, holes, size)
+		}
+	}
+}
+
+func TestAKnownBeginningDoesNotChangeTheCut(t *testing.T) {
+	tokens := []string{" ", " ", " ", "a", "e", "u", "&", "'", `"`, "$", "1", ".", "-", "/", "*", " in (", ",", "array", "[", "]", "::", `\`}
+	random := rand.New(rand.NewPCG(1, 1))
+	text := func() (s string) {
+		for range random.IntN(6) {
+			s += tokens[random.IntN(len(tokens))]
+		}
+		return s
+	}
+	shortcuts := 0
+	for range 50_000 {
+		shared := text()
+		second := []byte(shared + text() + "\x00")
+		primed := &Encoder{FromClient: true}
+		primed.Append(nil, wire.Append(nil, wire.Query, []byte(shared+text()+"\x00")))
+		got := primed.cut(wire.Query, second)
+		want := (&Encoder{FromClient: true}).cut(wire.Query, second)
+		if !slices.Equal(got.holes, want.holes) {
+			t.Fatalf("after %q, %q has the holes %v, want %v", primed.table.at(0), second, got.holes, want.holes)
+		}
+		if got.knownSQL(primed.table.at(0)) > 0 {
+			shortcuts++
+		}
+	}
+	if shortcuts < 100 {
+		t.Errorf("only %d texts took the short cut", shortcuts)
+	}
+}
