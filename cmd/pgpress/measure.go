@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"strings"
@@ -39,21 +40,28 @@ libpq's environment and password file give the rest.`,
 func (f *measureFlags) run(cmd *cobra.Command, args []string) error {
 	if len(args) > 1 {
 		return errors.New("measure takes one CONNINFO: put it in quotes, and the SQL too")
-	} else if len(f.statements) != 1 {
+	}
+	if len(f.statements) != 1 {
 		return errors.New(`give one statement to measure, as in -c "SELECT * FROM orders"`)
 	}
-	cfg, err := measure.ParseConninfo(strings.Join(args, ""))
+	database, err := measure.ParseConninfo(strings.Join(args, ""))
 	if err != nil {
 		return err
+	}
+	warnOfIgnored(cmd.ErrOrStderr(), database.Ignored)
+	if database.PassfileWarning != nil {
+		fmt.Fprintln(cmd.ErrOrStderr(), "pgpress: warning:", database.PassfileWarning)
 	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
 	progress := newProgressLine(cmd.ErrOrStderr())
-	report, err := measure.Query(ctx, cfg, f.statements[0], progress.show)
-	if progress.clear(); err != nil {
+	report, err := measure.Query(ctx, database, f.statements[0], progress.show)
+	progress.clear()
+	if err != nil {
 		return err
-	} else if f.json {
+	}
+	if f.json {
 		return report.WriteJSON(cmd.OutOrStdout())
 	}
 	return report.WriteTable(cmd.OutOrStdout())

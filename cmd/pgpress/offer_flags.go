@@ -7,6 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgpress/pgpress/cmd/pgpress/internal/proxy"
+	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"
 )
 
@@ -18,22 +20,56 @@ func (f *offerFlags) register(cmd *cobra.Command) {
 	flags.StringVarP(&f.mode, "compression", "Z", "",
 		"`MODE` is off, prefer, or a method to require: zstd, lz4 or gzip, perhaps with a level, as in zstd:5 (default $PGCOMPRESSION, or prefer)")
 	flags.StringVar(&f.level, "compression-level", "", "use level `N` of the method")
-	flags.StringVar(&f.format, "format", "", "wire `FORMAT`: data or messages (default: what suits the method)")
+	flags.StringVar(&f.format, "format", "", "wire `FORMAT`: data or messages (default: data for zstd, otherwise messages)")
 	flags.StringVar(&f.columns, "columns", "", "compress rows column by column, if pgpress is at the other end; `BOOL` is on or off")
 	flags.Lookup("columns").NoOptDefVal = "on"
 	flags.StringVar(&f.scope, "scope", "", "`SCOPE` is rows, or all to compress every message, if the server has pgpress.allow_scope_all=on (default rows)")
 }
 
-// apply sets the Offer of cfg, whose Upstream is set. The flags override the
-// upstream's connection string, and that overrides PGCOMPRESSION.
-func (f *offerFlags) apply(cfg *proxy.Config) (err error) {
-	keywords := maps.Clone(cfg.Upstream.Keywords)
-	for keyword, value := range map[string]string{
-		"compression": f.mode, "compression_level": f.level, "compression_format": f.format,
-		"compression_columns": f.columns, "compression_scope": f.scope,
-	} {
-		keywords[keyword] = cmp.Or(value, keywords[keyword])
+// apply sets the Offer and FallbackOffer of cfg, whose Upstream is set. The flags
+// override the upstream's connection string, and that overrides PGCOMPRESSION.
+func (f *offerFlags) apply(cfg *proxy.Config) error {
+	flags := map[string]string{
+		"compression":         f.mode,
+		"compression_level":   f.level,
+		"compression_format":  f.format,
+		"compression_columns": f.columns,
+		"compression_scope":   f.scope,
 	}
-	cfg.Offer, err = new(pgwire.ClientConfig).Resolve(keywords)
-	return err
+	keywords := maps.Clone(cfg.Upstream.Keywords)
+	for keyword, flag := range flags {
+		keywords[keyword] = cmp.Or(flag, keywords[keyword])
+	}
+	choseColumns := keywords["compression_columns"] != "" // Resolve takes the keyword out.
+	offer, err := new(pgwire.ClientConfig).Resolve(keywords)
+	if err != nil {
+		return err
+	}
+	cfg.Offer = offer
+	if requiresZstdLevel(offer) {
+		cfg.Offer = inCompressedData(offer, choseColumns)
+		cfg.FallbackOffer = &negotiate.Offer{Mode: negotiate.Require, Method: offer.Method, Format: negotiate.CompressedMessages}
+	}
+	return nil
+}
+
+// requiresZstdLevel reports whether the offer is for a level that both formats
+// can carry, and leaves the format open.
+func requiresZstdLevel(offer negotiate.Offer) bool {
+	method := offer.Method
+	return offer.Mode == negotiate.Require && offer.Format == negotiate.NoFormat &&
+		method.Algorithm == compress.Zstd && method.Level != 0 && !method.Long
+}
+
+// inCompressedData moves a required level out of CompressedMessages, which is the
+// library's choice for it but does not compress uploads. Naming the format would
+// turn off the default extensions. Naming those selects the format as well.
+func inCompressedData(offer negotiate.Offer, choseColumns bool) negotiate.Offer {
+	if !choseColumns {
+		offer.Columns = true
+	}
+	if offer.Extensions == (negotiate.Extensions{}) {
+		offer.Format = negotiate.CompressedData
+	}
+	return offer
 }

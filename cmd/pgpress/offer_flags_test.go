@@ -31,3 +31,35 @@ func TestOfferPrecedence(t *testing.T) {
 		}
 	}
 }
+
+func TestLevelOfZstdKeepsCompressedData(t *testing.T) {
+	for _, c := range []struct {
+		variable, upstream string
+		flags              offerFlags
+		data, columns      bool
+	}{
+		{flags: offerFlags{mode: "zstd:9"}, data: true, columns: true},
+		{flags: offerFlags{mode: "zstd", level: "6"}, data: true, columns: true},
+		{upstream: "compression=zstd:9", data: true, columns: true},
+		{upstream: "compression=zstd compression_level=-1", data: true, columns: true},
+		{variable: "zstd:9", data: true, columns: true},
+		{flags: offerFlags{mode: "zstd:9", columns: "off"}, data: true},
+		{flags: offerFlags{mode: "zstd:9", format: "messages"}},
+		{flags: offerFlags{mode: "zstd:level=9,long"}},
+		{flags: offerFlags{mode: "lz4:9"}},
+	} {
+		t.Setenv("PGCOMPRESSION", c.variable)
+		upstream, err := proxy.ParseUpstream("host=db " + c.upstream)
+		if err != nil {
+			t.Fatal(err)
+		}
+		cfg := proxy.Config{Upstream: upstream}
+		if err := c.flags.apply(&cfg); err != nil {
+			t.Fatal(err)
+		}
+		_, data := cfg.Offer.Parameters()["_pq_.compression"]
+		if data != c.data || cfg.Offer.Columns != c.columns || (cfg.FallbackOffer != nil) != c.data {
+			t.Errorf("%+v gives %+v, and then %+v", c, cfg.Offer, cfg.FallbackOffer)
+		}
+	}
+}

@@ -67,7 +67,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	socket, err := launch.Listen(cfg.Upstream.Info)
+	socket, err := listenForCommand(cfg.Upstream, out.stderr)
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,9 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	child.Stderr = cmd.ErrOrStderr()
 
 	p := proxy.New(cfg)
-	go func() { _ = p.Serve(socket) }() // It outlasts every error but the socket's removal.
+	for _, ln := range socket.Listeners {
+		go func() { _ = p.Serve(ln) }() // It outlasts every error but the socket's removal.
+	}
 	status, err := launch.Run(child)
 	if err := socket.Remove(); err != nil {
 		out.warn(err.Error())

@@ -63,7 +63,7 @@ func warnOfRisks(cfg proxy.Config) {
 	if cfg.AllowTrust {
 		cfg.Logger.Warn("--allow-trust: whoever reaches this proxy gets every login that pg_hba.conf grants it without a password")
 	}
-	if unused := cfg.Upstream.Unused(); unused != nil {
-		cfg.Logger.Warn("these options of the upstream have no effect here: give them to the clients", zap.Strings("options", unused))
+	if unused := cfg.Upstream.Unused(cfg.Role); unused != nil {
+		cfg.Logger.Warn("these options of the upstream have no effect here; those for a login belong to the clients", zap.Strings("options", unused))
 	}
 }

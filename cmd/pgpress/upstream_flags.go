@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pgpress/pgpress/cmd/pgpress/internal/conninfo"
+	"github.com/pgpress/pgpress/cmd/pgpress/internal/launch"
 	"github.com/pgpress/pgpress/cmd/pgpress/internal/proxy"
 )
 
@@ -22,7 +26,8 @@ type upstreamFlags struct {
 }
 
 func (f *upstreamFlags) register(cmd *cobra.Command) {
-	f.dialTimeout, f.keepAlive = duration(proxy.DefaultDialTimeout), duration(proxy.DefaultKeepAlive)
+	f.dialTimeout = duration(proxy.DefaultDialTimeout)
+	f.keepAlive = duration(proxy.DefaultKeepAlive)
 	flags := cmd.Flags()
 	flags.StringVar(&f.address, "upstream", "", "`ADDR` to connect to: host:port, a Unix socket, or a libpq connection string or URL")
 	flags.Var(&f.dialTimeout, "dial-timeout", "time to reach one upstream host, TLS included")
@@ -36,9 +41,30 @@ func (f *upstreamFlags) apply(cfg *proxy.Config) (err error) {
 	if f.dialTimeout == 0 {
 		return errors.New("--dial-timeout must be above 0")
 	}
-	cfg.DialTimeout, cfg.KeepAlive = time.Duration(f.dialTimeout), cmp.Or(time.Duration(f.keepAlive), -1)
-	if cfg.Upstream, err = proxy.ParseUpstream(f.address); err != nil {
+	cfg.DialTimeout = time.Duration(f.dialTimeout)
+	cfg.KeepAlive = cmp.Or(time.Duration(f.keepAlive), -1) // In a Config, negative is off.
+	cfg.Upstream, err = proxy.ParseUpstream(f.address)
+	if err != nil {
 		return fmt.Errorf("cannot use the upstream: %w", err)
 	}
 	return nil
+}
+
+// listenForCommand opens the socket for run's command. It leaves to the upstream
+// what no environment variable can tell the command.
+func listenForCommand(upstream *proxy.Upstream, stderr io.Writer) (*launch.Socket, error) {
+	socket, err := launch.Listen(upstream.Info)
+	if err != nil {
+		return nil, err
+	}
+	warnOfIgnored(stderr, upstream.Keywords.Ignored(conninfo.Run))
+	upstream.Routes = socket.Routes
+	upstream.Replication = upstream.Keywords.Get("replication")
+	return socket, nil
+}
+
+func warnOfIgnored(stderr io.Writer, keywords []string) {
+	if len(keywords) > 0 {
+		fmt.Fprintln(stderr, "pgpress: warning: these connection options have no effect here:", strings.Join(keywords, ", "))
+	}
 }

@@ -25,7 +25,8 @@ var (
 )
 
 func parseAddress(text string) (Keywords, error) {
-	switch port := strings.TrimPrefix(text, ":"); {
+	port := strings.TrimPrefix(text, ":")
+	switch {
 	case text == "", keywordValue.MatchString(text):
 		return parsePairs(text)
 	case isPath(text):
@@ -37,18 +38,22 @@ func parseAddress(text string) (Keywords, error) {
 	case strings.Contains(text, "://"):
 		return parseURL(text)
 	}
-	if text = strings.ReplaceAll(text, ", ", ","); strings.ContainsAny(text, " \t\r\n") {
+	hosts := strings.ReplaceAll(text, ", ", ",")
+	if strings.ContainsAny(hosts, " \t\r\n") {
 		return nil, errors.New("expected host:port, a socket's path, a connection string or a URL")
 	}
-	return parseURL("postgres://" + text)
+	return parseURL("postgres://" + hosts)
 }
 
 func parseSocket(path string) (Keywords, error) {
 	path, err := filepath.Abs(path)
-	if port, ok := strings.CutPrefix(filepath.Base(path), socketPrefix); ok && digits.MatchString(port) {
-		return Keywords{"host": filepath.Dir(path), "port": port}, err
+	if err != nil {
+		return nil, err
 	}
-	return Keywords{"host": path}, err
+	if port, ok := strings.CutPrefix(filepath.Base(path), socketPrefix); ok && digits.MatchString(port) {
+		return Keywords{"host": filepath.Dir(path), "port": port}, nil
+	}
+	return Keywords{"host": path}, nil
 }
 
 // ListenAddress reads host:port, a host with the default port, a port of
@@ -56,19 +61,22 @@ func parseSocket(path string) (Keywords, error) {
 // and "" mean every interface.
 func ListenAddress(text string, defaultPort int) (network, address string, err error) {
 	text = strings.TrimSpace(text)
-	host, port := strings.Trim(text, "[]"), strconv.Itoa(defaultPort)
+	host := strings.Trim(text, "[]")
+	port := strconv.Itoa(defaultPort)
 	switch {
 	case isPath(text):
 		if info, err := os.Stat(text); err == nil && info.IsDir() {
-			text = filepath.Join(text, socketPrefix+port)
+			text = SocketPath(text, port)
 		}
 		return "unix", text, nil
 	case text == "":
 		host = loopback
 	case digits.MatchString(text):
-		host, port = loopback, text
+		host = loopback
+		port = text
 	case strings.Contains(text, ":") && !isIP(host):
-		if host, port, err = net.SplitHostPort(text); err != nil {
+		host, port, err = net.SplitHostPort(text)
+		if err != nil {
 			return "", "", err
 		}
 	}

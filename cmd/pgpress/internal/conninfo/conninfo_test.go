@@ -11,13 +11,12 @@ import (
 	"github.com/pgpress/pgpress/internal/testkit/pgtest"
 )
 
-// No test here dials.
-
 // setUp leaves of libpq's variables only those given, as NAME=value, and moves
 // into a new home that has the given files.
 func setUp(t *testing.T, files map[string]string, env ...string) {
 	for _, entry := range os.Environ() {
-		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "PG") {
+		name, _, _ := strings.Cut(entry, "=")
+		if strings.HasPrefix(name, "PG") {
 			t.Setenv(name, "") // restores it afterwards
 			pgtest.Check(t, os.Unsetenv(name))
 		}
@@ -33,18 +32,21 @@ func setUp(t *testing.T, files map[string]string, env ...string) {
 	}
 }
 
-// outcome gives the database and the ways to connect, or the error.
+// outcome gives the database and the attempts to connect, or the error.
 func outcome(text string) string {
 	info, err := Parse(text)
 	if err != nil {
 		return err.Error()
 	}
-	words := []string{info.Config.Database + ":"}
-	for _, way := range info.Hosts[0].Ways {
-		if way == nil {
+	if err := info.Keywords.Check(Connect); err != nil {
+		return err.Error()
+	}
+	words := []string{info.Keywords.Get("dbname") + ":"}
+	for _, attempt := range info.Hosts[0].TLSAttempts {
+		if attempt == nil {
 			words = append(words, "clear")
 		} else {
-			words = append(words, tls.VersionName(way.MinVersion)+" to "+tls.VersionName(way.MaxVersion))
+			words = append(words, tls.VersionName(attempt.MinVersion)+" to "+tls.VersionName(attempt.MaxVersion))
 		}
 	}
 	return strings.Join(words, " ") + "."

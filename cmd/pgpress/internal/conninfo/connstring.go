@@ -1,7 +1,6 @@
 package conninfo
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -12,14 +11,22 @@ import (
 // pgconn can read both kinds of string, but does not tell which keywords they
 // held. A service may fill in only the others.
 
+const (
+	quotedValue = `'((?:\\.|[^'\\])*)'`
+	bareValue   = `((?:\\.|[^\s'\\])(?:\\.|[^\s\\])*)`
+
+	urlLogin    = `(?:([^:@/]*)(?::([^@/]*))?@)?` // user:password@
+	urlHosts    = `([^/?]*)`                      // net/url refuses a list of hosts.
+	urlDatabase = `(?:/([^?]*))?`
+	urlQuery    = `(?:\?(.*))?`
+)
+
 var (
 	keywordForm = regexp.MustCompile(`^[\w.]+$`)
-	pairForm    = regexp.MustCompile(`(?s)^([\w.]+)\s*=\s*(?:'((?:\\.|[^'\\])*)'|((?:\\.|[^\s'\\])(?:\\.|[^\s\\])*)|$)\s*`)
-	// net/url refuses a list of hosts.
-	urlForm  = regexp.MustCompile(`(?s)^postgres(?:ql)?://(?:([^:@/]*)(?::([^@/]*))?@)?([^/?]*)(?:/([^?]*))?(?:\?(.*))?$`)
-	hostForm = regexp.MustCompile(`(?s)^(?:\[(.+)\]|([^:\[][^:]*))?(?::(.*))?$`)
+	pairForm    = regexp.MustCompile(`(?s)^([\w.]+)\s*=\s*(?:` + quotedValue + `|` + bareValue + `|$)\s*`)
+	urlForm     = regexp.MustCompile(`(?s)^postgres(?:ql)?://` + urlLogin + urlHosts + urlDatabase + urlQuery + `$`)
+	hostForm    = regexp.MustCompile(`(?s)^(?:\[(.+)\]|([^:\[][^:]*))?(?::(.*))?$`) // [IPv6]:port or name:port
 
-	escape   = strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace
 	unescape = strings.NewReplacer(`\\`, `\`, `\`, ``).Replace
 )
 
@@ -31,8 +38,10 @@ func parsePairs(text string) (Keywords, error) {
 			return nil, fmt.Errorf("expected keyword=value at byte %d of the connection string; a value with spaces needs a pair of single quotes",
 				len(text)-len(rest)+1)
 		}
-		keyword, value := canonical(match[1], unescape(match[2]+match[3]))
-		k[keyword], rest = value, rest[len(match[0]):]
+		quoted, bare := match[2], match[3]
+		keyword, value := canonical(match[1], unescape(quoted+bare))
+		k[keyword] = value
+		rest = rest[len(match[0]):]
 	}
 	return k, nil
 }
@@ -43,20 +52,36 @@ func parseURL(text string) (Keywords, error) {
 		return nil, errors.New("a URL must begin with postgres:// or postgresql://")
 	}
 	hosts, ports, err := splitHosts(match[3])
+	if err != nil {
+		return nil, err
+	}
 	k := Keywords{}
-	for keyword, encoded := range map[string]string{"user": match[1], "password": match[2], "host": hosts, "port": ports, "dbname": match[4]} {
-		if encoded != "" {
-			err = cmp.Or(err, k.setEncoded(keyword, encoded))
+	parts := map[string]string{"user": match[1], "password": match[2], "host": hosts, "port": ports, "dbname": match[4]}
+	for keyword, encoded := range parts {
+		if encoded == "" {
+			continue
+		}
+		if err := k.setEncoded(keyword, encoded); err != nil {
+			return nil, err
 		}
 	}
-	for parameter := range strings.FieldsFuncSeq(match[5], func(r rune) bool { return r == '&' }) {
+	return k, k.setQuery(match[5])
+}
+
+func (k Keywords) setQuery(query string) error {
+	for parameter := range strings.SplitSeq(query, "&") {
+		if parameter == "" {
+			continue
+		}
 		keyword, encoded, ok := strings.Cut(parameter, "=")
 		if !ok || !keywordForm.MatchString(keyword) {
-			return nil, errors.New("a URL's parameters must be keyword=value, joined by &")
+			return errors.New("a URL's parameters must be keyword=value, joined by &")
 		}
-		err = cmp.Or(err, k.setEncoded(keyword, encoded))
+		if err := k.setEncoded(keyword, encoded); err != nil {
+			return err
+		}
 	}
-	return k, err
+	return nil
 }
 
 // splitHosts turns a:1,b:2 into a,b and 1,2.
@@ -67,17 +92,18 @@ func splitHosts(list string) (hosts, ports string, err error) {
 		if match == nil {
 			return "", "", errors.New("expected an IPv6 address in brackets, as in [::1]:5432")
 		}
-		names, numbers = append(names, match[1]+match[2]), append(numbers, match[3])
+		names = append(names, match[1]+match[2])
+		numbers = append(numbers, match[3])
 	}
 	return strings.Join(names, ","), strings.Join(numbers, ","), nil
 }
 
-func (k Keywords) setEncoded(keyword, encoded string) error {
-	value, err := url.PathUnescape(strings.Trim(encoded, " "))
+func (k Keywords) setEncoded(spelling, encoded string) error {
+	text, err := url.PathUnescape(strings.Trim(encoded, " "))
 	if err != nil {
-		return fmt.Errorf("the URL's %s has a %% that is no escape; write %%25", keyword)
+		return fmt.Errorf("the URL's %s has a %% that is no escape; write %%25", spelling)
 	}
-	keyword, value = canonical(keyword, value)
+	keyword, value := canonical(spelling, text)
 	k[keyword] = value
 	return nil
 }

@@ -1,59 +1,132 @@
 package conninfo
 
 import (
+	"cmp"
+	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"net"
+	"path/filepath"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/jackc/pgx/v5/pgconn"
 )
+
+const standardPort = "5432"
 
 // A Host is one of the servers to try.
 type Host struct {
 	Name, Port       string // as the password file has them
 	Network, Address string // to dial
-	// Ways are sslmode's one or two ways to connect, in order. Nil is in the clear.
-	Ways []*tls.Config
-	// Config is that of the Info. It alone has the client certificate for the Ways.
-	Config *pgconn.Config
+	// TLSAttempts are the one or two attempts that sslmode asks for, in order.
+	// A nil attempt is in the clear.
+	TLSAttempts []*tls.Config
 }
 
-// hostsOf regroups pgconn's flat list of attempts.
-func hostsOf(config *pgconn.Config) []*Host {
-	first := &pgconn.FallbackConfig{Host: config.Host, Port: config.Port, TLSConfig: config.TLSConfig}
+// hosts pairs up the lists in host, hostaddr and port.
+func (k Keywords) hosts() ([]*Host, error) {
+	names := strings.Split(cmp.Or(k.Get("host"), k.Get("hostaddr")), ",")
+	ips := make([]string, len(names))
+	if list := k.Get("hostaddr"); list != "" {
+		ips = strings.Split(list, ",")
+	}
+	if len(ips) != len(names) {
+		return nil, fmt.Errorf("could not match %d host names to %d hostaddr values", len(names), len(ips))
+	}
+	ports := strings.Split(k.Get("port"), ",")
+	if len(ports) == 1 {
+		ports = slices.Repeat(ports, len(names))
+	}
+	if len(ports) != len(names) {
+		return nil, fmt.Errorf("could not match %d port numbers to %d hosts", len(ports), len(names))
+	}
 	var hosts []*Host
-	var last *Host
-	for _, attempt := range append([]*pgconn.FallbackConfig{first}, config.Fallbacks...) {
-		network, address := pgconn.NetworkAddress(attempt.Host, attempt.Port)
-		isOtherWay := last != nil && last.Address == address && len(last.Ways) == 1 && (last.Ways[0] == nil) != (attempt.TLSConfig == nil)
-		if !isOtherWay {
-			last = &Host{Name: attempt.Host, Port: strconv.Itoa(int(attempt.Port)), Network: network, Address: address, Config: config}
-			hosts = append(hosts, last)
+	for i, name := range names {
+		h, err := newHost(name, ips[i], cmp.Or(ports[i], standardPort))
+		if err != nil {
+			return nil, err
 		}
-		last.Ways = append(last.Ways, attempt.TLSConfig)
+		hosts = append(hosts, h)
 	}
-	return hosts
+	return hosts, nil
 }
 
-// redirect dials hostaddr in place of the hosts' names, which TLS still verifies.
-func (info *Info) redirect() error {
-	hostaddr := info.Keywords.Get("hostaddr")
-	if hostaddr == "" {
-		return nil
+// newHost dials the IP address, if there is one, in place of the name. TLS still verifies the name.
+func newHost(name, ip, port string) (*Host, error) {
+	number, err := parseInteger(port)
+	if err != nil || number < 1 || number > math.MaxUint16 {
+		// In a URL with a stray slash, the "port" is part of the password.
+		return nil, errors.New("invalid port: use a number from 1 to 65535")
 	}
-	addresses := strings.Split(hostaddr, ",")
-	if len(addresses) != len(info.Hosts) {
-		return fmt.Errorf("could not match %d host names to %d hostaddr values", len(info.Hosts), len(addresses))
+	if ip != "" && !isIP(ip) {
+		return nil, fmt.Errorf("hostaddr %q must be an IP address", ip)
 	}
-	for i, h := range info.Hosts {
-		if addresses[i] == "" {
-			continue
-		} else if h.Network != "tcp" || !isIP(addresses[i]) {
-			return fmt.Errorf("hostaddr %q must be the IP address of a TCP host", addresses[i])
+	if ip != "" && (name == "" || isSocketDirectory(name)) {
+		name = ip
+	}
+	h := &Host{Name: cmp.Or(name, defaultHost()), Port: strconv.Itoa(number)}
+	if isSocketDirectory(h.Name) {
+		h.Network = "unix"
+		h.Address = SocketPath(h.Name, h.Port)
+	} else {
+		h.Network = "tcp"
+		h.Address = net.JoinHostPort(cmp.Or(ip, h.Name), h.Port)
+	}
+	return h, nil
+}
+
+func isSocketDirectory(name string) bool { return filepath.IsAbs(name) || strings.HasPrefix(name, "/") }
+
+// SocketPath returns the socket that libpq looks for in a directory.
+func SocketPath(dir, port string) string { return filepath.Join(dir, socketPrefix+port) }
+
+// defaultHost guesses the directory that is built into libpq.
+func defaultHost() string {
+	for _, dir := range []string{"/var/run/postgresql", "/private/tmp", "/tmp"} {
+		if runtime.GOOS != "windows" && exists(dir) {
+			return dir
 		}
-		h.Address = net.JoinHostPort(addresses[i], h.Port)
 	}
-	return nil
+	return "localhost"
+}
+
+// PortNumber returns the Port as a number.
+func (h *Host) PortNumber() uint16 {
+	number, _ := strconv.Atoi(h.Port) // newHost wrote it.
+	return uint16(number)
+}
+
+// InOrder returns hosts in the order to try them, which load_balance_hosts decides.
+func (info *Info) InOrder(hosts []*Host) []*Host {
+	if info.Keywords.Get("load_balance_hosts") != "random" {
+		return hosts
+	}
+	var shuffled []*Host
+	for _, i := range rand.Perm(len(hosts)) {
+		shuffled = append(shuffled, hosts[i])
+	}
+	return shuffled
+}
+
+// Resolve returns a copy of the Host for each of its IP addresses.
+func (h *Host) Resolve(ctx context.Context) ([]*Host, error) {
+	if h.Network != "tcp" {
+		return []*Host{h}, nil
+	}
+	name, _, _ := net.SplitHostPort(h.Address) // newHost joined them.
+	ips, err := net.DefaultResolver.LookupHost(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	var resolved []*Host
+	for _, ip := range ips {
+		one := *h
+		one.Address = net.JoinHostPort(ip, h.Port)
+		resolved = append(resolved, &one)
+	}
+	return resolved, nil
 }

@@ -9,26 +9,25 @@ import (
 	"strings"
 )
 
-// addService fills in what the connection string has left open. Unlike pgconn,
-// libpq takes the first section of a name and the first value of a keyword, and
-// looks at no other section.
+// addService fills in what the connection string has left open. As in libpq,
+// the first section of a name and the first value of a keyword count, and no
+// other section is checked.
 func (k Keywords) addService() error {
-	serviceVariable.Lock()
 	name := k.Get("service")
-	serviceVariable.Unlock()
 	if name == "" {
 		return nil
 	}
-	named := k.Get("servicefile")
-	paths := []string{cmp.Or(named, userFile(".pg_service.conf", ".pg_service.conf"))}
+	namedPath := k.Get("servicefile")
+	paths := []string{cmp.Or(namedPath, userFile(".pg_service.conf", ".pg_service.conf"))}
 	if dir := os.Getenv("PGSYSCONFDIR"); dir != "" {
 		paths = append(paths, filepath.Join(dir, "pg_service.conf"))
 	}
 	for _, path := range paths {
-		if path != named && !exists(path) {
+		if path != namedPath && !exists(path) {
 			continue
 		}
-		if found, err := k.addSection(path, name); found || err != nil {
+		found, err := k.addSection(path, name)
+		if found || err != nil {
 			return err
 		}
 	}
@@ -36,12 +35,13 @@ func (k Keywords) addService() error {
 }
 
 func (k Keywords) addSection(path, name string) (found bool, err error) {
-	text, err := os.ReadFile(path)
+	text, err := readText(path)
 	if err != nil {
 		return false, fmt.Errorf("cannot read the service file: %w", err)
 	}
-	for i, line := range strings.Split(string(text), "\n") {
-		switch line = strings.Trim(line, " \t\r\v\f"); {
+	for i, line := range strings.Split(text, "\n") {
+		line = strings.Trim(line, " \t\r\v\f")
+		switch {
 		case !found:
 			found = strings.HasPrefix(line, "["+name+"]")
 		case strings.HasPrefix(line, "["):
@@ -56,13 +56,14 @@ func (k Keywords) addSection(path, name string) (found bool, err error) {
 }
 
 func (k Keywords) addLine(line string) error {
-	keyword, value, ok := strings.Cut(line, "=")
-	if !ok || !keywordForm.MatchString(keyword) {
+	spelling, text, ok := strings.Cut(line, "=")
+	if !ok || !keywordForm.MatchString(spelling) {
 		return errors.New(`expected keyword=value, with no space before the "="`)
-	} else if keyword == "service" {
+	}
+	if spelling == "service" {
 		return errors.New("a service cannot name another")
 	}
-	keyword, value = canonical(keyword, value)
+	keyword, value := canonical(spelling, text)
 	if _, given := k[keyword]; !given {
 		k[keyword] = value
 	}

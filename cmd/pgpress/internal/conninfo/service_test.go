@@ -1,7 +1,6 @@
 package conninfo
 
 import (
-	"os"
 	"strings"
 	"testing"
 )
@@ -15,6 +14,7 @@ func TestServiceFileIsReadAsByLibpq(t *testing.T) {
 		"a remark on the name":  {strings.Replace(shop, "]", "] # prod", 1), "shop" + required},
 		"strays elsewhere":      {"; note\n[shop2]\nstray\ndbname=two\n" + shop + "[other]\nstray", "shop" + required},
 		"spaces and comments":   {strings.ReplaceAll(shop, "\n", " \r\n\r\n # note\r\n\t"), "shop" + required},
+		"a byte order mark":     {"\uFEFF" + shop, "shop" + required},
 		"a value taken as is":   {"[shop]\nhost=db\ndbname='a=b' \\ # c", `'a=b' \ # c` + preferred},
 		"harmless demands":      {shop + "sslcrl=\nssl_min_protocol_version=TLSv1.2", "shop" + required},
 		"a revocation list":     {shop + "sslcrl=list", "sslcrl=list cannot be met"},
@@ -29,9 +29,6 @@ func TestServiceFileIsReadAsByLibpq(t *testing.T) {
 				if got := outcome(text); !strings.HasPrefix(got, c.want) || strings.Contains(got, "secret") {
 					t.Errorf("%q gives %q, want %q", text, got, c.want)
 				}
-			}
-			if os.Getenv("PGSERVICE") != "shop" {
-				t.Error("PGSERVICE is gone, so a reload would miss the service")
 			}
 		})
 	}

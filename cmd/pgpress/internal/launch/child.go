@@ -31,13 +31,16 @@ func Run(cmd *exec.Cmd) (status int, err error) {
 	defer close(signals)
 	defer signal.Stop(signals)
 
-	if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+	err = cmd.Start()
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		return statusNotFound, err
-	} else if err != nil {
+	}
+	if err != nil {
 		return statusNotExecutable, err
 	}
 	go relay(signals, cmd.Process)
-	if err := cmd.Wait(); cmd.ProcessState == nil {
+	err = cmd.Wait()
+	if cmd.ProcessState == nil { // Otherwise the error only repeats the status.
 		return 1, err
 	}
 	if wait, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && wait.Signaled() {

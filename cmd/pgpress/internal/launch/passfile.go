@@ -3,72 +3,42 @@ package launch
 import (
 	"fmt"
 	"os"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/pgpress/pgpress/cmd/pgpress/internal/conninfo"
 )
 
-// matches reports whether the first two fields of an entry are for h.
-func matches(h *conninfo.Host, host, port string) bool {
-	// libpq calls its default socket directory localhost, and we cannot know which that is.
-	isHost := host == "*" || unescape(host) == h.Name || host == "localhost" && filepath.IsAbs(h.Name)
-	return isHost && (port == "*" || unescape(port) == h.Port)
+// passwordsDiffer reports whether the hosts have different entries in the password file.
+func passwordsDiffer(passfile conninfo.Passfile, hosts []*conninfo.Host) bool {
+	first := passfile.Entries(hosts[0])
+	return slices.ContainsFunc(hosts[1:], func(h *conninfo.Host) bool { return !slices.Equal(passfile.Entries(h), first) })
 }
 
-// readdress returns the entries of a password file that are for the upstream,
-// made out to the host instead. The command still picks by database and user.
-func readdress(passfile string, upstream []*conninfo.Host, host string) string {
-	var entries strings.Builder
-	for line := range strings.Lines(passfile) {
-		oldHost, rest := cutField(line)
-		port, rest := cutField(rest)
-		if rest != "" && slices.ContainsFunc(upstream, func(h *conninfo.Host) bool { return matches(h, oldHost, port) }) {
-			fmt.Fprintf(&entries, "%s:*:%s\n", escape(host), strings.TrimRight(rest, "\r\n"))
-		}
-	}
-	return entries.String()
-}
+var escapeField = strings.NewReplacer(`\`, `\\`, `:`, `\:`).Replace
 
-var (
-	escape   = strings.NewReplacer(`\`, `\\`, `:`, `\:`).Replace
-	unescape = strings.NewReplacer(`\\`, `\`, `\`, ``).Replace
-)
-
-func cutField(line string) (field, rest string) {
-	for i := 0; i < len(line); i++ {
-		switch line[i] {
-		case '\\':
-			i++
-		case ':':
-			return line[:i], line[i+1:]
-		}
+// readdress returns a host's lines of the password file, made out to a socket's
+// directory instead. The command still picks by database and user.
+func readdress(passfile conninfo.Passfile, h *conninfo.Host, dir string) string {
+	var lines strings.Builder
+	for _, entry := range passfile.Entries(h) {
+		fmt.Fprintf(&lines, "%s:*:%s\n", escapeField(dir), entry)
 	}
-	return line, ""
-}
-
-// readPassfile returns nothing for a file that libpq would not use. The command
-// then finds the file itself, and warns of its permissions.
-func readPassfile(path string) string {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || runtime.GOOS != "windows" && info.Mode().Perm()&0o077 != 0 {
-		return ""
-	}
-	text, _ := os.ReadFile(path)
-	return string(text)
+	return lines.String()
 }
 
 // writeSecret writes a file that only this user can read, and returns a path
 // that holds while the file is open. Where /proc can stand in for the file's
 // name, it has none, so that not even SIGKILL leaves passwords behind.
 func writeSecret(dir, text string) (file *os.File, path string, err error) {
-	if file, err = os.CreateTemp(dir, "pgpass"); err != nil {
+	file, err = os.CreateTemp(dir, "pgpass")
+	if err != nil {
 		return nil, "", err
 	}
 	path = file.Name()
-	if alias := fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), file.Fd()); sameFile(alias, path) && os.Remove(path) == nil {
+	alias := fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), file.Fd())
+	if sameFile(alias, path) {
+		_ = os.Remove(path) // If it stays, it goes with its directory.
 		path = alias
 	}
 	_, err = file.WriteString(text)

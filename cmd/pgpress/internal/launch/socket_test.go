@@ -4,7 +4,6 @@ package launch
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,7 +24,8 @@ type user struct {
 
 func (u user) listen(t *testing.T, fill *strings.Replacer) (*Socket, *proxy.Upstream, error) {
 	for _, entry := range os.Environ() {
-		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "PG") {
+		name, _, _ := strings.Cut(entry, "=")
+		if strings.HasPrefix(name, "PG") {
 			t.Setenv(name, "") // restores it afterwards
 			pgtest.Check(t, os.Unsetenv(name))
 		}
@@ -52,11 +52,17 @@ func (u user) listen(t *testing.T, fill *strings.Replacer) (*Socket, *proxy.Upst
 
 // psql returns what psql printed, and how many logins came through the socket.
 func (u user) psql(t *testing.T, cluster *pgtest.Cluster, args ...string) (string, int64) {
-	fill := strings.NewReplacer("$PORT", strconv.Itoa(cluster.Port), "$ROOT", cluster.Certificate.CertFile, "$DIR", cluster.Dir)
+	closedPort, err := pgtest.FreePort()
+	pgtest.Check(t, err)
+	fill := strings.NewReplacer("$PORT", strconv.Itoa(cluster.Port), "$CLOSED", strconv.Itoa(closedPort),
+		"$ROOT", cluster.Certificate.CertFile, "$DIR", cluster.Dir)
 	socket, upstream, err := u.listen(t, fill)
 	pgtest.Check(t, err)
+	upstream.Routes = socket.Routes
 	p := proxy.New(proxy.Config{Role: proxy.Connect, Upstream: upstream})
-	go func() { _ = p.Serve(socket) }()
+	for _, ln := range socket.Listeners {
+		go func() { _ = p.Serve(ln) }()
+	}
 
 	cmd := exec.Command(pgtest.Program(t, "psql"), append(args, "-XAtw", "-c",
 		"SELECT current_user, current_database(), ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")...)
@@ -84,6 +90,15 @@ func TestPsqlBehavesAsIfItConnectedDirectly(t *testing.T) {
 		"pgpass for the real host": {user{local, nil, map[string]string{
 			".pgpass": "other:$PORT:*:*:no\n127.0.0.1:1:*:*:no\n127.0.0.1:$PORT:*:bob:no\n127.0.0.1" + entry + "\n*:*:*:*:no",
 		}}, secured},
+		"pgpass for the second host": {user{"127.0.0.1:$CLOSED," + local, nil, map[string]string{
+			".pgpass": "127.0.0.1:$CLOSED:*:*:no\n127.0.0.1" + entry,
+		}}, secured},
+		"pgpass for the first host": {user{local + ",127.0.0.1:$CLOSED", nil, map[string]string{
+			".pgpass": "127.0.0.1:$CLOSED:*:*:no\n127.0.0.1" + entry,
+		}}, secured},
+		"pgpass only for the host that is down": {user{"127.0.0.1:$CLOSED," + local, nil, map[string]string{
+			".pgpass": `127.0.0.1:$CLOSED:*:*:se\:cret`,
+		}}, "no password supplied"},
 		"pgpass for another host": {user{local, nil, map[string]string{".pgpass": "other" + entry}}, "no password supplied"},
 		"pgpass for a socket":     {user{"$DIR/.s.PGSQL.$PORT", nil, map[string]string{".pgpass": "localhost" + entry}}, unsecured},
 		"PGPASSFILE":              {user{local, []string{"PGPASSFILE=mine"}, map[string]string{"mine": "127.0.0.1" + entry}}, secured},
@@ -125,25 +140,38 @@ func TestSocketIsPrivateAndLeavesNothing(t *testing.T) {
 	u := user{upstream: "127.0.0.1:1", files: map[string]string{".pgpass": "127.0.0.1:1:*:*:secret"}}
 	socket, _, err := u.listen(t, strings.NewReplacer())
 	pgtest.Check(t, err)
-	dir, passfile := filepath.Dir(socket.Addr().(*net.UnixAddr).Name), socket.env["PGPASSFILE"]
-	for path, want := range map[string]os.FileMode{dir: 0o700, passfile: 0o600} {
+	dir := filepath.Dir(socket.Listeners[0].Addr().String())
+	modes := map[string]os.FileMode{dir: 0o700, socket.env["PGPASSFILE"]: 0o600}
+	for path, want := range modes {
 		info, err := os.Stat(path)
-		if pgtest.Check(t, err); info.Mode().Perm() != want {
+		pgtest.Check(t, err)
+		if info.Mode().Perm() != want {
 			t.Errorf("%s has the mode %s", path, info.Mode())
 		}
 	}
 	pgtest.Check(t, socket.Remove())
-	if _, err := os.Stat(dir); err == nil || readPassfile(passfile) != "" {
-		t.Errorf("%s or %s is still there", dir, passfile)
+	for path := range modes {
+		if _, err := os.Stat(path); err == nil {
+			t.Errorf("%s is still there", path)
+		}
 	}
 }
 
-func TestPassfileThatOthersCanReadIsIgnored(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "pgpass")
-	pgtest.Check(t, os.WriteFile(path, []byte("*:*:*:*:secret"), 0o600))
-	pgtest.Check(t, os.Chmod(path, 0o640))
-	if text := readPassfile(path); text != "" {
-		t.Errorf("read %q", text)
+// Drivers other than libpq ask even a Unix socket for TLS if PGSSLMODE says so.
+func TestCommandGetsNoVariableForTLS(t *testing.T) {
+	files := map[string]string{".pg_service.conf": "[shop]\nsslmode=require\nssl_min_protocol_version=TLSv1.3"}
+	for _, u := range []user{
+		{upstream: "host=db sslmode=verify-full sslrootcert=system"},
+		{upstream: "postgres://db?ssl=true", env: []string{"PGSSLNEGOTIATION=direct"}},
+		{upstream: "db", env: []string{"PGSERVICE=shop"}, files: files},
+	} {
+		socket, _, err := u.listen(t, strings.NewReplacer())
+		pgtest.Check(t, err)
+		for _, entry := range socket.Environ() {
+			if strings.HasPrefix(entry, "PGSSL") {
+				t.Errorf("%s gives the command %s", u.upstream, entry)
+			}
+		}
 	}
 }
 

@@ -1,7 +1,6 @@
 package measure
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 )
@@ -39,12 +38,13 @@ func stream(src io.Reader, links []*link, progress func(Progress)) (Progress, er
 		if err != nil {
 			return Progress{}, fmt.Errorf("the connection was lost after %d rows: %w", r.Rows, err)
 		}
-		err = r.see(chunk[:n])
-		for _, l := range links {
-			err = cmp.Or(err, l.carry(chunk[:n]))
-		}
-		if err != nil {
+		if err := r.scan(chunk[:n]); err != nil {
 			return Progress{}, err
+		}
+		for _, l := range links {
+			if err := l.carry(chunk[:n]); err != nil {
+				return Progress{}, err
+			}
 		}
 		progress(r.Progress)
 	}

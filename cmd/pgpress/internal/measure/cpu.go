@@ -15,9 +15,8 @@ func cpuTime(work func() error) (time.Duration, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	var start, end unix.Timespec
-	err := errors.Join(
-		unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &start),
-		work(),
-		unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &end))
-	return time.Duration(end.Nano() - start.Nano()), err
+	startErr := unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &start)
+	workErr := work()
+	endErr := unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &end)
+	return time.Duration(end.Nano() - start.Nano()), errors.Join(startErr, workErr, endErr)
 }

@@ -36,7 +36,8 @@ func newLink(c candidate) (*link, error) {
 }
 
 func (l *link) logIn() error {
-	client, server := pgproto3.NewFrontend(l.client, l.client), pgproto3.NewBackend(l.server, l.server)
+	client := pgproto3.NewFrontend(l.client, l.client)
+	server := pgproto3.NewBackend(l.server, l.server)
 	client.Send(&pgproto3.StartupMessage{
 		ProtocolVersion: pgproto3.ProtocolVersion30, Parameters: map[string]string{"user": "measure"},
 	})
@@ -69,9 +70,11 @@ func (l *link) carry(p []byte) error {
 
 func (l *link) receive() error {
 	for {
-		if _, err := l.client.Read(l.scratch); errors.Is(err, errDrained) {
+		_, err := l.client.Read(l.scratch)
+		if errors.Is(err, errDrained) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}

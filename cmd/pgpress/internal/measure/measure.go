@@ -15,8 +15,8 @@ import (
 	"github.com/pgpress/pgpress/internal/sqlstate"
 )
 
-// farewell bounds the wait for a server that is told to cancel or to close.
-const farewell = 5 * time.Second
+// lastRequestTimeout bounds the wait for a server that is told to cancel or to close.
+const lastRequestTimeout = 5 * time.Second
 
 // Progress is how much of the reply has arrived.
 type Progress struct{ Rows, Bytes int64 }
@@ -24,22 +24,22 @@ type Progress struct{ Rows, Bytes int64 }
 // Query runs one statement in a read-only transaction, which it never commits.
 // It calls progress as the reply arrives. Ending ctx cancels the statement on
 // the server too.
-func Query(ctx context.Context, cfg *pgconn.Config, sql string, progress func(Progress)) (*Report, error) {
+func Query(ctx context.Context, database *Database, sql string, progress func(Progress)) (*Report, error) {
 	if strings.Trim(sql, "; \t\r\n") == "" {
 		return nil, errors.New("the query is empty")
 	}
-	conn, err := pgconn.ConnectConfig(ctx, cfg)
+	conn, err := database.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer politely(conn.Close)
+	defer lastRequest(conn.Close)
 	if err := send(ctx, conn, sql); err != nil {
 		return nil, err
 	}
 	cancelled := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		defer close(cancelled)
-		politely(conn.CancelRequest)
+		lastRequest(conn.CancelRequest)
 		conn.Conn().Close()
 	})
 	report, err := compare(conn.Conn(), progress)
@@ -50,9 +50,9 @@ func Query(ctx context.Context, cfg *pgconn.Config, sql string, progress func(Pr
 	return report, err
 }
 
-// politely makes a last request, whose failure changes nothing for the user.
-func politely(request func(context.Context) error) {
-	ctx, cancel := context.WithTimeout(context.Background(), farewell)
+// lastRequest makes a request whose failure changes nothing for the user.
+func lastRequest(request func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(context.Background(), lastRequestTimeout)
 	defer cancel()
 	_ = request(ctx)
 }

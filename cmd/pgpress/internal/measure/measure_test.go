@@ -13,8 +13,8 @@ import (
 )
 
 type database struct {
-	cfg  *pgconn.Config
-	conn *pgconn.PgConn
+	measured *Database
+	conn     *pgconn.PgConn
 }
 
 func (db database) value(t *testing.T, sql string) string {
@@ -25,12 +25,12 @@ func (db database) value(t *testing.T, sql string) string {
 }
 
 func TestQuery(t *testing.T) {
-	cfg, err := pgconn.ParseConfig(pgtest.Start(t, pgtest.Options{Password: "secret", TLS: true}).ConnString())
+	measured, err := ParseConninfo(pgtest.Start(t, pgtest.Options{Password: "secret", TLS: true}).ConnString())
 	pgtest.Check(t, err)
-	conn, err := pgconn.ConnectConfig(t.Context(), cfg)
+	conn, err := measured.connect(t.Context())
 	pgtest.Check(t, err)
 	defer conn.Close(t.Context())
-	db := database{cfg, conn}
+	db := database{measured, conn}
 	db.value(t, "CREATE TABLE orders AS SELECT i, 'customer ' || i % 100 AS who FROM generate_series(1, 20000) i; SELECT 1")
 
 	t.Run("results", db.testResults)
@@ -47,7 +47,7 @@ func (db database) testResults(t *testing.T) {
 		"COPY orders TO STDOUT (FORMAT binary)",
 	} {
 		var steps []Progress
-		report, err := Query(t.Context(), db.cfg, sql, func(p Progress) { steps = append(steps, p) })
+		report, err := Query(t.Context(), db.measured, sql, func(p Progress) { steps = append(steps, p) })
 		pgtest.Check(t, err)
 		if want := (Progress{20000, report.Plain.Bytes}); report.Rows != want.Rows || len(steps) < 2 || steps[len(steps)-1] != want {
 			t.Errorf("%s: %d rows, with the progress %v", sql, report.Rows, steps)
@@ -72,7 +72,7 @@ func (db database) testRefusals(t *testing.T) {
 		"SELECT repeat('x', 100000)::int":               "invalid input syntax",
 		"SELECT pg_terminate_backend(pg_backend_pid())": "terminating connection",
 	} {
-		if _, err := Query(t.Context(), db.cfg, sql, func(Progress) {}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Query(t.Context(), db.measured, sql, func(Progress) {}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %.200v, want %q", sql, err, want)
 		}
 	}
@@ -82,9 +82,9 @@ func (db database) testRefusals(t *testing.T) {
 }
 
 func (db database) testRunsOnce(t *testing.T) {
-	cfg, notices := db.cfg.Copy(), 0
-	cfg.OnNotice = func(*pgconn.PgConn, *pgconn.Notice) { notices++ }
-	report, err := Query(t.Context(), cfg, "DO $$BEGIN RAISE NOTICE '%', repeat('x', 10000); END$$", func(Progress) {})
+	notices := 0
+	db.measured.login.OnNotice = func(*pgconn.PgConn, *pgconn.Notice) { notices++ }
+	report, err := Query(t.Context(), db.measured, "DO $$BEGIN RAISE NOTICE '%', repeat('x', 10000); END$$", func(Progress) {})
 	pgtest.Check(t, err)
 	// The driver would hear the notice of any run but the measured one.
 	if size := report.Plain.Bytes; notices != 0 || size < 10000 || size >= 20000 {
@@ -97,7 +97,7 @@ func (db database) testCancel(t *testing.T) {
 	defer cancel()
 	failure := make(chan error)
 	go func() {
-		_, err := Query(ctx, db.cfg, "SELECT pg_sleep(3600)", func(Progress) {})
+		_, err := Query(ctx, db.measured, "SELECT pg_sleep(3600)", func(Progress) {})
 		failure <- err
 	}()
 	awaitSleepers := func(want string) {

@@ -17,8 +17,8 @@ type reply struct {
 	done    bool
 }
 
-// see returns the server's error, if p completes one.
-func (r *reply) see(p []byte) error {
+// scan follows the next part of the reply. It returns the server's error, if p completes one.
+func (r *reply) scan(p []byte) error {
 	r.Bytes += int64(len(p))
 	for len(p) > 0 {
 		piece, rest, err := r.scanner.Next(p)
@@ -28,7 +28,8 @@ func (r *reply) see(p []byte) error {
 		if piece.Type == wire.ErrorResponse || piece.Type == wire.CommandComplete {
 			r.body = append(r.body, piece.Body...)
 		}
-		if p = rest; !piece.Last {
+		p = rest
+		if !piece.Last {
 			continue
 		}
 		if err := r.complete(piece.Type); err != nil {

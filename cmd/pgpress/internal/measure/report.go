@@ -53,10 +53,11 @@ func (r *Report) WriteTable(w io.Writer) error {
 		fmt.Fprint(table, speed.heading, "\t")
 	}
 	for _, result := range r.results() {
-		fmt.Fprintf(table, "\n%s\t%s\t%d\t%.2fx\t%s\t%s\t", result.Format, strings.TrimSpace(result.Method+" "+result.Extension), result.Bytes,
-			r.ratio(result), brief(result.Compress), brief(result.Decompress))
+		method := strings.TrimSpace(result.Method + " " + result.Extension)
+		fmt.Fprintf(table, "\n%s\t%s\t%d\t%.2fx\t%s\t%s\t",
+			result.Format, method, result.Bytes, r.ratio(result), formatDuration(result.Compress), formatDuration(result.Decompress))
 		for _, speed := range speeds {
-			fmt.Fprint(table, brief(result.transfer(speed.bitsPerSecond)), "\t")
+			fmt.Fprint(table, formatDuration(result.transfer(speed.bitsPerSecond)), "\t")
 		}
 	}
 	fmt.Fprintf(table, "\n\nRows: %d. Compress and decompress are CPU time on this machine.\n", r.Rows)
@@ -64,7 +65,7 @@ func (r *Report) WriteTable(w io.Writer) error {
 	return table.Flush()
 }
 
-func brief(d time.Duration) string {
+func formatDuration(d time.Duration) string {
 	switch {
 	case d == 0:
 		return "-"

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"net"
 	"slices"
 	"sync"
 
@@ -32,16 +31,12 @@ type backends struct {
 }
 
 func (b *backends) add(s *session, key []byte) {
-	host := s.upstream.host
-	if host.Network == "tcp" {
-		host = withAddress(host, s.upstream.RemoteAddr().String())
-	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.bySession == nil {
 		b.bySession = map[*session]backend{}
 	}
-	b.bySession[s] = backend{key: key, host: host}
+	b.bySession[s] = backend{key: key, host: s.upstream.host}
 }
 
 func (b *backends) remove(s *session) {
@@ -65,13 +60,6 @@ func (b *backends) hosts(key []byte) (matching, all map[string]*conninfo.Host) {
 	return matching, all
 }
 
-// withAddress returns the host at one of its addresses. TLS still checks its name.
-func withAddress(host *conninfo.Host, address string) *conninfo.Host {
-	pinned := *host
-	pinned.Address = address
-	return &pinned
-}
-
 // cancelTargets returns the server that has the key's session. If the session
 // belongs to another proxy behind the same balancer, it returns every server
 // that this one knows of. The wrong ones ignore the key.
@@ -81,29 +69,15 @@ func (p *Proxy) cancelTargets(ctx context.Context, key []byte) []*conninfo.Host 
 		return slices.Collect(maps.Values(matching))
 	}
 	for _, host := range p.upstream.Load().Hosts {
-		for _, address := range p.addressesOf(ctx, host) {
-			all[address] = withAddress(host, address)
+		servers, err := p.resolve(ctx, host)
+		if err != nil {
+			servers = []*conninfo.Host{host} // The dial reports it.
+		}
+		for _, server := range servers {
+			all[server.Address] = server
 		}
 	}
 	return slices.Collect(maps.Values(all))
-}
-
-// addressesOf leaves a name that does not resolve as it is, for the dial to report.
-func (p *Proxy) addressesOf(ctx context.Context, host *conninfo.Host) []string {
-	name, port, err := net.SplitHostPort(host.Address)
-	if host.Network != "tcp" || err != nil {
-		return []string{host.Address}
-	}
-	ctx, cancel := context.WithTimeout(ctx, p.cfg.DialTimeout)
-	defer cancel()
-	addresses, err := net.DefaultResolver.LookupHost(ctx, name)
-	if err != nil {
-		return []string{host.Address}
-	}
-	for i, ip := range addresses {
-		addresses[i] = net.JoinHostPort(ip, port)
-	}
-	return addresses
 }
 
 func (s *session) forwardCancel(ctx context.Context, packet startup.Packet) {
@@ -124,7 +98,7 @@ func (s *session) forwardCancel(ctx context.Context, packet startup.Packet) {
 // cancelOn waits for the host to close: until then the request could still hit
 // the client's next query.
 func (p *Proxy) cancelOn(ctx context.Context, h *conninfo.Host, packet startup.Packet) error {
-	conn, _, err := p.dial(ctx, h, encryptionFirst(h.Ways))
+	conn, _, err := p.dial(ctx, h, encryptionFirst(h.TLSAttempts))
 	if err != nil {
 		return err
 	}
@@ -137,9 +111,9 @@ func (p *Proxy) cancelOn(ctx context.Context, h *conninfo.Host, packet startup.P
 }
 
 // encryptionFirst is for a request that gets no answer to tell a refusal by.
-func encryptionFirst(ways []*tls.Config) []*tls.Config {
-	if len(ways) == 2 && ways[0] == nil {
-		return []*tls.Config{ways[1], nil}
+func encryptionFirst(attempts []*tls.Config) []*tls.Config {
+	if len(attempts) == 2 && attempts[0] == nil {
+		return []*tls.Config{attempts[1], nil}
 	}
-	return ways
+	return attempts
 }

@@ -4,6 +4,8 @@ import (
 	"crypto/tls"
 	"fmt"
 	"sync/atomic"
+
+	"github.com/pgpress/pgpress/cmd/pgpress/internal/conninfo"
 )
 
 // A Certificate is the key pair that a Proxy shows to its clients.
@@ -22,7 +24,7 @@ func LoadCertificate(certFile, keyFile string) (*Certificate, error) {
 }
 
 func (c *Certificate) load() error {
-	pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
+	pair, err := conninfo.LoadKeyPair(c.certFile, c.keyFile, "")
 	if err != nil {
 		return fmt.Errorf("cannot load the certificate %q with the key %q: %w", c.certFile, c.keyFile, err)
 	}

@@ -8,82 +8,156 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"time"
 
 	"github.com/pgpress/pgpress/cmd/pgpress/internal/conninfo"
 	"github.com/pgpress/pgpress/internal/sqlstate"
 	"github.com/pgpress/pgpress/internal/startup"
+	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"
 )
 
-// open returns a connection to the first host that will consider a login. Like
-// libpq it passes over those that are unreachable, starting up or shutting down.
-func (p *Proxy) open(ctx context.Context, packet startup.Packet) (*upstreamConn, *ending) {
+// In this file, an error that is an *ending is a server's refusal. Any other
+// error means that the server could not be reached.
+
+// refusedWith reports whether err is a refusal with the given SQLSTATE.
+func refusedWith(err error, code string) bool {
+	var refusal *ending
+	return errors.As(err, &refusal) && refusal.reason.Code == code
+}
+
+// open returns a connection to the first server that will consider the login of
+// a client that came to the given listener. Like libpq it passes over servers
+// that are unreachable, silent, starting up or shutting down.
+func (p *Proxy) open(ctx context.Context, listener net.Addr, packet startup.Packet) (*upstreamConn, *ending) {
+	upstream := p.upstream.Load()
+	packet = upstream.withReplication(packet)
 	var causes []string
 	var notNow *ending
-	for _, h := range p.upstream.Load().Hosts {
-		conn, refusal, err := p.openOn(ctx, h, packet)
-		switch {
-		case err != nil:
+	for _, host := range upstream.hostsFor(listener) {
+		servers, err := p.resolve(ctx, host)
+		if err != nil {
 			causes = append(causes, err.Error())
-		case refusal != nil && refusal.reason.Code == sqlstate.CannotConnectNow:
-			notNow = refusal
-		default:
-			return conn, refusal
+		}
+		for _, server := range upstream.InOrder(servers) {
+			conn, err := p.openWithOffers(ctx, server, packet)
+			var refusal *ending
+			switch {
+			case err == nil:
+				return conn, nil
+			case !errors.As(err, &refusal):
+				causes = append(causes, err.Error())
+			case refusal.reason.Code == sqlstate.CannotConnectNow:
+				notNow = refusal
+			default:
+				return nil, refusal
+			}
 		}
 	}
-	if notNow != nil {
-		return nil, notNow
-	}
-	return nil, errUpstreamDown(errors.New(strings.Join(causes, "; ")))
+	return nil, cmp.Or(notNow, errUpstreamDown(errors.New(strings.Join(causes, "; "))))
 }
 
-// openOn tries sslmode's other way only if pg_hba.conf refuses the first. No
-// other refusal may turn into a connection without TLS.
-func (p *Proxy) openOn(ctx context.Context, h *conninfo.Host, packet startup.Packet) (_ *upstreamConn, refusal *ending, _ error) {
-	for ways := h.Ways; len(ways) > 0; {
-		conn, rest, err := p.dial(ctx, h, ways)
-		if err != nil && refusal == nil {
-			return nil, nil, err
-		} else if err != nil {
-			break
+func (p *Proxy) dialTimeout() time.Duration {
+	return cmp.Or(p.upstream.Load().ConnectTimeout, p.cfg.DialTimeout)
+}
+
+func (p *Proxy) resolve(ctx context.Context, host *conninfo.Host) ([]*conninfo.Host, error) {
+	ctx, cancel := context.WithTimeout(ctx, p.dialTimeout())
+	defer cancel()
+	return host.Resolve(ctx)
+}
+
+// openWithOffers makes the Offer, and the FallbackOffer if the server lacks what
+// that needs. It begins with whichever the host took last.
+func (p *Proxy) openWithOffers(ctx context.Context, h *conninfo.Host, packet startup.Packet) (*upstreamConn, error) {
+	if p.cfg.FallbackOffer == nil {
+		return p.openOn(ctx, h, packet, p.cfg.Offer)
+	}
+	tookFallback := &p.upstream.Load().tookFallback
+	key := net.JoinHostPort(h.Name, h.Port)
+	first, second := p.cfg.Offer, *p.cfg.FallbackOffer
+	_, fallbackFirst := tookFallback.Load(key)
+	if fallbackFirst {
+		first, second = second, first
+	}
+	conn, err := p.openOn(ctx, h, packet, first)
+	if !refusedWith(err, sqlstate.FeatureNotSupported) {
+		return conn, err
+	}
+	conn, err = p.openOn(ctx, h, packet, second)
+	if err != nil {
+		return nil, err
+	}
+	if fallbackFirst {
+		tookFallback.Delete(key)
+	} else {
+		tookFallback.Store(key, struct{}{})
+	}
+	return conn, nil
+}
+
+// openOn makes sslmode's second attempt only if pg_hba.conf refuses the first.
+// No other refusal may turn into a connection without TLS.
+func (p *Proxy) openOn(ctx context.Context, h *conninfo.Host, packet startup.Packet, offer negotiate.Offer) (*upstreamConn, error) {
+	answerBy := p.answerDeadline()
+	var refusal error
+	for attempts := h.TLSAttempts; len(attempts) > 0; {
+		conn, rest, err := p.dial(ctx, h, attempts)
+		if err != nil {
+			return nil, cmp.Or(refusal, err)
 		}
 		if p.cfg.Role == Connect {
-			conn.stream = pgwire.Client(conn.stream, &pgwire.ClientConfig{Offer: p.cfg.Offer, MergeCopyData: true, Trace: p.cfg.Trace})
+			conn.stream = pgwire.Client(conn.stream, &pgwire.ClientConfig{Offer: offer, MergeCopyData: true, Trace: p.cfg.Trace})
 		}
-		if refusal = conn.start(packet); refusal == nil {
-			return conn, nil, nil
+		err = conn.start(ctx, packet, answerBy)
+		if err == nil {
+			return conn, nil
 		}
-		if _ = conn.Close(); refusal.reason.Code != sqlstate.InvalidAuthorizationSpecification {
-			break
+		_ = conn.Close()
+		if !refusedWith(err, sqlstate.InvalidAuthorizationSpecification) {
+			return nil, err
 		}
-		ways = rest
+		refusal = err
+		attempts = rest
 	}
-	return nil, refusal, nil
+	return nil, refusal
 }
 
-// dial connects to a host in the first of the given ways that works, and
-// returns the ways that are left. The connection has ctx's deadline.
-func (p *Proxy) dial(ctx context.Context, h *conninfo.Host, ways []*tls.Config) (*upstreamConn, []*tls.Config, error) {
-	dialCtx, cancel := context.WithTimeout(ctx, cmp.Or(h.Config.ConnectTimeout, p.cfg.DialTimeout))
+// answerDeadline is when to give up on a server that has not answered the startup
+// packet. It is zero for a lone host with no connect_timeout, since a database
+// that is waking up may take longer than DialTimeout.
+func (p *Proxy) answerDeadline() time.Time {
+	if upstream := p.upstream.Load(); upstream.ConnectTimeout == 0 && len(upstream.Hosts) == 1 {
+		return time.Time{}
+	}
+	return time.Now().Add(p.dialTimeout())
+}
+
+// dial connects to a host by the first of the attempts that works, and returns
+// the attempts that are left. The connection has ctx's deadline.
+func (p *Proxy) dial(ctx context.Context, h *conninfo.Host, attempts []*tls.Config) (*upstreamConn, []*tls.Config, error) {
+	upstream := p.upstream.Load()
+	dialCtx, cancel := context.WithTimeout(ctx, p.dialTimeout())
 	defer cancel()
 	for {
-		raw, err := new(net.Dialer).DialContext(dialCtx, h.Network, h.Address)
+		raw, err := upstream.Dialer(p.cfg.KeepAlive).DialContext(dialCtx, h.Network, h.Address)
 		if err != nil {
 			return nil, nil, err
 		}
-		raw = p.newSocket(raw)
-		conn, err := secure(dialCtx, h, raw, ways[0])
-		if ways = ways[1:]; errors.Is(err, startup.ErrTLSDeclined) && len(ways) > 0 {
-			conn, ways, err = raw, nil, nil // sslmode=prefer goes on in the clear.
+		raw = newSocket(raw)
+		conn, err := upstream.secure(dialCtx, raw, attempts[0])
+		attempts = attempts[1:]
+		if errors.Is(err, startup.ErrTLSDeclined) && len(attempts) > 0 {
+			return newUpstreamConn(ctx, p.aborted, h, raw, raw), nil, nil // sslmode=prefer goes on in the clear.
 		}
 		if err == nil {
-			deadline, _ := ctx.Deadline()
-			_ = raw.SetDeadline(deadline)
-			return newUpstreamConn(p.aborted, h, raw, conn), ways, nil
+			return newUpstreamConn(ctx, p.aborted, h, raw, conn), attempts, nil
 		}
-		if _ = raw.Close(); dialCtx.Err() != nil {
+		_ = raw.Close()
+		if dialCtx.Err() != nil {
 			return nil, nil, fmt.Errorf("TLS with %s: no answer in time", h.Address)
-		} else if len(ways) == 0 {
+		}
+		if len(attempts) == 0 {
 			return nil, nil, fmt.Errorf("TLS with %s: %w", h.Address, err)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pgpress/pgpress/internal/startup"
 	"github.com/pgpress/pgpress/internal/testkit/pgtest"
+	"github.com/pgpress/pgpress/negotiate"
 )
 
 // answerTLS reads an SSLRequest and answers it.
@@ -44,6 +45,63 @@ func TestDialTimeout(t *testing.T) {
 	client.expectFatal("57P03", "in time")
 }
 
+func TestSilentHostIsPassedOver(t *testing.T) {
+	const timeout = time.Second
+	for name, c := range map[string]struct {
+		query string
+		cfg   Config
+	}{
+		"connect_timeout": {"&connect_timeout=1", Config{Role: Connect, DialTimeout: time.Hour}},
+		"DialTimeout":     {"", Config{AllowTrust: true, DialTimeout: timeout}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			silent, second := newMock(t), newMock(t)
+			client, server := second.begin(start(t, silent.addr()+","+second.plain()+c.query, c.cfg).addr)
+			server.send(&pgproto3.AuthenticationCleartextPassword{})
+			client.expect("R")
+			time.Sleep(timeout) // Somebody types a password, which the timeout does not cover.
+			client.send(&pgproto3.PasswordMessage{Password: "secret"})
+			server.expect("p")
+		})
+	}
+}
+
+func TestLoneHostMayAnswerAfterDialTimeout(t *testing.T) {
+	t.Parallel()
+	const timeout = 500 * time.Millisecond
+	upstream := newMock(t)
+	client, server := upstream.begin(start(t, upstream.plain(), Config{AllowTrust: true, DialTimeout: timeout}).addr)
+	time.Sleep(timeout)
+	server.send(&pgproto3.AuthenticationOk{}, ready)
+	client.expect("RZ")
+}
+
+func TestFallbackOfferIsRemembered(t *testing.T) {
+	const data, messages = "_pq_.compression", "_pq_.supported_compressions"
+	offer := negotiate.Offer{Mode: negotiate.Require, Format: negotiate.CompressedData}
+	fallback := negotiate.Offer{Mode: negotiate.Require, Format: negotiate.CompressedMessages}
+	upstream := newMock(t)
+	r := start(t, upstream.plain(), Config{Role: Connect, Offer: offer, FallbackOffer: &fallback})
+	// Each login expects these options in turn, and the server declines all but the last.
+	for _, options := range [][]string{{data, messages}, {messages}, {messages, data}, {data}} {
+		client := dial(t, r.addr)
+		client.send(hello)
+		for i, option := range options {
+			server := upstream.accept()
+			if _, offered := must(server.packet().Message()).Get(option); !offered {
+				t.Fatalf("of %s, %s was not offered", options, option)
+			}
+			if i < len(options)-1 {
+				server.send(&pgproto3.NegotiateProtocolVersion{NewestMinorProtocol: pgproto3.ProtocolVersion30, UnrecognizedOptions: []string{option}})
+			} else {
+				server.send(&pgproto3.AuthenticationOk{}, ready)
+			}
+		}
+		client.expect("RZ")
+	}
+}
+
 func TestServerWithoutTLS(t *testing.T) {
 	upstream := newMock(t)
 	client := dial(t, start(t, upstream.addr()+"?sslmode=prefer", Config{}).addr)
@@ -71,7 +129,8 @@ func TestRefusalIsNotRetriedInTheClear(t *testing.T) {
 func TestClientCertificate(t *testing.T) {
 	servers, clients := pgtest.SelfSigned(t), pgtest.SelfSigned(t)
 	demand := servers.ServerConfig()
-	demand.ClientAuth, demand.ClientCAs = tls.RequireAndVerifyClientCert, clients.ClientConfig().RootCAs
+	demand.ClientAuth = tls.RequireAndVerifyClientCert
+	demand.ClientCAs = clients.ClientConfig().RootCAs
 	for _, negotiation := range []string{"postgres", "direct"} {
 		t.Run(negotiation, func(t *testing.T) {
 			upstream := newMock(t)

@@ -15,7 +15,7 @@ func socketPair(t *testing.T) (*socket, *peer) {
 	ln := listenOnLoopback(t)
 	far := dial(t, ln.Addr().String())
 	near := newPeer(t, must(ln.Accept()))
-	return New(Config{}).newSocket(near.Conn), far
+	return newSocket(near.Conn), far
 }
 
 // awaitFIN returns once all that the peer sent before its FIN has arrived.

@@ -45,7 +45,7 @@ func (s *session) logIn(ctx context.Context, packet startup.Packet) *ending {
 	if !s.takeSlot() {
 		return end(overLimit, sqlstate.TooManyConnections, "sorry, too many clients already: pgpress is at its --max-connections", "")
 	}
-	upstream, e := s.proxy.open(ctx, packet)
+	upstream, e := s.proxy.open(ctx, s.client.LocalAddr(), packet)
 	if e != nil {
 		return e
 	}

@@ -53,7 +53,7 @@ type session struct {
 }
 
 func newSession(p *Proxy, conn net.Conn) *session {
-	s := &session{proxy: p, began: time.Now(), clientSocket: p.newSocket(conn)}
+	s := &session{proxy: p, began: time.Now(), clientSocket: p.newClientSocket(conn)}
 	s.client = pgwire.Server(s.clientSocket, p.clientLeg)
 	if p.cfg.Role == Serve {
 		s.compressedLeg.Store(s.client)

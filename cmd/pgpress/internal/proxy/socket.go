@@ -37,12 +37,17 @@ const (
 	peerFailed             // it has reset the connection, or stopped answering
 )
 
-func (p *Proxy) newSocket(conn net.Conn) *socket {
+// newClientSocket also sets the keepalives, which the dialer does for the other leg.
+func (p *Proxy) newClientSocket(conn net.Conn) *socket {
 	if tcp, ok := conn.(*net.TCPConn); ok {
 		period := p.cfg.KeepAlive
 		// Where the system lacks an option, its own keepalives remain.
 		_ = tcp.SetKeepAliveConfig(net.KeepAliveConfig{Enable: period > 0, Idle: period, Interval: period})
 	}
+	return newSocket(conn)
+}
+
+func newSocket(conn net.Conn) *socket {
 	s := &socket{systemConn: conn.(systemConn)}
 	s.handle, _ = s.SyscallConn() // It fails only for a nil connection.
 	return s

@@ -2,22 +2,29 @@ package proxy
 
 import (
 	"errors"
-	"fmt"
-	"maps"
 	"net"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/pgpress/pgpress/cmd/pgpress/internal/conninfo"
+	"github.com/pgpress/pgpress/internal/startup"
 )
 
 // An Upstream is where a Proxy connects to. The Proxy uses its hosts, its TLS
 // and its timeout; each client brings its own user, database and password. It
-// must not be modified.
+// must not be modified once a Proxy has it.
 type Upstream struct {
 	*conninfo.Info
-	text string
+	// Routes gives, by a listener's address, the one host that its clients get.
+	// The clients of any other listener get the first host that answers.
+	Routes map[string]*conninfo.Host
+	// Replication, unless it is empty, is added to a startup packet that lacks that parameter.
+	Replication string
+
+	text         string
+	tookFallback sync.Map // the set of host:port that took the FallbackOffer
 }
 
 // ParseUpstream reads what [conninfo.Parse] reads, and refuses what a Proxy cannot do.
@@ -26,47 +33,43 @@ func ParseUpstream(text string) (*Upstream, error) {
 	if err != nil {
 		return nil, err
 	}
-	u := &Upstream{Info: info, text: text}
-	if err := u.validate(); err != nil {
+	if err := info.Keywords.Check(conninfo.Serve | conninfo.Connect); err != nil {
 		return nil, err
 	}
-	return u, nil
+	if attrs := info.Keywords.Get("target_session_attrs"); attrs != "" && attrs != "any" && len(info.Hosts) > 1 {
+		return nil, errors.New("target_session_attrs cannot choose among hosts, because the client logs in and not pgpress; run one proxy for each host")
+	}
+	return &Upstream{Info: info, text: text}, nil
 }
 
-// harmless lists the startup parameters that libpq knows. Clients send their own.
-var harmless = []string{"application_name", "client_encoding", "options", "replication", "timezone"}
-
-// validate refuses what would otherwise be ignored, such as a misspelt sslmode.
-func (u *Upstream) validate() error {
-	for _, name := range slices.Sorted(maps.Keys(u.Config.RuntimeParams)) {
-		if !slices.Contains(harmless, name) {
-			return fmt.Errorf("the connection option %q is unknown or not supported", name)
-		}
+// Unused names the options that were given but have no effect in a role.
+func (u *Upstream) Unused(role Role) []string {
+	if role == Serve {
+		return u.Keywords.Ignored(conninfo.Serve)
 	}
-	switch {
-	case u.Config.ValidateConnect != nil && len(u.Hosts) > 1:
-		return errors.New("target_session_attrs cannot choose among hosts, because the client logs in and not pgpress; run one proxy for each host")
-	case u.Config.SSLCertMode == "require":
-		return errors.New("sslcertmode=require is not supported")
-	}
-	return nil
+	return u.Keywords.Ignored(conninfo.Connect)
 }
 
-// Unused names the options that were given but only work on a client.
-func (u *Upstream) Unused() []string {
-	var names []string
-	for name, given := range map[string]bool{
-		"channel_binding":      u.Config.ChannelBinding == "require",
-		"options":              u.Config.RuntimeParams["options"] != "",
-		"require_auth":         u.Config.RequireAuth != "",
-		"target_session_attrs": u.Config.ValidateConnect != nil,
-	} {
-		if given {
-			names = append(names, name)
-		}
+// hostsFor returns the hosts to try, in order, for a client of the listener.
+func (u *Upstream) hostsFor(listener net.Addr) []*conninfo.Host {
+	if host, routed := u.Routes[listener.String()]; routed {
+		return []*conninfo.Host{host}
 	}
-	slices.Sort(names)
-	return names
+	return u.InOrder(u.Hosts)
+}
+
+func (u *Upstream) withReplication(packet startup.Packet) startup.Packet {
+	if u.Replication == "" {
+		return packet
+	}
+	msg, err := packet.Message()
+	if err != nil {
+		return packet // Whoever reads it next says what is wrong.
+	}
+	if _, given := msg.Get("replication"); !given {
+		msg.Parameters = append(msg.Parameters, startup.Parameter{Name: "replication", Value: u.Replication})
+	}
+	return msg.Packet()
 }
 
 // Includes reports whether one of the hosts is plainly the listener at addr.

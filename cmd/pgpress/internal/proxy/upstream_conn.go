@@ -2,7 +2,11 @@ package proxy
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net"
+	"os"
+	"time"
 
 	"github.com/pgpress/pgpress/cmd/pgpress/internal/conninfo"
 	"github.com/pgpress/pgpress/internal/startup"
@@ -19,14 +23,17 @@ type stream interface {
 // An upstreamConn is a session's leg to the upstream.
 type upstreamConn struct {
 	stream
-	host        *conninfo.Host
+	host        *conninfo.Host // with the address that was dialled
 	socket      *socket
 	hasTLS      bool
 	ignoreAbort func() bool
 	ahead       []message // read while the host was being chosen
 }
 
-func newUpstreamConn(aborted context.Context, host *conninfo.Host, raw, conn net.Conn) *upstreamConn {
+// newUpstreamConn returns a connection that has login's deadline, and that breaks when aborted ends.
+func newUpstreamConn(login, aborted context.Context, host *conninfo.Host, raw, conn net.Conn) *upstreamConn {
+	deadline, _ := login.Deadline()
+	_ = raw.SetDeadline(deadline)
 	c := &upstreamConn{stream: conn.(stream), host: host, socket: raw.(*socket), hasTLS: conn != raw}
 	c.ignoreAbort = context.AfterFunc(aborted, c.interrupt)
 	return c
@@ -59,21 +66,45 @@ var preliminary = wire.Only(wire.NegotiateProtocolVersion, wire.NoticeResponse)
 
 const maxPreliminaries = 16
 
-// start sends the startup packet, and reads ahead to see whether it is refused.
-func (c *upstreamConn) start(packet startup.Packet) *ending {
-	if _, err := c.Write(packet); err != nil {
+// start sends the startup packet, and returns an *ending if it is refused. The
+// server counts as unreachable if it is silent until answerBy, which may be zero.
+func (c *upstreamConn) start(login context.Context, packet startup.Packet, answerBy time.Time) error {
+	loginDeadline, _ := login.Deadline()
+	limited := !answerBy.IsZero() && answerBy.Before(loginDeadline)
+	if limited {
+		_ = c.socket.SetDeadline(answerBy)
+		defer c.socket.SetDeadline(loginDeadline)
+	}
+	refusal, err := c.exchange(packet)
+	switch {
+	case limited && errors.Is(err, os.ErrDeadlineExceeded):
+		return fmt.Errorf("%s: no answer in time", c.host.Address)
+	case err != nil:
 		return fromUpstream(err)
+	case refusal != nil:
+		return rejection(refusal)
+	}
+	return nil
+}
+
+// exchange writes the startup packet, and reads ahead to the first verdict. It
+// returns the verdict only if that is an ErrorResponse.
+func (c *upstreamConn) exchange(packet startup.Packet) (refusal message, err error) {
+	if _, err := c.Write(packet); err != nil {
+		return nil, err
 	}
 	for range maxPreliminaries {
 		m, err := readMessage(c, maxGreetingSize)
 		if err != nil {
-			return fromUpstream(err)
-		} else if m.kind() == wire.ErrorResponse {
-			return rejection(m)
+			return nil, err
 		}
-		if c.ahead = append(c.ahead, m); !preliminary[m.kind()] {
+		if m.kind() == wire.ErrorResponse {
+			return m, nil
+		}
+		c.ahead = append(c.ahead, m)
+		if !preliminary[m.kind()] {
 			break
 		}
 	}
-	return nil
+	return nil, nil
 }

@@ -35,17 +35,17 @@ func TestParseUpstream(t *testing.T) {
 
 func TestParseUpstreamErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		"db:port":                                  "invalid port",
-		"db:70000":                                 "invalid port",
-		"db 5432":                                  "expected host:port",
-		"mysql://u:secret@db":                      "postgres://",
-		"host=db password=secret sslmode=strict":   "sslmode",
-		"host=db sslmod=require":                   `"sslmod" is unknown`,
-		"host=db gssencmode=require":               "gssencmode",
-		"host=db sslrootcert=/no/such/file":        "/no/such/file",
-		"host=db hostaddr=db":                      "IP address",
-		"host=a,b hostaddr=127.0.0.1":              "could not match",
-		"host=a,b target_session_attrs=read-write": "target_session_attrs",
+		"db:port":                                "invalid port",
+		"db:70000":                               "invalid port",
+		"db 5432":                                "expected host:port",
+		"mysql://u:secret@db":                    "postgres://",
+		"host=db password=secret sslmode=strict": "sslmode",
+		"host=db sslmod=require":                 `"sslmod" is unknown`,
+		"host=db gssencmode=require":             "gssencmode",
+		"db?sslmode=require&sslrootcert=/no/such/file": "/no/such/file",
+		"host=db hostaddr=db":                          "IP address",
+		"host=a,b hostaddr=127.0.0.1":                  "could not match",
+		"host=a,b target_session_attrs=read-write":     "target_session_attrs",
 	} {
 		if _, err := ParseUpstream(text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q gives %v, want %q and no password", text, err, want)
@@ -59,10 +59,10 @@ func TestUpstreamFollowsTheEnvironment(t *testing.T) {
 	t.Setenv("PGSSLMODE", "verify-full")
 	t.Setenv("PGCHANNELBINDING", "require")
 	u := must(ParseUpstream("db"))
-	if ways := u.Hosts[0].Ways; u.String() != "127.0.0.2:6000" || len(ways) != 1 || ways[0].ServerName != "db" || ways[0].InsecureSkipVerify {
-		t.Errorf("got %v with %v", u, ways)
+	if attempts := u.Hosts[0].TLSAttempts; u.String() != "127.0.0.2:6000" || len(attempts) != 1 || attempts[0].ServerName != "db" || attempts[0].VerifyConnection == nil {
+		t.Errorf("got %v with %v", u, attempts)
 	}
-	if unused := u.Unused(); !slices.Equal(unused, []string{"channel_binding"}) {
+	if unused := u.Unused(Serve); !slices.Equal(unused, []string{"channel_binding"}) {
 		t.Errorf("unused: %v", unused)
 	}
 }

@@ -139,7 +139,7 @@ func TestFinishedPeerIsFoundBehindItsData(t *testing.T) {
 				t.Skip(err)
 			}
 			defer ln.Close()
-			near := New(Config{}).newSocket(dial(t, ln.Addr().String()).Conn)
+			near := newSocket(dial(t, ln.Addr().String()).Conn)
 			far := newPeer(t, must(ln.Accept()))
 			far.flood(wire.DataRow)
 			if near.peerHasEnded() {

@@ -26,6 +26,18 @@ func TestDemandsAreMetOrRefused(t *testing.T) {
 		{"PGSSLCRL=list", "", "PGSSLCRL=list cannot be met"},
 		{"PGSSLCRL=list", "sslcrl=", preferred},
 		{"PGSSLCRLDIR=lists", "", "PGSSLCRLDIR=lists cannot be met"},
+		{"", "sslmode=verify-ca", "sslmode=verify-ca needs a root certificate"},
+		{"PGSSLMODE=verify-ca", "sslrootcert=", "sslmode=verify-ca needs a root certificate"},
+		{"PGSSLROOTCERT=system", "", required},
+		{"PGSSLROOTCERT=system", "sslmode=verify-ca", "sslmode=verify-ca is too weak for PGSSLROOTCERT=system"},
+		{"PGSSLNEGOTIATION=direct", "", "sslmode=prefer is too weak for PGSSLNEGOTIATION=direct"},
+		{"PGSSLNEGOTIATION=direct", "sslmode=disable", "sslmode=disable is too weak"},
+		{"PGSSLNEGOTIATION=direct", "sslmode=require", required},
+		{"PGSSLROOTCERT=missing PGSSLCERT=missing", "sslmode=disable", ": clear."},
+		{"PGSSLROOTCERT=missing PGSSLCERT=missing", "host=/run/pg sslmode=verify-ca", ": clear."},
+		{"PGSSLROOTCERT=missing", "", preferred},
+		{"PGSSLROOTCERT=missing", "sslmode=require", "cannot use sslrootcert: open missing"},
+		{"PGMINPROTOCOLVERSION=3.2", "max_protocol_version=3.0", "max_protocol_version=3.0 is below"},
 		{"", "sslcrldir=lists", "sslcrldir=lists cannot be met"},
 	} {
 		t.Run(c.env+" "+c.text, func(t *testing.T) {
