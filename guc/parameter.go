@@ -51,6 +51,8 @@ var parameters = []parameter{
 		bind(func(s *Settings) *int { return &s.MaxWindow }, parseWindow, value.FormatBytes)},
 	{"pgpress.allow_columns", true,
 		bind(func(s *Settings) *bool { return &s.AllowColumns }, value.Bool, value.FormatBool)},
+	{"pgpress.allow_repeats", true,
+		bind(func(s *Settings) *bool { return &s.AllowRepeats }, value.Bool, value.FormatBool)},
 	{"pgpress.allow_scope_all", true,
 		bind(func(s *Settings) *bool { return &s.AllowScopeAll }, value.Bool, value.FormatBool)},
 }

@@ -13,7 +13,8 @@ import (
 // nothing. One goroutine at a time may use a Session, while any may call Current.
 type Session struct {
 	receivable func(compress.Method) error
-	initial    Settings // what RESET restores, and the server's own settings
+	configured compress.Method // the server's own, which MaxLevel does not bind
+	initial    Settings        // what RESET restores, and the server's own settings
 	values
 	undo    []savepoint // the transaction's start, then its savepoints
 	current atomic.Pointer[Settings]
@@ -33,7 +34,7 @@ func NewSession(server Settings, startup []Assignment, receivable func(compress.
 	if err := server.Validate(); err != nil {
 		return nil, err
 	}
-	s := &Session{receivable: receivable, initial: server.withLimits()}
+	s := &Session{receivable: receivable, configured: server.Compression, initial: server.withLimits()}
 	for _, a := range startup {
 		p, asked, err := s.check(a.Name, a.Value)
 		if err != nil {
@@ -92,13 +93,18 @@ func (s *Session) ResetAll() {
 }
 
 // Reload takes over the settings that are the server's alone, as after SIGHUP.
-// A method that is no longer allowed gives way to none.
+// A method or a format that is no longer allowed gives way to none, and a level
+// that is now too high to the highest one allowed.
 func (s *Session) Reload(server Settings) error {
 	if err := server.Validate(); err != nil {
 		return err
 	}
 	server = server.withLimits()
 	copyServerOnly(&s.initial, &server)
+	// publish asks receivable, which may look at the server's settings through Current.
+	reloaded := *s.Current()
+	copyServerOnly(&reloaded, &server)
+	s.current.Store(&reloaded)
 	s.publish()
 	return nil
 }
@@ -113,6 +119,9 @@ func (s *Session) publish() {
 	copyServerOnly(&current, &s.initial)
 	if s.usable(current.Compression) != nil {
 		current.Compression = compress.Method{}
+	}
+	if current.Compression != s.configured {
+		current.Compression.Level = min(current.Compression.Level, current.MaxLevel)
 	}
 	s.current.Store(&current)
 }
@@ -139,18 +148,22 @@ func lookUpSettable(name string) (*parameter, error) {
 
 // check reads a value that the client asks for into its field of asked.
 func (s *Session) check(name, value string) (p *parameter, asked *Settings, err error) {
-	if p, err = lookUpSettable(name); err != nil {
+	p, err = lookUpSettable(name)
+	if err != nil {
 		return nil, nil, err
 	}
 	asked = new(Settings)
-	if err = p.assign(asked, value); err == nil {
-		err = s.usable(asked.Compression)
+	if err := p.assign(asked, value); err != nil {
+		return nil, nil, err
 	}
-	if level, most := asked.Compression.Level, s.initial.MaxLevel; err == nil && level > most {
-		err = unsupported(fmt.Sprintf("level %d is above the server's limit", level),
-			fmt.Sprintf("Ask for a level up to %d, or raise %s on the server.", most, nameMaxLevel))
+	if err := s.usable(asked.Compression); err != nil {
+		return nil, nil, err
 	}
-	return p, asked, err
+	if level, limit := asked.Compression.Level, s.initial.MaxLevel; level > limit {
+		return nil, nil, unsupported(fmt.Sprintf("level %d is above the server's limit", level),
+			fmt.Sprintf("Ask for a level up to %d, or raise %s on the server.", limit, nameMaxLevel))
+	}
+	return p, asked, nil
 }
 
 func (s *Session) usable(m compress.Method) error {

@@ -28,7 +28,8 @@ type Settings struct {
 
 	// Threshold is how many bytes of messages, headers included, may go plain
 	// before compression starts. The count restarts at each flush and each
-	// message that is never compressed. protocol_backend_compression_threshold.
+	// message that is never compressed. Repeats pay at any size, so with them only
+	// a threshold above the default counts. protocol_backend_compression_threshold.
 	Threshold int
 
 	// NumberMessages, if not zero, is the most messages in a wrapper.
@@ -61,6 +62,9 @@ type Settings struct {
 	// AllowColumns permits the columns extension. pgpress.allow_columns.
 	AllowColumns bool
 
+	// AllowRepeats permits the repeats extension. pgpress.allow_repeats.
+	AllowRepeats bool
+
 	// AllowScopeAll permits the extension that compresses the whole connection.
 	// pgpress.allow_scope_all.
 	AllowScopeAll bool
@@ -76,6 +80,7 @@ func Default() Settings {
 		MaxLevel:            defaultMaxLevel,
 		MaxWindow:           defaultMaxWindow,
 		AllowColumns:        true,
+		AllowRepeats:        true,
 	}
 }
 

@@ -12,8 +12,11 @@ import (
 // Extensions are what CompressedData can do beyond the proposal when pgpress is
 // at both ends. Against any other peer they fall away.
 type Extensions struct {
-	// Columns turns rows into columns before zstd, and back after it.
+	// Columns sends rows as columns, each in a coding that suits its values.
 	Columns bool
+	// Repeats sends an index in place of SQL text, a RowDescription or another
+	// message that was seen before. Values are never matched.
+	Repeats bool
 	// ScopeAll compresses every message, both ways, in one long frame. Poolers
 	// then see nothing, and lengths leak more.
 	ScopeAll bool
@@ -28,8 +31,24 @@ type extension struct {
 }
 
 var extensions = []extension{
-	{"columns", "2", func(e *Extensions) *bool { return &e.Columns }, func(s *guc.Settings) bool { return s.AllowColumns }},
-	{"scope_all", "1", func(e *Extensions) *bool { return &e.ScopeAll }, func(s *guc.Settings) bool { return s.AllowScopeAll }},
+	{
+		name:    "columns",
+		version: "2",
+		field:   func(e *Extensions) *bool { return &e.Columns },
+		allowed: func(s *guc.Settings) bool { return s.AllowColumns },
+	},
+	{
+		name:    "repeats",
+		version: "1",
+		field:   func(e *Extensions) *bool { return &e.Repeats },
+		allowed: func(s *guc.Settings) bool { return s.AllowRepeats },
+	},
+	{
+		name:    "scope_all",
+		version: "1",
+		field:   func(e *Extensions) *bool { return &e.ScopeAll },
+		allowed: func(s *guc.Settings) bool { return s.AllowScopeAll },
+	},
 }
 
 func (x extension) option() string { return optionPrefix + x.name }
@@ -55,13 +74,35 @@ func (e Extensions) acknowledged(items []string) (named Extensions) {
 	return named
 }
 
+// WithDefaultExtensions returns the Offer as pgwire.Client makes it. An Offer that
+// names no format, and comes out as CompressedData, gains columns and repeats unless
+// a keyword has turned them off. Turning off columns turns off both.
+//
+// A program that decodes wrappers itself cannot read these extensions, and should
+// send the [Offer.Parameters] of an Offer without them.
+func (o Offer) WithDefaultExtensions() Offer {
+	if o.Format == NoFormat && o.format() == CompressedData && !o.turnedOff.Columns {
+		o.Columns = true
+		o.Repeats = o.Repeats || !o.turnedOff.Repeats
+	}
+	return o
+}
+
 func (o *Offer) setColumns(text string) (err error) {
 	o.Columns, err = value.Bool(text)
+	o.turnedOff.Columns = !o.Columns
+	return err
+}
+
+func (o *Offer) setRepeats(text string) (err error) {
+	o.Repeats, err = value.Bool(text)
+	o.turnedOff.Repeats = !o.Repeats
 	return err
 }
 
 func (o *Offer) setScope(text string) error {
-	if o.ScopeAll = strings.EqualFold(text, "all"); !o.ScopeAll && !strings.EqualFold(text, "rows") {
+	o.ScopeAll = strings.EqualFold(text, "all")
+	if !o.ScopeAll && !strings.EqualFold(text, "rows") {
 		return fmt.Errorf("unknown scope %q (use rows or all)", text)
 	}
 	return nil

@@ -17,6 +17,7 @@ const (
 	messages = "_pq_.supported_compressions"
 	prefer   = "_pq_.pgpress_prefer"
 	columns  = "_pq_.pgpress_columns"
+	repeats  = "_pq_.pgpress_repeats"
 	scopeAll = "_pq_.pgpress_scope_all"
 	method   = "protocol_backend_compression"
 	allowed  = method + "_allowed_algorithms"
@@ -50,7 +51,7 @@ func answer(t *testing.T, asked, configured parameters) string {
 	if (agreed.Format == negotiate.NoFormat) == (agreed.Reason == "") {
 		t.Errorf("format %s has the reason %q", agreed.Format, agreed.Reason)
 	}
-	summary := []string{agreed.Acknowledgement(), agreed.Settings.Current().Compression.String()}
+	summary := []string{agreed.Paired().Acknowledgement(), agreed.Settings.Current().Compression.String()}
 	if agreed.Reply != nil {
 		summary = append(summary, agreed.Reply.UnrecognizedOptions...)
 	}
@@ -97,10 +98,14 @@ func TestServer(t *testing.T) {
 		{parameters{data: "zstd", columns: "1"}, nil, "data zstd " + columns},
 		{parameters{data: "zstd", columns: "2"}, parameters{"pgpress.allow_columns": "off"}, "data zstd " + columns},
 		{parameters{messages: "zstd", columns: "2"}, nil, "messages none " + columns},
+		{parameters{data: "zstd", columns: "2", repeats: "1"}, nil, "data,columns,repeats zstd"},
+		{parameters{data: "zstd", columns: "2", repeats: "1"}, parameters{"pgpress.allow_repeats": "off"}, "data,columns zstd " + repeats},
 		{parameters{data: "zstd", scopeAll: "1"}, nil, "data zstd " + scopeAll},
 		{parameters{data: "zstd", scopeAll: "1", columns: "2"}, parameters{"pgpress.allow_scope_all": "on"}, "data,columns,scope_all zstd"},
 
 		{parameters{data: "zstd", prefer: "zstd:5"}, nil, "data zstd:5"},
+		{parameters{data: "zstd", prefer: "zstd:12"}, nil, "data zstd:9"},
+		{parameters{messages: "zstd,lz4", prefer: "lz4:12"}, parameters{"pgpress.max_level": "4"}, "messages lz4:4"},
 		{parameters{messages: "zstd,lz4", prefer: "lz4"}, nil, "messages lz4"},
 		{parameters{messages: "zstd,lz4", prefer: "lz4"}, parameters{allowed: "zstd"}, "messages none " + prefer},
 		{parameters{data: "zstd", prefer: "brotli"}, nil, "data zstd " + prefer},
@@ -124,7 +129,8 @@ func TestOffers(t *testing.T) {
 		{"", "", "", "data zstd"}, {"Prefer", "", "", "data zstd"}, {"on", "", "", "data zstd"}, {"'zstd'", "", "", "data zstd"},
 		{"lz4", "", "", "messages lz4"}, {"zstd:5", "", "", "messages zstd:5"}, {"zstd:long", "", "", "messages zstd:long"},
 		{"zstd", "", "Messages", "messages zstd"}, {"zstd", "5", "data", "data zstd:5"},
-		{"prefer", "5", "", "data zstd:5"}, {"prefer", "", "messages", "messages zstd"},
+		{"zstd", "3", "", "data zstd"}, {"zstd:3", "", "", "data zstd"}, {"zstd", "5", "", "messages zstd:5"},
+		{"prefer", "12", "", "data zstd:9"}, {"prefer", "5", "", "data zstd:5"}, {"prefer", "", "messages", "messages zstd"},
 	} {
 		keywords := parameters{"compression": c.mode, "compression_level": c.level, "compression_format": c.format, "user": "u"}
 		offer, err := negotiate.Offer{}.With(keywords)
@@ -161,6 +167,9 @@ func TestOutcome(t *testing.T) {
 	if _, confirmed, _ := required.Outcome(nil, "data, future"); !confirmed {
 		t.Error("an acknowledgement with an unknown item does not confirm")
 	}
+	if _, confirmed, _ := required.Outcome([]string{columns}, ""); !confirmed {
+		t.Error("a reply that declines only an extension does not confirm")
+	}
 	if _, _, err := required.Outcome([]string{data}, ""); !errors.Is(err, negotiate.ErrDeclined) {
 		t.Errorf("a refusal gives %v", err)
 	}
@@ -177,6 +186,65 @@ func TestOnlyAnAcknowledgementTurnsAnExtensionOn(t *testing.T) {
 	for acknowledgement, want := range map[string]negotiate.Extensions{"": {}, "data": {}, "data,columns,scope_all": {Columns: true}} {
 		if terms, _, err := offer.Outcome([]string{scopeAll}, acknowledgement); terms.Extensions != want || err != nil {
 			t.Errorf("%q gives %+v, %v", acknowledgement, terms, err)
+		}
+	}
+}
+
+func TestDefaultExtensions(t *testing.T) {
+	for _, c := range []struct {
+		keywords parameters
+		want     string
+	}{
+		{nil, "data,columns,repeats zstd"},
+		{parameters{"compression": "zstd"}, "data,columns,repeats zstd"},
+		{parameters{"compression_level": "6"}, "data,columns,repeats zstd:6"},
+		{parameters{"compression": "zstd:6", "compression_columns": "on"}, "data,columns,repeats zstd:6"},
+		{parameters{"compression_repeats": "off"}, "data,columns zstd"},
+		{parameters{"compression_columns": "off"}, "data zstd"},
+		{parameters{"compression_columns": "off", "compression_repeats": "on"}, "data,repeats zstd"},
+		{parameters{"compression_format": "data"}, "data zstd"},
+		{parameters{"compression_format": "data", "compression_columns": "on"}, "data,columns zstd"},
+		{parameters{"compression": "zstd:6"}, "messages zstd:6"},
+		{parameters{"compression": "lz4", "compression_repeats": "off"}, "messages lz4"},
+		{parameters{"compression": "off"}, "none none"},
+	} {
+		name := fmt.Sprint(c.keywords)
+		offer, err := negotiate.Offer{}.With(c.keywords)
+		if got := answer(t, offer.WithDefaultExtensions().Parameters(), nil); got != c.want || err != nil {
+			t.Errorf("%s: got %q, %v, want %q", name, got, err, c.want)
+		}
+	}
+}
+
+func TestReloadAppliesToOpenConnections(t *testing.T) {
+	for _, c := range []struct {
+		asked       parameters
+		name, value string
+		want        string
+	}{
+		{parameters{data: "zstd", method: "zstd:9"}, "pgpress.max_level", "5", "zstd:5"},
+		{parameters{messages: "lz4", method: "lz4:9"}, "pgpress.max_level", "5", "lz4:5"},
+		{parameters{data: "zstd"}, "protocol_compression", "off", "none"},
+		{parameters{messages: "zstd", method: "zstd"}, "protocol_compression", "off", "zstd"},
+		{parameters{data: "zstd", scopeAll: "1"}, "pgpress.allow_scope_all", "off", "none"},
+		{parameters{data: "zstd"}, "pgpress.allow_scope_all", "off", "zstd"},
+	} {
+		original := guc.Default()
+		original.AllowScopeAll = true
+		agreed, err := negotiate.Server(&pgproto3.StartupMessage{ProtocolVersion: pgproto3.ProtocolVersion30, Parameters: c.asked}, original)
+		if err != nil {
+			t.Fatal(err)
+		}
+		before := agreed.Settings.Current().Compression
+		changed := original
+		if err := errors.Join(changed.Set(c.name, c.value), agreed.Settings.Reload(changed)); err != nil {
+			t.Fatal(err)
+		}
+		if got := agreed.Settings.Current().Compression.String(); got != c.want {
+			t.Errorf("%v after %s=%s: got %s, want %s", c.asked, c.name, c.value, got, c.want)
+		}
+		if err := agreed.Settings.Reload(original); err != nil || agreed.Settings.Current().Compression != before {
+			t.Errorf("%v does not return to %s: %v", c.asked, before, err)
 		}
 	}
 }

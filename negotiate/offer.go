@@ -35,8 +35,11 @@ type Offer struct {
 	// Format, if not given, is CompressedData for plain zstd, for a preferred
 	// level of it and for extensions, and CompressedMessages for any other method.
 	Format Format
-	// Extensions are never required.
+	// Extensions are never required. See [Offer.WithDefaultExtensions] for those
+	// that need not be named.
 	Extensions
+
+	turnedOff Extensions // by a keyword
 }
 
 // keywords are the connection-string keywords, in the order that they apply.
@@ -45,15 +48,10 @@ var keywords = []struct {
 	set  func(*Offer, string) error
 }{
 	{"compression", (*Offer).setMode},
-	{"compression_level", func(o *Offer, s string) (err error) {
-		o.Method.Level, err = value.Int(s)
-		return err
-	}},
-	{"compression_format", func(o *Offer, s string) (err error) {
-		o.Format, err = parseFormat(s)
-		return err
-	}},
+	{"compression_level", (*Offer).setLevel},
+	{"compression_format", (*Offer).setFormat},
 	{"compression_columns", (*Offer).setColumns},
+	{"compression_repeats", (*Offer).setRepeats},
 	{"compression_scope", (*Offer).setScope},
 }
 
@@ -64,6 +62,7 @@ var keywords = []struct {
 //	compression_level    the method's level
 //	compression_format   data or messages
 //	compression_columns  on or off
+//	compression_repeats  on or off
 //	compression_scope    rows or all
 //
 // An empty value changes nothing. It is an error if the result cannot be offered.
@@ -81,20 +80,41 @@ func (o Offer) With(parameters map[string]string) (Offer, error) {
 
 func (o *Offer) setMode(text string) error {
 	on, err := value.Bool(text)
-	if strings.EqualFold(text, "prefer") || err == nil && on {
-		o.Mode, o.Method = Prefer, compress.Method{Algorithm: compress.Zstd}
+	if on || strings.EqualFold(text, "prefer") {
+		o.Mode = Prefer
+		o.Method = plainZstd
 		return nil
 	}
 	var method compress.Method
 	if err != nil {
-		if method, err = compress.ParseMethod(text); err != nil {
-			return fmt.Errorf("%q is not off, prefer or a method: %w", text, err)
-		}
+		method, err = compress.ParseMethod(text)
 	}
-	if o.Mode, o.Method = Require, method; method.Algorithm == compress.None {
+	if err != nil {
+		return fmt.Errorf("%q is not off, prefer or a method: %w", text, err)
+	}
+	o.Mode = Require
+	o.Method = method
+	if method.Algorithm == compress.None {
 		o.Mode = Off
 	}
 	return nil
+}
+
+func (o *Offer) setLevel(text string) (err error) {
+	o.Method.Level, err = value.Int(text)
+	if err != nil {
+		return err
+	}
+	// A default level must come out as it does from METHOD:LEVEL. A bad one is for validate.
+	if parsed, err := compress.ParseMethod(o.method().String()); err == nil {
+		o.Method.Level = parsed.Level
+	}
+	return nil
+}
+
+func (o *Offer) setFormat(text string) (err error) {
+	o.Format, err = parseFormat(text)
+	return err
 }
 
 func (o Offer) validate() error {
@@ -108,7 +128,7 @@ func (o Offer) validate() error {
 		return fmt.Errorf("unknown %s", o.Format)
 	}
 	if o.Extensions != (Extensions{}) && o.format() != CompressedData {
-		return errors.New("columns and scope all need the CompressedData format")
+		return errors.New("columns, repeats and scope all need the CompressedData format")
 	}
 	return receivable(Terms{Format: o.format()}, compress.Algorithms())(o.method())
 }
@@ -169,7 +189,8 @@ func algorithmNames() string {
 // Outcome returns the terms that hold once the server has declined some
 // options in NegotiateProtocolVersion, and has sent an acknowledgement or not.
 // Silence counts as acceptance, since that is how the C servers accept, but
-// leaves confirmed false. The error is that of [Offer.Decline].
+// leaves confirmed false. A server that declines only pgpress's other options has
+// confirmed the format. The error is that of [Offer.Decline].
 func (o Offer) Outcome(declined []string, acknowledgement string) (terms Terms, confirmed bool, err error) {
 	terms = Terms{Format: o.format()}
 	switch {
@@ -178,7 +199,8 @@ func (o Offer) Outcome(declined []string, acknowledgement string) (terms Terms, 
 	case !slices.Contains(declined, terms.options()[0]):
 		items := value.List(acknowledgement)
 		terms.Extensions = o.acknowledged(items)
-		return terms, slices.Contains(items, terms.Format.String()), nil
+		confirmed = slices.Contains(items, terms.Format.String()) || slices.ContainsFunc(declined, IsOption)
+		return terms, confirmed, nil
 	}
 	reason := fmt.Sprintf("the server declined %s for %s: it lacks that format or has turned it off", terms.options()[0], o.method())
 	terms, err = o.Decline(reason)

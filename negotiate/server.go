@@ -1,6 +1,7 @@
 package negotiate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,6 +18,8 @@ import (
 
 // An Agreement is a server's answer to a startup packet.
 type Agreement struct {
+	// Terms are what any server can honour, even one that forwards wrappers or
+	// decodes them itself. They never include columns or repeats: see [Agreement.Paired].
 	Terms
 	// Settings are the connection's, for SET and SHOW. They are never nil.
 	Settings *guc.Session
@@ -24,6 +27,20 @@ type Agreement struct {
 	// every protocol option that was not accepted, pgpress's or not, and a
 	// version no newer than 3.2.
 	Reply *pgproto3.NegotiateProtocolVersion
+
+	granted Extensions // all that the client asked for and the settings allow
+}
+
+// Paired returns the terms of a connection that a pgwire.Conn carries, or a
+// pgwire.CompressWriter with its paired Reader. They add columns and repeats, which
+// clients offer by default and which nothing else can decode.
+func (a *Agreement) Paired() Terms {
+	terms := a.Terms
+	if terms.Format == CompressedData {
+		terms.Columns = terms.Columns || a.granted.Columns
+		terms.Repeats = terms.Repeats || a.granted.Repeats
+	}
+	return terms
 }
 
 // Server answers a client's startup packet. A client that offers nothing, or
@@ -34,23 +51,41 @@ func Server(msg *pgproto3.StartupMessage, settings guc.Settings) (*Agreement, er
 	a := &Agreement{Terms: r.choose(&settings)}
 	if a.Format == CompressedData {
 		settings.Compression = startingZstd(settings.Compression)
-		a.Extensions = grantExtensions(msg.Parameters, &settings)
+		a.granted = grantExtensions(msg.Parameters, &settings)
+		a.ScopeAll = a.granted.ScopeAll
 	}
 	if a.ScopeAll {
 		settings.Threshold = 0 // Short messages are what it is for.
 	}
-	accepted := a.options()
-	if r.preferred.Algorithm != compress.None && r.usable(a.Format, r.preferred, &settings) {
+	accepted := a.Paired().options()
+	if method, ok := r.grantPreference(a.Format, &settings); ok {
 		accepted = append(accepted, optionPrefer)
-		r.assignments = slices.Insert(r.assignments, 0, guc.Assignment{Name: settingMethod, Value: r.preferred.String()})
+		r.assignments = slices.Insert(r.assignments, 0, guc.Assignment{Name: settingMethod, Value: method.String()})
 	}
 	var err error
-	a.Settings, err = guc.NewSession(settings, r.assignments, receivable(a.Terms, r.algorithms))
+	a.Settings, err = guc.NewSession(settings, r.assignments, a.usable(r.algorithms))
 	if err != nil {
 		return nil, err
 	}
 	a.Reply = reply(msg, accepted)
 	return a, nil
+}
+
+// usable returns the test of whether the connection can have a method now. Reloaded
+// settings may forbid terms that were agreed before.
+func (a *Agreement) usable(offered []compress.Algorithm) func(compress.Method) error {
+	canReceive := receivable(a.Terms, offered)
+	return func(m compress.Method) error {
+		if a.Settings != nil && a.Format == CompressedData {
+			switch current := a.Settings.Current(); {
+			case !current.AllowCompressedData:
+				return errors.New("protocol_compression has been turned off")
+			case a.ScopeAll && !current.AllowScopeAll:
+				return errors.New("pgpress.allow_scope_all has been turned off")
+			}
+		}
+		return canReceive(m)
+	}
 }
 
 // A request is what a startup packet says about compression.
@@ -106,8 +141,13 @@ func (r *request) choose(settings *guc.Settings) Terms {
 	return Terms{Reason: "protocol_backend_compression_allowed_algorithms allows none that the client offered"}
 }
 
-func (r *request) usable(format Format, m compress.Method, settings *guc.Settings) bool {
-	return slices.Contains(settings.AllowedAlgorithms, m.Algorithm) && receivable(Terms{Format: format}, r.algorithms)(m) == nil
+// grantPreference returns the nearest method to the preferred one that the settings
+// allow, if there is any. A preference is never an error.
+func (r *request) grantPreference(format Format, settings *guc.Settings) (method compress.Method, ok bool) {
+	method = r.preferred
+	method.Level = min(method.Level, cmp.Or(settings.MaxLevel, guc.Default().MaxLevel))
+	isAllowed := method.Algorithm != compress.None && slices.Contains(settings.AllowedAlgorithms, method.Algorithm)
+	return method, isAllowed && receivable(Terms{Format: format}, r.algorithms)(method) == nil
 }
 
 // startingZstd returns the method that CompressedData starts with.

@@ -91,10 +91,8 @@ func (p Packet) Message() (*Message, error) {
 		if name == "" || !complete {
 			return nil, fmt.Errorf("%w: it must hold names and values and end with a zero byte", ErrInvalid)
 		}
-		if _, repeated := m.Get(name); repeated && IsProtocolOption(name) {
-			return nil, fmt.Errorf("%w: the protocol option %q is given twice", ErrInvalid, name)
-		}
-		m.Parameters, rest = append(m.Parameters, Parameter{name, value}), after
+		m.Parameters = append(m.Parameters, Parameter{name, value})
+		rest = after
 	}
 	return m, nil
 }
