@@ -15,7 +15,10 @@ import (
 
 func TestNoAllocationPerMessage(t *testing.T) {
 	eachMode(t, func(t *testing.T, m mode) {
-		s := newSender(t, m, setFraming+"=on")
+		s := newSender(t, m)
+		if !m.hasRecords() {
+			s.set(setFraming + "=on") // With records it would also empty the table of repeats.
+		}
 		client := clientOf(t, m, s.greeting, &s.wire, io.Discard)
 		row, done := &pgproto3.DataRow{Values: [][]byte{prose(1, 2000), nil}}, &pgproto3.ReadyForQuery{TxStatus: 'I'}
 		encoded, err := row.Encode(nil)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/records"
 	"github.com/pgpress/pgpress/pgwire"
 )
 
@@ -45,7 +46,8 @@ const lz4LargestBlocks = "\x04\x22\x4d\x18\x40\x70\xdf"
 var bombs = []bomb{
 	{name: "a plain message's length", stream: scripted("r" + header('d', 2<<30-6) + "x")},
 	{name: "a wrapper's length", refused: true, stream: scripted("r" + header('z', 2<<30-6))},
-	{name: "a wrapper's length within the limit", stream: scripted("r" + header('z', 17<<20) + "\x03")},
+	{name: "a wrapper's length within the limit", routes: where{inStream}, stream: scripted("r" + header('z', 17<<20) + "\x03")},
+	{name: "a wrapper of records within the limit", routes: where{inRecords}, stream: scripted("r" + header('z', records.MaxPayload) + "\x00")},
 	{name: "an inner length", refused: true, stream: scripted("i" + header('d', 2<<30-6) + "|c|w")},
 	{name: "an inner length within the limit", stream: scripted("i" + header('d', 1<<30) + "x|c|w")},
 	{name: "a window of 2 TiB", routes: where{inZstd}, refused: true, stream: scripted("b" + zstdWindow(41, 0) + zstdRaw("d") + "|w")},

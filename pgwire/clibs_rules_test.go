@@ -9,11 +9,14 @@ import (
 
 // inC narrows rules to the routes that have a C receiver.
 func inC(rules []rule) []rule {
-	rules = slices.Clone(rules)
-	for i := range rules {
-		rules[i].routes = append(slices.Clip(rules[i].routes), hasCReceiver)
+	var narrowed []rule
+	for _, c := range rules {
+		c.routes = append(slices.Clip(c.routes), hasCReceiver)
+		if len(admitted(c.routes)) > 0 {
+			narrowed = append(narrowed, c)
+		}
 	}
-	return rules
+	return narrowed
 }
 
 func TestCRefusesTheSame(t *testing.T) {

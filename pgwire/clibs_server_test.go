@@ -262,7 +262,7 @@ func TestLibpqReadsTheLateEndOfAnIdleFrame(t *testing.T) {
 					s.query('I', clibText(0, 500))
 					time.Sleep(time.Minute)
 					s.query('I', clibText(0, 500))
-				}), "z[TD] C Z z[]$ z[TD] C Z")
+				}), "z[TD] C Z z[TD] C Z") // The end and the next frame share a wrapper.
 				time.Sleep(time.Minute) // The pools' timers must not die with the bubble.
 			})
 		})

@@ -3,16 +3,12 @@ package pgwire
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net"
 	"os"
-	"slices"
 
 	"github.com/pgpress/pgpress/compress"
-	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/startup"
-	"github.com/pgpress/pgpress/internal/value"
-	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
 )
 
@@ -24,7 +20,7 @@ import (
 // If the driver starts TLS by itself, nothing can be compressed.
 func Client(raw net.Conn, cfg *ClientConfig) *Conn {
 	cfg = cmp.Or(cfg, &ClientConfig{})
-	c := newConn(raw, true, cfg.Trace)
+	c := newConn(raw, link.Client, cfg.Trace)
 	c.role = &client{Conn: c, cfg: cfg}
 	return c
 }
@@ -37,9 +33,12 @@ func (cfg *ClientConfig) Resolve(parameters map[string]string) (negotiate.Offer,
 	if cfg != nil {
 		offer = cfg.Offer
 	}
-	if offer == (negotiate.Offer{}) && parameters["compression"] == "" {
+	isZero := offer.Mode == negotiate.Prefer && offer.Method == compress.Method{} &&
+		offer.Format == negotiate.NoFormat && offer.Extensions == negotiate.Extensions{}
+	if isZero && parameters["compression"] == "" {
 		var err error
-		if offer, err = offer.With(map[string]string{"compression": os.Getenv("PGCOMPRESSION")}); err != nil {
+		offer, err = offer.With(map[string]string{"compression": os.Getenv("PGCOMPRESSION")})
+		if err != nil {
 			return offer, fmt.Errorf("PGCOMPRESSION: %w", err)
 		}
 	}
@@ -51,18 +50,15 @@ type client struct {
 	*Conn
 	cfg    *ClientConfig
 	packet []byte // the part of a startup packet that the driver has written
-	merger merger
 }
 
-func (c *client) put(piece wire.Piece) error {
-	if c.cfg.MergeCopyData {
-		return c.merger.put(c.writer, piece)
+// writeFramed holds nothing back, since a driver may also write around the Conn.
+func (c *client) writeFramed(p []byte) error {
+	if err := c.stream.Write(p); err != nil {
+		return err
 	}
-	return c.writer.putPiece(piece)
+	return c.stream.Flush()
 }
-
-// wrote holds nothing back, since a driver may also write around the Conn.
-func (c *client) wrote() error { return cmp.Or(c.merger.flush(c.writer), c.writer.Flush()) }
 
 func (*client) readFailed(error) {}
 
@@ -71,15 +67,16 @@ func (*client) closing() {}
 // readStarting passes on the answer to a request for encryption. A driver may
 // also wait here while it writes the startup packet.
 func (c *client) readStarting(p []byte) (int, error) {
-	if len(c.early.unread) == 0 {
-		return 0, c.early.fill(false)
+	if len(c.early.Unread) == 0 {
+		return 0, c.early.Fill(false)
 	}
 	n, err := c.early.Read(p)
-	if c.link.received.outside.Add(int64(n)); p[0] == 'S' || p[0] == 'G' {
-		if err := c.becomePipe(reasonEncrypted); err != nil {
-			c.readErr = err
-			return 0, err
-		}
+	c.link.Received.Opaque(n)
+	if p[0] == 'S' || p[0] == 'G' {
+		c.readErr = c.becomePipe(reasonEncrypted)
+	}
+	if c.readErr != nil {
+		return 0, c.readErr
 	}
 	return n, err
 }
@@ -87,15 +84,17 @@ func (c *client) readStarting(p []byte) (int, error) {
 const reasonEncrypted = "the driver encrypts the connection itself; put TLS beneath pgwire.Client instead"
 
 func (c *client) writeStarting(p []byte) (int, error) {
-	if len(c.packet) == 0 && p[0] == startup.TLSHandshake {
+	switch {
+	case len(c.packet) == 0 && p[0] == startup.TLSHandshake:
 		return 0, c.becomePipe(reasonEncrypted)
-	} else if len(c.packet) == 0 && p[0] != 0 {
+	case len(c.packet) == 0 && p[0] != 0:
 		return 0, c.becomePipe("the connection had started before it was wrapped")
 	}
 	missing, _ := startup.Missing(c.packet)
 	n := min(missing, len(p))
 	c.packet = append(c.packet, p[:n]...)
-	if missing, err := startup.Missing(c.packet); missing > 0 || err != nil {
+	missing, err := startup.Missing(c.packet)
+	if missing > 0 || err != nil {
 		return n, err
 	}
 	packet := startup.Packet(c.packet)
@@ -106,16 +105,16 @@ func (c *client) writeStarting(p []byte) (int, error) {
 func (c *client) send(packet startup.Packet) (err error) {
 	switch code := packet.Code(); {
 	case packet.IsMessage():
-		if packet, err = c.negotiate(packet); err != nil {
-			return err
-		}
+		packet, err = c.negotiate(packet)
 	case code != startup.SSLRequest && code != startup.GSSEncRequest:
 		c.phase.Store(piped)
-		c.link.agree(negotiate.Terms{Reason: "the connection carries a cancel request or an old protocol"}, false)
+		c.link.StayPlain("the connection carries a cancel request or an old protocol")
 	}
-	c.link.sent.startupPacket(packet)
-	c.socket.write(packet)
-	return c.socket.err
+	if err != nil {
+		return err
+	}
+	c.link.Sent.StartupPacket(packet)
+	return c.socket.Write(packet)
 }
 
 func (c *client) becomePipe(reason string) error {
@@ -123,68 +122,15 @@ func (c *client) becomePipe(reason string) error {
 	if err != nil {
 		return err
 	}
+	return c.giveUp(offer, reason)
+}
+
+// giveUp goes on without compression, unless the offer requires it.
+func (c *client) giveUp(offer negotiate.Offer, reason string) error {
 	terms, err := offer.Decline(reason)
-	if c.link.agree(terms, false); err == nil {
+	c.link.Agree(terms, false)
+	if err == nil {
 		c.phase.CompareAndSwap(starting, piped)
 	}
-	return err
-}
-
-// negotiate returns the driver's startup packet with the offer in it.
-func (c *client) negotiate(packet startup.Packet) (startup.Packet, error) {
-	msg, err := packet.Message()
-	if err != nil {
-		return nil, err
-	}
-	if slices.ContainsFunc(msg.Parameters, func(p startup.Parameter) bool { return negotiate.IsOption(p.Name) }) {
-		c.phase.Store(piped)
-		c.link.agree(negotiate.Terms{Reason: "the driver negotiates compression itself"}, false)
-		return packet, nil
-	}
-	remaining := msg.Map()
-	offer, err := c.cfg.Resolve(remaining)
-	if err != nil {
-		return nil, err
-	}
-	msg.Parameters = slices.DeleteFunc(msg.Parameters, func(p startup.Parameter) bool {
-		_, kept := remaining[p.Name]
-		return !kept
-	})
-	addParameters(msg, offer.Parameters())
-	return msg.Packet(), c.begin(offer, msg)
-}
-
-func addParameters(msg *startup.Message, added map[string]string) {
-	for i, p := range slices.Backward(msg.Parameters) { // Of several, the last one counts.
-		if p.Name == "options" && added[p.Name] != "" {
-			msg.Parameters[i].Value = added[p.Name] + " " + p.Value
-			delete(added, p.Name)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(added)) {
-		msg.Parameters = append(msg.Parameters, startup.Parameter{Name: name, Value: added[name]})
-	}
-}
-
-func (c *client) begin(offer negotiate.Offer, msg *startup.Message) error {
-	settings := guc.Default()
-	settings.Compression, settings.Threshold = compress.Method{Algorithm: compress.Zstd, Level: offer.Method.Level}, 0
-	session, err := guc.NewSession(settings, nil, func(compress.Method) error { return nil })
-	if err != nil {
-		return err
-	}
-	window := c.cfg.MaxWindow
-	if offer.Method.Long || offer.Method.Level > 19 {
-		window = cmp.Or(window, 128<<20)
-	}
-	// A standby may send its first report before it has seen CopyBothResponse.
-	if replication, ok := msg.Get("replication"); ok {
-		on, err := value.Bool(replication)
-		c.link.copyBoth.Store(on || err != nil)
-	}
-	reader := newReader(&c.early, c.link, limits{window: window, message: c.cfg.MaxMessageSize})
-	reader.typed, reader.greeter = true, &greeter{link: c.link, offer: offer, version: msg.Version}
-	err = reader.greeter.conclude("")
-	c.startFraming(session, reader)
 	return err
 }

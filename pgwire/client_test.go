@@ -20,7 +20,11 @@ func TestTheOfferOnTheWire(t *testing.T) {
 		environment  string
 		driver, sent []string
 	}{
-		{"", []string{"user", "u"}, []string{"user", "u", offerData, "zstd"}},
+		{"", []string{"user", "u"}, []string{"user", "u", offerData, "zstd", offerColumns, "2", offerRepeats, "1"}},
+		{"", []string{"compression_repeats", "off"}, []string{offerData, "zstd", offerColumns, "2"}},
+		{"", []string{"compression_columns", "off"}, []string{offerData, "zstd"}},
+		{"", []string{"compression_format", "data"}, []string{offerData, "zstd"}},
+		{"", []string{"compression_format", "data", "compression_repeats", "on"}, []string{offerData, "zstd", offerRepeats, "1"}},
 		{"off", []string{"b", "1", "a", "2"}, []string{"b", "1", "a", "2"}},
 		{"bogus", []string{"compression", "off", "user", "u"}, []string{"user", "u"}},
 		{"lz4", []string{"options", "-c a=b"}, append([]string{"options", "-c" + setMethod + "=lz4 -c a=b"}, offerMessages...)},
@@ -77,13 +81,14 @@ func TestWhenAClientCompressesItsCopy(t *testing.T) {
 		heard      [][]byte
 		want       string
 	}{
-		"acknowledged":      {nil, [][]byte{acknowledged}, "z[d] z[d] d z[]$ c"},
-		"silence":           {nil, [][]byte{greeting, msg('G', "")}, "d d d c"},
-		"a first wrapper":   {nil, [][]byte{greeting, compressedRow.take()}, "z[d] z[d] d z[]$ c"},
-		"copy both":         {nil, [][]byte{acknowledged, msg('W', ""), msg('c', "")}, "d d d c"},
-		"late in copy both": {nil, [][]byte{acknowledged, msg('W', ""), ready}, "d d d c"},
-		"replication":       {[]string{"replication", "database"}, [][]byte{acknowledged}, "d d d c"},
-		"a manifest":        {[]string{"replication", "on"}, [][]byte{acknowledged, msg('G', "")}, "z[d] z[d] d z[]$ c"},
+		"acknowledged":            {nil, [][]byte{acknowledged}, "z[d] z[d] d z[]$ c"},
+		"silence":                 {nil, [][]byte{greeting, msg('G', "")}, "d d d c"},
+		"a first wrapper":         {nil, [][]byte{greeting, compressedRow.take()}, "z[d] z[d] d z[]$ c"},
+		"another option declined": {nil, [][]byte{versionReply(v30, offerColumns, offerRepeats), greeting}, "z[d] z[d] d z[]$ c"},
+		"copy both":               {nil, [][]byte{acknowledged, msg('W', ""), msg('c', "")}, "d d d c"},
+		"late in copy both":       {nil, [][]byte{acknowledged, msg('W', ""), ready}, "d d d c"},
+		"replication":             {[]string{"replication", "database"}, [][]byte{acknowledged}, "d d d c"},
+		"a manifest":              {[]string{"replication", "on"}, [][]byte{acknowledged, msg('G', "")}, "z[d] z[d] d z[]$ c"},
 	} {
 		var sent bytes.Buffer
 		client := pgwire.Client(playback{Reader: bytes.NewReader(bytes.Join(c.heard, nil)), Writer: &sent}, nil)
@@ -101,7 +106,7 @@ func TestWhenAClientCompressesItsCopy(t *testing.T) {
 
 func TestMergeCopyData(t *testing.T) {
 	var up, down bytes.Buffer
-	client := pgwire.Client(playback{Reader: &down, Writer: &up}, &pgwire.ClientConfig{MergeCopyData: true})
+	client := pgwire.Client(playback{Reader: &down, Writer: &up}, &pgwire.ClientConfig{Offer: dataMode.offer, MergeCopyData: true})
 	server := pgwire.Server(playback{Reader: &up, Writer: &down}, nil)
 	send(t, client, hello)
 	expect(t, server, hello)

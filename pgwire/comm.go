@@ -21,25 +21,22 @@ type Comm interface {
 	EndFrame() error
 }
 
-func whole(typ byte, body []byte) wire.Piece {
-	return wire.Piece{Type: typ, First: true, Last: true, Size: len(body), Body: body}
+// A commSink lets the sending pipeline write whole messages to any Comm.
+type commSink struct{ Comm }
+
+func (s commSink) Put(message wire.Piece) error { return s.PutMessage(message.Type, message.Body) }
+
+// A messageEncoder encodes pgproto3 messages on their way to a Comm.
+type messageEncoder struct {
+	buffer  pool.Buffer
+	largest int // message so far
 }
 
-func errTooLarge(size int) error {
-	return fmt.Errorf("a message of %d bytes is too large for the protocol", size)
-}
-
-// An encodingSpace is where pgproto3 messages are encoded on their way to a Comm.
-type encodingSpace struct {
-	buffer pool.Buffer
-	needed int // by the largest message so far
-}
-
-func (s *encodingSpace) send(to Comm, msg pgproto3.Message) error {
-	const mostBorrowed = 256 << 10
-	s.buffer.Grow(max(min(s.needed, mostBorrowed), 1))
-	defer s.buffer.Release()
-	encoded, err := msg.Encode(s.buffer.B)
+func (e *messageEncoder) send(to Comm, msg pgproto3.Message) error {
+	const maxBorrowed = 256 << 10
+	e.buffer.Grow(max(min(e.largest, maxBorrowed), 1))
+	defer e.buffer.Release()
+	encoded, err := msg.Encode(e.buffer.B)
 	if err != nil {
 		return err
 	}
@@ -47,6 +44,6 @@ func (s *encodingSpace) send(to Comm, msg pgproto3.Message) error {
 	if !ok || len(rest) > 0 {
 		return fmt.Errorf("%T is not a typed protocol message", msg)
 	}
-	s.needed = max(s.needed, len(encoded))
+	e.largest = max(e.largest, len(encoded))
 	return to.PutMessage(typ, body)
 }

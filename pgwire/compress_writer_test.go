@@ -2,7 +2,9 @@ package pgwire_test
 
 import (
 	"bytes"
+	"encoding/base64"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -73,7 +75,7 @@ func TestNothingIsWrappedBeforeTheAcknowledgement(t *testing.T) {
 		must(t, out.PutMessage('D', prose(0, 500)))
 		must(t, out.Send(&pgproto3.ReadyForQuery{TxStatus: 'I'}))
 		must(t, out.Flush())
-		expect(t, &sent, msg('D', string(prose(0, 500))), msg('S', "pgpress.compression\x00"+agreed.Format.String()+"\x00"), ready)
+		expect(t, &sent, msg('D', string(prose(0, 500))), msg('S', "pgpress.compression\x00"+agreed.Acknowledgement()+"\x00"), ready)
 	})
 }
 
@@ -129,7 +131,8 @@ func TestOverAnyComm(t *testing.T) {
 
 // The pooler reads only outer headers and the status in ReadyForQuery.
 func TestAPoolerHandsTransactionsToDifferentClients(t *testing.T) {
-	eachMode(t, func(t *testing.T, m mode) {
+	eachRoute(t, func(t *testing.T, r route) {
+		m := r.mode
 		s := newSender(t, m, setFraming+"=on")
 		var want [3][]byte
 		for turn := range 7 {
@@ -150,7 +153,7 @@ func TestAPoolerHandsTransactionsToDifferentClients(t *testing.T) {
 			}
 			s.verify(m, handed[client])
 		}
-	})
+	}, toClient, rowsOnly)
 }
 
 func TestWrappersAsMessages(t *testing.T) {
@@ -168,4 +171,29 @@ func TestWrappersAsMessages(t *testing.T) {
 			t.Errorf("%T takes an empty body", m)
 		}
 	}
+}
+
+func TestAReplyJustOverTheThresholdDoesNotGrow(t *testing.T) {
+	token := base64.StdEncoding.AppendEncode(nil, noise(0, 90))
+	for name, rows := range map[string]table{"a token": {{token}}, "six columns": orders(1, 1)} {
+		t.Run(name, func(t *testing.T) {
+			eachRoute(t, func(t *testing.T, r route) {
+				reply := slices.Concat(rows.dataRows(), msg('C', "SELECT 1\x00"), ready)
+				sent := r.sent(t, reply)
+				r.accepts(t, bytes.NewReader(sent), bounds{}, reply)
+				if len(sent) > len(reply) {
+					t.Errorf("%d bytes grow to %d", len(reply), len(sent))
+				}
+			}, toClient, rowsOnly)
+		})
+	}
+}
+
+func TestShortRepliesBeginAFrameThatLasts(t *testing.T) {
+	reply := slices.Concat(copyData(noise(0, 120)), ready)
+	eachRoute(t, func(t *testing.T, r route) {
+		if sent := r.sent(t, slices.Repeat([][]byte{reply}, 100)...); len(sent) > 100*len(reply)/2 {
+			t.Errorf("the same %d bytes, 100 times, take %d", len(reply), len(sent))
+		}
+	}, inMessages, inZstd)
 }

@@ -91,10 +91,3 @@ type Trace struct {
 	// Regress omits the time and masks what differs from run to run.
 	Regress bool
 }
-
-// limits bound what a Reader accepts, beyond the format's own rules.
-type limits struct{ window, message int }
-
-func (l limits) withDefaults() limits {
-	return limits{window: cmp.Or(max(l.window, 0), 8<<20), message: cmp.Or(max(l.message, 0), 1<<30)}
-}

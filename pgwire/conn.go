@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/pgpress/pgpress/guc"
-	"github.com/pgpress/pgpress/internal/wire"
+	"github.com/pgpress/pgpress/internal/link"
+	"github.com/pgpress/pgpress/internal/receive"
+	"github.com/pgpress/pgpress/internal/send"
 )
 
 // A Conn is a net.Conn that carries the plain protocol on its user's side and
@@ -20,24 +22,22 @@ import (
 type Conn struct {
 	raw     net.Conn
 	secured atomic.Pointer[tls.Conn]
-	link    *link
+	link    *link.Link
 	role    role
 	phase   atomic.Uint32
 	session atomic.Pointer[guc.Session]
 
 	readMu   sync.Mutex
-	early    input  // what has been read before the phase was decided
-	handover []byte // a startup packet for the user to read first
-	reader   *Reader
+	early    receive.Input // what has been read before the phase was decided
+	handover []byte        // a startup packet for the user to read first
+	reader   *receive.Reader
 	readErr  error
 
 	writeMu    sync.Mutex
-	writing    atomic.Bool // the user is in Write
-	splitter   wire.Splitter
-	socket     SocketWriter
-	writer     *CompressWriter
+	writers    atomic.Int32 // calls of the user's that hold writeMu or wait for it
+	socket     send.Socket
+	stream     *send.Stream
 	halfClosed bool
-	sentError  bool // the last message was an ErrorResponse
 
 	closed    atomic.Bool
 	closeOnce sync.Once
@@ -47,7 +47,7 @@ type Conn struct {
 // The phases of a Conn.
 const (
 	starting uint32 = iota // no StartupMessage yet
-	framed                 // messages pass through the reader and the writer
+	framed                 // messages pass through the reader and the stream
 	piped                  // the bytes are not ours to understand
 )
 
@@ -57,29 +57,27 @@ type role interface {
 	// do nothing but change it, and are then followed by an ordinary call.
 	readStarting(p []byte) (int, error)
 	writeStarting(p []byte) (int, error)
-	// leavesAlone reports whether a Write can bypass put and wrote.
-	leavesAlone(p []byte) bool
-	// put takes what the user writes from then on, and wrote follows each Write.
-	put(piece wire.Piece) error
-	wrote() error
+	// writeFramed takes what the user writes from then on.
+	writeFramed(p []byte) error
 	// readFailed and closing are called with no lock held.
 	readFailed(err error)
 	closing()
 }
 
-func newConn(raw net.Conn, isClient bool, t Trace) *Conn {
-	c := &Conn{raw: raw, link: newLink(isClient), early: input{src: raw}, socket: SocketWriter{w: raw}}
+func newConn(raw net.Conn, end link.End, t Trace) *Conn {
+	c := &Conn{raw: raw, link: link.New(end), early: receive.Input{Source: raw}, socket: send.Socket{W: raw}}
 	if secured, ok := raw.(*tls.Conn); ok {
 		c.secured.Store(secured)
 	}
-	c.link.setTrace(t)
+	c.link.SetTrace(t.Writer, t.Regress)
 	return c
 }
 
 // startFraming ends the starting phase. The caller holds the write lock.
-func (c *Conn) startFraming(session *guc.Session, reader *Reader) {
+func (c *Conn) startFraming(session *guc.Session, options receive.Options) {
 	c.session.Store(session)
-	c.reader, c.writer = reader, newCompressWriter(&c.socket, c.link, session)
+	c.reader = receive.NewReader(&c.early, c.link, options)
+	c.stream = send.NewStream(&c.socket, c.link, session)
 	c.phase.Store(framed)
 }
 
@@ -110,7 +108,7 @@ func (c *Conn) read(p []byte) (n int, err error) {
 			n, err = c.reader.Read(p)
 		default:
 			n, err = c.early.Read(p)
-			c.link.received.outside.Add(int64(n))
+			c.link.Received.Opaque(n)
 			return n, err
 		}
 	}
@@ -125,14 +123,14 @@ func (c *Conn) read(p []byte) (n int, err error) {
 // Settings returns a server connection's settings, for a server that handles
 // SET and SHOW itself. It is nil on a client, and until the StartupMessage has been read.
 func (c *Conn) Settings() *guc.Session {
-	if c.link.isClient {
+	if c.link.End == link.Client {
 		return nil
 	}
 	return c.session.Load()
 }
 
 // Stats may be called at any time, from any goroutine.
-func (c *Conn) Stats() Stats { return c.link.stats() }
+func (c *Conn) Stats() Stats { return statsOf(c.link) }
 
 // ConnectionState describes the TLS beneath the compression. Its
 // HandshakeComplete is false if there is none.

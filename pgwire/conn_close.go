@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/pgpress/pgpress/internal/wire"
 )
 
 // closeGrace is how long a closing connection waits for its peer.
@@ -21,8 +23,10 @@ func (c *Conn) Close() error { return c.close(nil) }
 
 // CloseWrite sends what is pending and shuts down the writing side.
 func (c *Conn) CloseWrite() error {
-	c.writeMu.Lock()
-	defer c.writeMu.Unlock()
+	if err := c.lockForWriting(); err != nil {
+		return err
+	}
+	defer c.unlockAfterWriting()
 	err := cmp.Or(c.finishWriting(nil), c.shutDownWrites())
 	c.halfClosed = c.halfClosed || err == nil
 	return err
@@ -33,7 +37,7 @@ func (c *Conn) close(fatal *pgproto3.ErrorResponse) error {
 	c.closeOnce.Do(func() {
 		c.closed.Store(true)
 		c.role.closing()
-		if fatal == nil && c.writing.Load() {
+		if fatal == nil && c.writers.Load() > 0 {
 			c.closeErr = c.raw.Close()
 			c.releaseWriter()
 			c.releaseReader()
@@ -45,15 +49,15 @@ func (c *Conn) close(fatal *pgproto3.ErrorResponse) error {
 }
 
 func (c *Conn) closeGracefully(fatal *pgproto3.ErrorResponse) error {
-	impatience := time.AfterFunc(closeGrace, func() { _ = c.raw.Close() })
+	cutoff := time.AfterFunc(closeGrace, func() { _ = c.raw.Close() })
 	endedInError, err := c.sayLast(fatal)
 	c.releaseWriter()
 	if endedInError {
-		c.awaitDeparture(impatience)
+		c.awaitDeparture(cutoff)
 		return nil
 	}
 	err = cmp.Or(err, c.transport().Close())
-	impatience.Stop()
+	cutoff.Stop()
 	c.releaseReader()
 	return err
 }
@@ -64,45 +68,49 @@ func (c *Conn) sayLast(fatal *pgproto3.ErrorResponse) (endedInError bool, err er
 	_ = c.raw.SetWriteDeadline(time.Time{})
 	c.writeMu.Lock()
 	defer c.writeMu.Unlock()
-	if c.socket.err != nil {
-		return c.halfClosed && c.sentError, nil
+	sentError := c.phase.Load() == framed && c.stream.EndsInError()
+	if c.socket.Err() != nil {
+		return c.halfClosed && sentError, nil
 	}
 	err = c.finishWriting(fatal)
-	return err == nil && (fatal != nil || c.sentError) && c.shutDownWrites() == nil, err
+	return err == nil && (fatal != nil || sentError) && c.shutDownWrites() == nil, err
 }
 
 // awaitDeparture discards input until the client leaves. Closing with input
 // unread resets the connection, which can destroy an error that is on its way.
-func (c *Conn) awaitDeparture(impatience *time.Timer) {
+func (c *Conn) awaitDeparture(cutoff *time.Timer) {
 	_ = c.raw.SetReadDeadline(time.Now())
 	c.releaseReader()
 	_ = c.raw.SetReadDeadline(time.Time{})
 	go func() {
 		_, _ = io.Copy(io.Discard, c.raw)
-		impatience.Stop()
+		cutoff.Stop()
 		_ = c.raw.Close()
 	}()
 }
 
 // finishWriting sends what is pending. The caller holds the write lock.
 func (c *Conn) finishWriting(fatal *pgproto3.ErrorResponse) error {
-	unfinished := c.splitter.Drain()
-	var err error
-	switch {
-	case c.phase.Load() != framed && fatal != nil:
-		err = c.socket.Send(fatal)
-	case c.phase.Load() != framed:
-	case fatal != nil && !c.writer.midstream:
-		err = cmp.Or(c.writer.Send(fatal), c.writer.Flush())
-	case fatal != nil:
-		err = c.writer.Flush()
-	default:
-		// The peer must see that a message was cut short.
-		err = cmp.Or(c.writer.Flush(), c.writeRaw(unfinished))
+	if c.socket.Err() != nil {
+		return c.socket.Err()
 	}
-	err = cmp.Or(err, c.socket.Flush())
-	c.socket.err = cmp.Or(c.socket.err, net.ErrClosed)
-	return err
+	defer c.socket.Fail(net.ErrClosed)
+	var last *wire.Piece
+	if fatal != nil {
+		encoded, err := fatal.Encode(nil)
+		if err != nil {
+			return err
+		}
+		message := wire.Whole(wire.ErrorResponse, encoded[wire.HeaderSize:])
+		last = &message
+	}
+	switch {
+	case c.phase.Load() == framed:
+		return c.stream.Finish(last)
+	case last != nil:
+		return cmp.Or(c.socket.Put(*last), c.socket.Flush())
+	}
+	return nil
 }
 
 func (c *Conn) shutDownWrites() error {
@@ -125,17 +133,17 @@ func (c *Conn) transport() net.Conn {
 func (c *Conn) releaseWriter() {
 	c.writeMu.Lock()
 	defer c.writeMu.Unlock()
-	c.splitter.Drain()
-	c.socket.buffer.Release()
+	c.socket.Fail(net.ErrClosed)
 	if c.phase.Load() == framed {
-		_ = c.writer.Close()
+		c.stream.Close()
 	}
 }
 
 func (c *Conn) releaseReader() {
 	c.readMu.Lock()
 	defer c.readMu.Unlock()
-	if c.early.release(); c.phase.Load() == framed {
-		_ = c.reader.Close()
+	c.early.Release()
+	if c.phase.Load() == framed {
+		c.reader.Close()
 	}
 }

@@ -1,18 +1,16 @@
 package pgwire
 
 import (
-	"errors"
 	"fmt"
+
+	"github.com/pgpress/pgpress/internal/format"
 )
 
 // ErrProtocol is matched by the error for anything that a peer must not send,
 // and for input beyond a limit. The connection is of no further use. A server
 // answers it with FATAL 08P01, which a [Conn] does by itself.
-var ErrProtocol = errors.New("protocol violation")
+var ErrProtocol = format.ErrProtocol
 
-// errStarved means that more input is needed.
-var errStarved = errors.New("more input needed")
-
-func violation(why string) error { return fmt.Errorf("%w: %s", ErrProtocol, why) }
-
-func violationBy(cause error) error { return fmt.Errorf("%w: %w", ErrProtocol, cause) }
+func errTooLarge(size int) error {
+	return fmt.Errorf("a message of %d bytes is too large for the protocol", size)
+}

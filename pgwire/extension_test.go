@@ -9,24 +9,10 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
-	"pgregory.net/rapid"
 
 	"github.com/pgpress/pgpress/guc"
 	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"
-)
-
-func extendedMode(name string, with negotiate.Extensions) mode {
-	return mode{name, negotiate.Offer{Mode: negotiate.Require, Extensions: with}}
-}
-
-var (
-	scopeAllMode  = extendedMode("scope-all", negotiate.Extensions{ScopeAll: true})
-	extendedModes = []mode{
-		scopeAllMode,
-		extendedMode("columns", negotiate.Extensions{Columns: true}),
-		extendedMode("both", negotiate.Extensions{Columns: true, ScopeAll: true}),
-	}
 )
 
 func TestShapesOfScopeAll(t *testing.T) {
@@ -42,6 +28,7 @@ func TestAnExtensionThatIsForbiddenLeavesTheStandardFormat(t *testing.T) {
 		var up, down, both bytes.Buffer
 		forbidding := guc.Default()
 		forbidding.AllowColumns = false
+		forbidding.AllowRepeats = false
 		client := pgwire.Client(playback{Reader: io.TeeReader(&down, &both), Writer: &up}, &pgwire.ClientConfig{Offer: offer})
 		server := pgwire.Server(playback{Reader: io.TeeReader(&up, &both), Writer: &down}, &pgwire.Config{Settings: forbidding})
 		send(t, client, hello)
@@ -83,17 +70,9 @@ func TestColumnsSaveBytesInBothDirections(t *testing.T) {
 		return client.Stats()
 	}
 	standard := traffic(dataMode)
-	for _, m := range extendedModes[1:] {
+	for _, m := range []mode{defaultMode, columnsMode, fullMode} {
 		if got := traffic(m); got.Sent.WireBytes > standard.Sent.WireBytes/4 || got.Received.WireBytes > standard.Received.WireBytes/4 {
 			t.Errorf("%s: %+v, against %+v", m.name, got, standard)
 		}
-	}
-}
-
-func TestAnyStreamPassesThroughTheExtensions(t *testing.T) {
-	for _, m := range extendedModes {
-		t.Run(m.name, func(t *testing.T) {
-			check(t, func(t *rapid.T) { anyStreamPasses(t, m) })
-		})
 	}
 }

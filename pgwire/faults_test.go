@@ -290,13 +290,23 @@ func TestOldMemoryStaysHidden(t *testing.T) {
 				t.Errorf("%.60q reads as %v", script, got)
 			}
 		}
-	})
+	}, inStream)
+	eachRoute(t, func(t *testing.T, r route) {
+		const zstdRecord = "pz\x01"
+		earlierReply := string(r.sent(t, copyData(bytes.Repeat([]byte(secret), 200)), r.boundary()))
+		reach := zstdRecord + zstdHeader + zstdRaw(header('d', 600)) + backReference(t, compress.Zstd)
+		r.fillPools(t)
+		stream := append([]byte(earlierReply), forge(t, r, reach)...)
+		if got := r.read(t, bytes.NewReader(stream), 1<<16); !errors.Is(got.err, pgwire.ErrProtocol) {
+			t.Errorf("a match that reaches before its frame reads as %v", got)
+		}
+	}, inRecords, rowsOnly)
 }
 
 func TestASendersOutputOwesNothingToEarlierConnections(t *testing.T) {
 	eachRoute(t, func(t *testing.T, r route) {
 		guess := copyData([]byte(strings.Repeat(secret, 40)))
-		r.passes(t, copyData(noise(0, 70_000)))
+		r.passes(t, copyData(prose(0, 70_000)))
 		before := r.sent(t, guess, guess)
 		r.fillPools(t)
 		sameBytes(t, r.sent(t, guess, guess), before)

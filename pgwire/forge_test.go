@@ -36,21 +36,11 @@ func (m mode) listsTypes() bool { return m.offer.Format == negotiate.CompressedM
 
 func (m mode) algorithm() compress.Algorithm { return cmp.Or(m.offer.Method.Algorithm, compress.Zstd) }
 
-// everyMode is allModes, and the extensions.
-func everyMode() []mode {
-	modes := allModes()
-	for _, m := range extendedModes {
-		if !slices.ContainsFunc(modes, func(other mode) bool { return other.offer == m.offer }) {
-			modes = append(modes, m)
-		}
-	}
-	return modes
-}
-
 // allRoutes lists the directions that are compressed.
 func allRoutes() (routes []route) {
-	for _, m := range everyMode() {
-		if routes = append(routes, route{m, false}); !m.listsTypes() {
+	for _, m := range allModes() {
+		routes = append(routes, route{m, false})
+		if !m.listsTypes() {
 			routes = append(routes, route{m, true})
 		}
 	}
@@ -60,10 +50,7 @@ func allRoutes() (routes []route) {
 // eachRoute runs a test on the routes that all the filters admit.
 func eachRoute(t *testing.T, test func(*testing.T, route), filters ...func(route) bool) {
 	t.Helper()
-	routes := allRoutes()
-	for _, admits := range filters {
-		routes = slices.DeleteFunc(routes, func(r route) bool { return !admits(r) })
-	}
+	routes := admitted(filters)
 	if len(routes) == 0 {
 		t.Fatal("the filters admit no route")
 	}
@@ -72,15 +59,25 @@ func eachRoute(t *testing.T, test func(*testing.T, route), filters ...func(route
 	}
 }
 
+func admitted(filters where) []route {
+	routes := allRoutes()
+	for _, admits := range filters {
+		routes = slices.DeleteFunc(routes, func(r route) bool { return !admits(r) })
+	}
+	return routes
+}
+
 // The filters.
 func toServer(r route) bool     { return r.toServer }
 func toClient(r route) bool     { return !r.toServer }
-func standard(r route) bool     { return r.offer.Extensions == negotiate.Extensions{} }
+func standard(r route) bool     { return r.extensions() == negotiate.Extensions{} }
+func inRecords(r route) bool    { return r.hasRecords() }
+func inStream(r route) bool     { return !r.hasRecords() }
 func rowsOnly(r route) bool     { return !r.offer.ScopeAll }
 func inMessages(r route) bool   { return r.listsTypes() }
 func inData(r route) bool       { return standard(r) && !r.listsTypes() }
 func dataToServer(r route) bool { return inData(r) && r.toServer }
-func inZstd(r route) bool       { return r.algorithm() == compress.Zstd }
+func inZstd(r route) bool       { return inStream(r) && r.algorithm() == compress.Zstd }
 func inLZ4(r route) bool        { return r.algorithm() == compress.LZ4 }
 
 // A forger moves bytes through three stages: inner, payload and wire.
@@ -119,7 +116,7 @@ func (f *forger) step(letter byte, argument string) {
 	case 'i':
 		f.inner = append(f.inner, argument...)
 	case 'c':
-		f.payload, err = f.encoder.Append(f.payload, takeFront(&f.inner, argument))
+		f.payload, err = f.compress(takeFront(&f.inner, argument))
 	case 'b':
 		f.payload = append(f.payload, argument...)
 	case 'e', 'a':
@@ -128,7 +125,7 @@ func (f *forger) step(letter byte, argument string) {
 			f.encoder.Method.Algorithm = compress.Algorithm(n)
 		}
 	case 'w':
-		f.wire = append(f.wire, f.route.wrap(f.encoder.Method.Algorithm, takeFront(&f.payload, argument))...)
+		f.wrap(takeFront(&f.payload, argument))
 	case 'r':
 		f.wire = append(f.wire, argument...)
 	case 'p':
@@ -137,6 +134,26 @@ func (f *forger) step(letter byte, argument string) {
 		f.wire = append(f.wire, f.route.boundary()...)
 	}
 	must(f.t, err)
+}
+
+// Where the payloads are records, each wrapper gets one that stores its bytes as they are.
+const storedRecord = 0
+
+func (f *forger) compress(inner []byte) ([]byte, error) {
+	if f.route.hasRecords() {
+		return append(f.payload, inner...), nil
+	}
+	return f.encoder.Append(f.payload, inner)
+}
+
+func (f *forger) wrap(payload []byte) {
+	if f.route.hasRecords() && len(payload) == 0 {
+		return
+	}
+	if f.route.hasRecords() {
+		payload = append([]byte{storedRecord}, payload...)
+	}
+	f.wire = append(f.wire, f.route.wrap(f.encoder.Method.Algorithm, payload)...)
 }
 
 func typed(s string) []byte {
@@ -184,7 +201,7 @@ func (m mode) offerPacket(t failer) []byte {
 // acceptance is a greeting that acknowledges the mode.
 func (m mode) acceptance(t failer) []byte {
 	t.Helper()
-	acknowledgement := negotiate.AcknowledgementName + "\x00" + agree(t, m).Acknowledgement() + "\x00"
+	acknowledgement := negotiate.AcknowledgementName + "\x00" + agree(t, m).Paired().Acknowledgement() + "\x00"
 	return slices.Concat(greeting[:len(greeting)-len(ready)], msg('S', acknowledgement), ready)
 }
 

@@ -113,7 +113,7 @@ func checkAccepted(t *testing.T, r route, stream, got []byte) {
 			t.Fatalf("%s: the output holds a wrapper or a broken message: %.80q", r, got)
 		}
 	}
-	if !r.offer.Columns {
+	if !r.hasRecords() {
 		sameBytes(t, got, unwrap(t, r, stream))
 	}
 }

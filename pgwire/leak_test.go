@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -72,10 +73,20 @@ func reachable(v reflect.Value, seen map[uintptr]bool) (size int) {
 // awaitGoroutines waits until there are no more than a test began with.
 func awaitGoroutines(t *testing.T, most int) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); runtime.NumGoroutine() > most; time.Sleep(time.Millisecond) {
+	awaitStacks(t, "the end of the goroutines", func(string) bool { return runtime.NumGoroutine() <= most })
+}
+
+// awaitStacks waits until the stacks of all goroutines show what is expected.
+func awaitStacks(t *testing.T, expected string, shows func(stacks string) bool) {
+	t.Helper()
+	buffer := make([]byte, 1<<20)
+	for deadline := time.Now().Add(patience); ; time.Sleep(time.Millisecond) {
+		stacks := string(buffer[:runtime.Stack(buffer, true)])
+		if shows(stacks) {
+			return
+		}
 		if time.Now().After(deadline) {
-			stacks := make([]byte, 1<<16)
-			t.Fatalf("more than %d goroutines are left:\n%s", most, stacks[:runtime.Stack(stacks, true)])
+			t.Fatalf("waited in vain for %s:\n%s", expected, stacks)
 		}
 	}
 }
@@ -189,7 +200,7 @@ func TestAnIdleSenderGivesItsEncoderBack(t *testing.T) {
 			}
 			s.script("A9 flush D500 Z")
 			sent := slices.Concat(first, s.take())
-			if got, want := shape(t, r.mode, sent), "z[D] Z z[D] Z A z[]$ z[D] Z"; got != want {
+			if got, want := shape(t, r.mode, sent), "z[D] Z z[D] Z A z[D] Z"; got != want || s.Stats().Sent.Frames != 2 {
 				t.Errorf("got %s, want %s", got, want)
 			}
 			s.verify(r.mode, sent)
@@ -207,6 +218,65 @@ func TestAFrameMayEndWhileAMessagePauses(t *testing.T) {
 			time.Sleep(10 * time.Second)
 			send(t, sender, large[wire.WholeLimit:], r.boundary())
 			r.accepts(t, &raw.written, bounds{}, append(large, r.boundary()...))
+		})
+	})
+}
+
+// A graceful Close begins by clearing the write deadline, and then waits for the flush.
+type deadlineWatcher struct {
+	net.Conn
+	cleared atomic.Bool
+}
+
+func (w *deadlineWatcher) SetWriteDeadline(t time.Time) error {
+	w.cleared.Store(true)
+	return w.Conn.SetWriteDeadline(t)
+}
+
+func TestCloseDoesNotWaitBehindAQueuedWrite(t *testing.T) {
+	near, far := net.Pipe()
+	defer near.Close()
+	watcher := &deadlineWatcher{Conn: far}
+	server := pgwire.Server(watcher, &pgwire.Config{Settings: permissive()})
+	go func() { _, _ = near.Write(dataMode.offerPacket(t)) }()
+	expect(t, server, hello)
+	greeted := background(func() error { _, err := server.Write(greeting); return err })
+	expect(t, near, acknowledged)
+	must(t, greeted())
+
+	send(t, server, row)
+	receive(t, near, 1) // The linger's flush has begun, and is blocked.
+	queued := background(func() error { _, err := server.Write(row); return err })
+	awaitStacks(t, "a queued Write", func(stacks string) bool {
+		_, afterLock, _ := strings.Cut(stacks, "[sync.Mutex.Lock]")
+		return strings.Contains(afterLock, "pgwire.(*Conn).Write")
+	})
+	must(t, server.Close())
+	if err := queued(); !errors.Is(err, net.ErrClosed) || watcher.cleared.Load() {
+		t.Errorf("the queued Write gives %v; Close waited for the flush: %t", err, watcher.cleared.Load())
+	}
+}
+
+func TestAFrameGoesOnAfterItsEncoderWasGivenBack(t *testing.T) {
+	eachMode(t, func(t *testing.T, m mode) {
+		inBubble(t, func(t *testing.T) {
+			s := newSender(t, m, setMethod+"="+m.algorithm().String()+":9")
+			defer s.Close()
+			for seed := range uint64(3) {
+				s.putAll(orders(seed, 200).dataRows())
+				s.script("s0 flush")
+				time.Sleep(7 * time.Second)
+				synctest.Wait()
+				if held := heldBy(s.CompressWriter); held > withoutCodec {
+					t.Fatalf("with a portal open the sender holds %d bytes", held)
+				}
+			}
+			s.script("C9 Z")
+			sent := s.take()
+			s.verify(m, sent)
+			if len(sent) > len(s.plain)*2/3 {
+				t.Errorf("%d bytes take %d", len(s.plain), len(sent))
+			}
 		})
 	})
 }

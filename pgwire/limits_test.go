@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/records"
 	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/pgwire"
 )
@@ -43,6 +44,8 @@ func TestLimitOfAWrapper(t *testing.T) {
 		limit := 17 << 20
 		if r.listsTypes() {
 			limit = 256 << 20
+		} else if r.hasRecords() {
+			limit = records.MaxPayload + records.NoticeSize
 		}
 		r.limitIs(t, limit, bounds{}, "a wrapper of", func(n int) []byte { return []byte(header('z', n)) })
 	})

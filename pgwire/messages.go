@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/format"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -23,7 +24,7 @@ func (*CompressedData) Frontend() {}
 // Decode reads the message's body, and keeps a reference to it.
 func (m *CompressedData) Decode(body []byte) error {
 	if len(body) == 0 {
-		return errEmptyWrapper
+		return format.ErrEmptyWrapper
 	}
 	m.Payload = body
 	return nil
@@ -33,7 +34,7 @@ func (m *CompressedData) Decode(body []byte) error {
 func (m *CompressedData) Encode(dst []byte) ([]byte, error) {
 	switch size := len(m.Payload); {
 	case size == 0:
-		return nil, errEmptyWrapper
+		return nil, format.ErrEmptyWrapper
 	case size > wire.MaxBody:
 		return nil, errTooLarge(size)
 	}
@@ -57,9 +58,9 @@ func (*CompressedMessages) Backend() {}
 func (m *CompressedMessages) Decode(body []byte) error {
 	types, payload, ok := bytes.Cut(body[min(1, len(body)):], []byte{0})
 	if !ok {
-		return errUnendedTypes
+		return format.ErrUnendedTypes
 	}
-	m.Algorithm, m.Types, m.Payload = compress.Algorithm(body[0]), types, payload
+	*m = CompressedMessages{Algorithm: compress.Algorithm(body[0]), Types: types, Payload: payload}
 	return nil
 }
 
@@ -72,15 +73,9 @@ func (m *CompressedMessages) Encode(dst []byte) ([]byte, error) {
 	case size > wire.MaxBody:
 		return nil, errTooLarge(size)
 	}
-	dst = appendTypesList(wire.AppendHeader(dst, wire.Wrapper, size), m.Algorithm, m.Types)
+	dst = wire.AppendHeader(dst, wire.Wrapper, size)
+	dst = append(dst, byte(m.Algorithm))
+	dst = append(dst, m.Types...)
+	dst = append(dst, 0)
 	return append(dst, m.Payload...), nil
 }
-
-func appendTypesList(dst []byte, algorithm compress.Algorithm, types []byte) []byte {
-	return append(append(append(dst, byte(algorithm)), types...), 0)
-}
-
-var (
-	errEmptyWrapper = violation("a wrapper is empty")
-	errUnendedTypes = violation("a wrapper ends inside its list of types")
-)

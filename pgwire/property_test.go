@@ -68,13 +68,14 @@ func TestAnySequenceComesOutAsItWentIn(t *testing.T) {
 			client := clientOf(t, m, s.greeting, &dribble{Reader: io.TeeReader(&s.wire, &sent), sizes: drawSizes(t)}, io.Discard)
 			defer client.Close()
 			put := func(t *rapid.T) { s.put(drawMessage(t, "DDDDddT12cCENSAZZ")) }
+			putTable := func(t *rapid.T) { s.putAll(drawTable(t, rapid.SampledFrom([]byte("Dd")).Draw(t, "type"))) }
 			flush := func(t *rapid.T) {
 				s.script("flush")
 				expect(t, client, s.plain)
 				s.plain = nil
 			}
 			t.Repeat(map[string]func(*rapid.T){
-				"put": put, "put again": put, "and again": put, "flush": flush,
+				"put": put, "put again": put, "put a table": putTable, "flush": flush,
 				"end": func(*rapid.T) { s.script("end") },
 				"set": func(t *rapid.T) { s.script(drawSetting(t, m)) },
 			})
@@ -85,7 +86,9 @@ func TestAnySequenceComesOutAsItWentIn(t *testing.T) {
 			if got, want := client.Stats().Received, s.Stats().Sent; got != want || want.WireBytes != int64(len(s.greeting)+sent.Len()) {
 				t.Fatalf("%d bytes count as %+v sent and %+v received", len(s.greeting)+sent.Len(), want, got)
 			}
-			shape(t, m, sent.Bytes()) // It checks the lists of types.
+			if m.listsTypes() {
+				shape(t, m, sent.Bytes()) // It checks the lists of types.
+			}
 		})
 	})
 }
@@ -104,7 +107,7 @@ func anyStreamPasses(t *rapid.T, m mode) {
 	relay(t, client, server, hello)
 	send(t, server, greeting)
 	receive(t, client, down.Len())
-	if got := client.Stats().Extensions; got != m.offer.Extensions {
+	if got := client.Stats().Extensions; got != m.extensions() {
 		t.Fatalf("the extensions are %+v", got)
 	}
 	for range 2 {
@@ -113,13 +116,27 @@ func anyStreamPasses(t *rapid.T, m mode) {
 	}
 }
 
+// drawStream mixes arbitrary messages with results and COPYs of a real table.
 func drawStream(t *rapid.T, types string) []byte {
 	var stream []byte
 	for range rapid.IntRange(0, 12).Draw(t, "messages") {
 		typ, body := drawMessage(t, types)
-		stream = wire.Append(stream, typ, body)
+		if (typ == 'D' || typ == 'd') && rapid.Bool().Draw(t, "real") {
+			stream = append(stream, drawTable(t, typ)...)
+		} else {
+			stream = wire.Append(stream, typ, body)
+		}
 	}
 	return stream
+}
+
+// drawTable returns DataRows, or CopyData that is cut at line ends or anywhere.
+func drawTable(t *rapid.T, typ byte) []byte {
+	rows := orders(rapid.Uint64().Draw(t, "seed"), rapid.SampledFrom([]int{1, 3, 10, 100, 900}).Draw(t, "rows"))
+	if typ == 'D' {
+		return rows.dataRows()
+	}
+	return rows.copyData(rapid.SampledFrom([]int{0, 77, 8192, 70_000}).Draw(t, "cut"))
 }
 
 func relay(t *rapid.T, from io.Writer, to io.Reader, stream []byte) {

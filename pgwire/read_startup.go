@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/pgpress/pgpress/internal/format"
 	"github.com/pgpress/pgpress/internal/startup"
 )
 
@@ -23,7 +24,7 @@ func ReadStartup(r io.Reader) (pgproto3.FrontendMessage, error) {
 		msg, err = packet.Decode()
 	}
 	if err != nil {
-		return nil, violationBy(err)
+		return nil, format.Violation("%w", err)
 	}
 	return msg, nil
 }

@@ -47,7 +47,7 @@ var refusals = []rule{
 	{"no body", nil, "r" + header('z', 0), "empty"},
 	{"a length below 4", nil, "rz\x00\x00\x00\x03", "invalid length 3"},
 	{"a negative length", nil, "rz\xff\xff\xff\xff", "invalid length"},
-	{"not a frame", nil, "bthis is no frame|w", "magic number"},
+	{"not a frame", where{inStream}, "bthis is no frame|w", "magic number"},
 	{"a new header in an open frame", where{inZstd}, "mdx|c|w|b" + zstdHeader + "|w", "zstd: "},
 	{"a reserved block", where{inZstd}, "b" + zstdHeader + "\x06\x00\x00|w", "reserved type"},
 	{"a corrupt block", where{inZstd}, "b" + zstdHeader + "\x24\x00\x00\xff\xff\xff\xff|w", "zstd: "},
@@ -60,6 +60,9 @@ var refusals = []rule{
 	{"a wrong header checksum", where{inLZ4}, "b" + lz4Header[:6] + "x|w", "checksum"},
 	{"a wrong checksum", where{inLZ4}, "b\x04\x22\x4d\x18\x64\x40\xa7\x00\x00\x00\x00oops|w", "checksum"},
 	{"a corrupt block", where{inLZ4}, "b" + lz4Header + "\x02\x00\x00\x00\xf0\xff|w", "corrupt"},
+
+	{"a reserved header", where{inRecords}, "pz\x0cx", "reserved"},
+	{"a record beyond its wrapper", where{inRecords}, "pz\x70x", "longer than"},
 
 	{"an inner length below 4", nil, "id\x00\x00\x00\x03|c|w", "invalid length 3"},
 	{"a nested wrapper", nil, "mzinner|c|w", "type 'z' is not allowed"},
@@ -78,7 +81,9 @@ var refusals = []rule{
 
 	{"a frame that is open at CopyFail", where{dataToServer}, "mdrow|c|w|pfx", "still open"},
 	{"a frame that a query does not end", where{dataToServer}, "mdrow|c|e|w|pQx|mdrow|c|w", "follows the end of the frame"},
-	{"Describe inside", where{toServer, rowsOnly}, "mDx|c|w", "type 'D' is not allowed"},
+	{"an error inside", where{toClient, inRecords, rowsOnly}, "mEx|c|w", "type 'E' is not allowed"},
+	{"a password inside", where{toServer, rowsOnly}, "mpx|c|w", "type 'p' is not allowed"},
+	{"Describe inside", where{dataToServer}, "mDx|c|w", "type 'D' is not allowed"},
 	{"two messages", where{dataToServer}, "mdone|mdtwo|c|w", "more than one message"},
 	{"a message and a byte", where{dataToServer}, "mdone|id|c|w", "more than one message"},
 	{"the end of a message and another", where{dataToServer}, "mdone|mdtwo|c6|w|c|w", "more than one message"},
@@ -112,7 +117,7 @@ var acceptances = []rule{
 	{"a frame that CopyFail follows", where{dataToServer}, "mdone|c|e|w|pfx|mdtwo|c|w", "pdone|pfx|pdtwo"},
 	{"a frame that outlives a query", where{dataToServer}, "mdone|c|w|pQx|mdtwo|c|w", "pdone|pQx|pdtwo"},
 	{"several messages and a part", where{toClient}, "mDone|mdtwo|mDthree|c17|w|c|w", "pDone|pdtwo|pDthree"},
-	{"a plain message after no output", where{toClient}, "mDrow|c|w3|pNx|w", "pNx|pDrow"},
+	{"a plain message after no output", where{toClient, inStream}, "mDrow|c|w3|pNx|w", "pNx|pDrow"},
 
 	{"an empty payload", where{inMessages}, "w|mDrow|c|w|w", "pDrow"},
 	{"a false list of types", where{inMessages, inZstd}, "pz\x03AZz\x00" + zstdHeader + zstdRaw(header('D', 0)), "pD"},

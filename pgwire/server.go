@@ -3,16 +3,14 @@ package pgwire
 import (
 	"errors"
 	"net"
-	"slices"
 	"sync/atomic"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgproto3"
 	"go.uber.org/zap"
 
 	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/sqlstate"
-	"github.com/pgpress/pgpress/internal/wire"
 )
 
 // Server wraps a connection that a PostgreSQL-compatible server has accepted.
@@ -46,41 +44,27 @@ type server struct {
 	deadline atomic.Pointer[time.Timer] // for the startup
 	requests int                        // for encryption, so far
 	linger   linger
-	// reply is our part of NegotiateProtocolVersion, until it has been sent.
-	reply *pgproto3.NegotiateProtocolVersion
+	reply    versionReply
 }
 
 func newServer(raw net.Conn, cfg *Config) *Conn {
-	c := newConn(raw, false, cfg.Trace)
+	c := newConn(raw, link.Server, cfg.Trace)
 	c.role = &server{Conn: c, cfg: cfg}
 	return c
 }
 
-func (s *server) put(piece wire.Piece) error {
-	if s.reply != nil {
-		if merged, err := s.sendReply(piece); merged || err != nil {
-			return err
-		}
+func (s *server) writeFramed(p []byte) error {
+	isStarting := s.link.Phase() != link.Ready
+	if isStarting {
+		p = s.reply.merge(p)
 	}
-	if piece.Type == wire.ReadyForQuery && !s.link.ready.Load() {
+	if err := s.stream.Write(p); err != nil {
+		return err
+	}
+	if isStarting && s.link.Phase() == link.Ready {
 		s.stopDeadline()
 	}
-	s.linger.see(piece, s.link.copyBoth.Load())
-	s.sentError = piece.Type == wire.ErrorResponse
-	return s.writer.putPiece(piece)
-}
-
-// sendReply goes ahead of the inner server's first message, or takes its place
-// if that is a NegotiateProtocolVersion too.
-func (s *server) sendReply(first wire.Piece) (merged bool, err error) {
-	reply := s.reply
-	s.reply, s.linger.awaited = nil, true
-	var inner pgproto3.NegotiateProtocolVersion
-	if merged = first.Type == wire.NegotiateProtocolVersion && first.Last && inner.Decode(first.Body) == nil; merged {
-		reply.NewestMinorProtocol = inner.NewestMinorProtocol
-		reply.UnrecognizedOptions = slices.Concat(inner.UnrecognizedOptions, reply.UnrecognizedOptions)
-	}
-	return merged, s.writer.Send(reply)
+	return s.flushOrLinger()
 }
 
 // readFailed tells the client what it did wrong, and closes.
@@ -101,10 +85,14 @@ func (s *server) closing() { s.stopDeadline() }
 
 func (s *server) startDeadline() {
 	if s.cfg.StartupTimeout > 0 && s.deadline.Load() == nil {
-		s.deadline.Store(time.AfterFunc(s.cfg.StartupTimeout, func() {
-			s.log().Warn("closing a connection that did not finish its startup", zap.Duration("timeout", s.cfg.StartupTimeout))
-			_ = s.raw.Close()
-		}))
+		s.deadline.Store(time.AfterFunc(s.cfg.StartupTimeout, s.closeUnlessReady))
+	}
+}
+
+func (s *server) closeUnlessReady() {
+	if s.link.Phase() != link.Ready {
+		s.log().Warn("closing a connection that did not finish its startup", zap.Duration("timeout", s.cfg.StartupTimeout))
+		_ = s.raw.Close()
 	}
 }
 

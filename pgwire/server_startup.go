@@ -6,6 +6,8 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/format"
+	"github.com/pgpress/pgpress/internal/receive"
 	"github.com/pgpress/pgpress/internal/sqlstate"
 	"github.com/pgpress/pgpress/internal/startup"
 	"github.com/pgpress/pgpress/negotiate"
@@ -14,19 +16,19 @@ import (
 // readStarting deals with one startup packet, or reads more of it.
 func (s *server) readStarting([]byte) (int, error) {
 	s.startDeadline()
-	unread := s.early.unread
+	unread := s.early.Unread
 	if len(unread) > 0 && unread[0] == startup.TLSHandshake && s.secured.Load() == nil {
 		return 0, s.final(s.acceptDirectTLS())
 	}
 	missing, err := startup.Missing(unread)
 	if err != nil {
-		return 0, violationBy(err)
+		return 0, format.Violation("%w", err)
 	}
 	if missing > 0 {
-		return 0, s.early.fill(false)
+		return 0, s.early.Fill(false)
 	}
-	packet := startup.Packet(slices.Clone(s.early.take(len(unread) + missing)))
-	s.link.received.startupPacket(packet)
+	packet := startup.Packet(slices.Clone(s.early.Take(len(unread) + missing)))
+	s.link.Received.StartupPacket(packet)
 	return 0, s.final(s.handle(packet))
 }
 
@@ -64,20 +66,20 @@ func (s *server) writeStarting(p []byte) (int, error) {
 	} else if p[0] != 'N' {
 		s.becomePipe("the server spoke before the startup packet")
 	}
-	return len(p), s.writeRaw(p)
+	return len(p), s.writeOpaque(p)
 }
 
 func (s *server) becomePipe(reason string) {
 	if s.phase.CompareAndSwap(starting, piped) {
 		s.stopDeadline()
-		s.link.agree(negotiate.Terms{Reason: reason}, false)
+		s.link.StayPlain(reason)
 	}
 }
 
 func (s *server) negotiate(packet startup.Packet) error {
 	msg, err := packet.Message()
 	if err != nil {
-		return violationBy(err)
+		return format.Violation("%w", err)
 	}
 	agreed, err := negotiate.Server(&pgproto3.StartupMessage{ProtocolVersion: msg.Version, Parameters: msg.Map()}, s.cfg.Settings)
 	if err != nil {
@@ -85,21 +87,29 @@ func (s *server) negotiate(packet startup.Packet) error {
 	}
 	s.writeMu.Lock()
 	defer s.writeMu.Unlock()
-	if s.handover = withoutOurs(msg).Packet(); s.phase.Load() != starting {
+	s.handover = withoutOurs(msg).Packet()
+	if s.phase.Load() != starting {
 		return nil
 	}
-	// The version, and other people's options, are for the inner server to answer.
-	if agreed.Reply != nil {
-		ours := slices.DeleteFunc(agreed.Reply.UnrecognizedOptions, func(name string) bool { return !negotiate.IsOption(name) })
-		if len(ours) > 0 {
-			s.reply = &pgproto3.NegotiateProtocolVersion{NewestMinorProtocol: msg.Version, UnrecognizedOptions: ours}
-		}
-	}
-	s.link.agree(agreed.Terms, agreed.Format != negotiate.NoFormat)
-	reader := newReader(&s.early, s.link, limits{message: s.cfg.MaxMessageSize})
-	reader.typed = true
-	s.startFraming(agreed.Settings, reader)
+	s.reply.ours = declineOurs(agreed.Reply)
+	s.link.Agree(agreed.Paired(), agreed.Format != negotiate.NoFormat)
+	s.startFraming(agreed.Settings, receive.Options{MaxMessageSize: s.cfg.MaxMessageSize})
 	return nil
+}
+
+// declineOurs returns the part of a reply that is about pgpress's options, or nil.
+// The version, and other people's options, are for the inner server to answer.
+func declineOurs(reply *pgproto3.NegotiateProtocolVersion) *pgproto3.NegotiateProtocolVersion {
+	if reply == nil {
+		return nil
+	}
+	reply.UnrecognizedOptions = slices.DeleteFunc(reply.UnrecognizedOptions, func(name string) bool {
+		return !negotiate.IsOption(name)
+	})
+	if len(reply.UnrecognizedOptions) == 0 {
+		return nil
+	}
+	return reply
 }
 
 func withoutOurs(msg *startup.Message) *startup.Message {

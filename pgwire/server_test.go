@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -26,6 +27,8 @@ import (
 const (
 	v30, v32, v39999 = 3 << 16, 3<<16 | 2, 3<<16 | 9999
 	offerData        = "_pq_.compression"
+	offerColumns     = "_pq_.pgpress_columns"
+	offerRepeats     = "_pq_.pgpress_repeats"
 )
 
 var (
@@ -83,6 +86,18 @@ func TestStartupAsEachSideSeesIt(t *testing.T) {
 			startupPacket(v39999, offerData, "lz4", "_pq_.x", ""), startupPacket(v39999, "_pq_.x", ""),
 			append(versionReply(v32, "_pq_.x"), greeting...), append(versionReply(v32, "_pq_.x", offerData), greeting...),
 		},
+		"an inner server that does not negotiate": {
+			startupPacket(v39999, offerData, "lz4"), startupPacket(v39999),
+			greeting, append(versionReply(v32, offerData), greeting...),
+		},
+		"an inner server that repeats its reply": {
+			startupPacket(v32, offerData, "lz4"), startupPacket(v32),
+			slices.Concat(versionReply(v30), versionReply(v30), greeting), append(versionReply(v30, offerData), greeting...),
+		},
+		"an option twice": {
+			startupPacket(v30, offerData, "lz4", "_pq_.x", "1", offerData, "zstd", "_pq_.x", "2"),
+			startupPacket(v30, "_pq_.x", "1", "_pq_.x", "2"), greeting, acknowledged,
+		},
 		"cancel":     {cancelRequest, nil, []byte("z anything"), nil},
 		"protocol 2": {startupPacket(2 << 16), nil, []byte("Eunsupported\x00"), nil},
 	} {
@@ -93,7 +108,9 @@ func TestStartupAsEachSideSeesIt(t *testing.T) {
 			var sent bytes.Buffer
 			server := pgwire.Server(playback{Reader: &dribble{Reader: bytes.NewReader(c.asked), sizes: []int{1}}, Writer: &sent}, nil)
 			expect(t, server, c.innerSees)
-			send(t, server, c.innerSays)
+			for i := range c.innerSays {
+				send(t, server, c.innerSays[i:i+1])
+			}
 			must(t, server.Close())
 			sameBytes(t, sent.Bytes(), c.clientSees)
 		})
@@ -109,7 +126,6 @@ func TestStartupRefusals(t *testing.T) {
 	}{
 		{nil, []byte("GET / HTTP/1.1\r\n"), "08P01", "length"},
 		{nil, []byte("\x00\x00\x00\x0a\x00\x03\x00\x00a\x00"), "08P01", "zero byte"},
-		{nil, startupPacket(v30, offerData, "zstd", offerData, "zstd"), "08P01", "twice"},
 		{nil, startupPacket(v30, offerData, "zstd", setMethod, "zstd:19"), "0A000", "pgpress.max_level"},
 		{secure, hello, "28000", "sslmode"},
 		{secure, append(bytes.Clone(sslRequest), hello...), "08P01", "unencrypted"},

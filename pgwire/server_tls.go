@@ -7,6 +7,8 @@ import (
 	"net"
 	"slices"
 
+	"github.com/pgpress/pgpress/internal/format"
+	"github.com/pgpress/pgpress/internal/receive"
 	"github.com/pgpress/pgpress/internal/startup"
 )
 
@@ -14,8 +16,9 @@ import (
 const alpnProtocol = "postgresql"
 
 func (s *server) answerEncryptionRequest(packet startup.Packet) error {
-	if s.requests++; s.requests > 2 { // one of each kind
-		return violation("too many requests for encryption")
+	s.requests++
+	if s.requests > 2 { // one of each kind
+		return format.Violation("too many requests for encryption")
 	}
 	switch secured := s.secured.Load() != nil; {
 	case s.cfg.TLS == nil && !secured:
@@ -23,8 +26,8 @@ func (s *server) answerEncryptionRequest(packet startup.Packet) error {
 		return nil
 	case secured || packet.Code() == startup.GSSEncRequest:
 		return s.answer('N')
-	case len(s.early.unread) > 0:
-		return violation("unencrypted data follows the SSLRequest")
+	case len(s.early.Unread) > 0:
+		return format.Violation("unencrypted data follows the SSLRequest")
 	}
 	if err := s.answer('S'); err != nil {
 		return err
@@ -35,7 +38,7 @@ func (s *server) answerEncryptionRequest(packet startup.Packet) error {
 func (s *server) answer(letter byte) error {
 	s.writeMu.Lock()
 	defer s.writeMu.Unlock()
-	return s.writeRaw([]byte{letter})
+	return s.writeOpaque([]byte{letter})
 }
 
 func (s *server) acceptDirectTLS() error {
@@ -43,12 +46,12 @@ func (s *server) acceptDirectTLS() error {
 		s.innerServerEncrypts()
 		return nil
 	}
-	hello := &input{src: s.raw, unread: slices.Clone(s.early.take(len(s.early.unread)))}
+	hello := &receive.Input{Source: s.raw, Unread: slices.Clone(s.early.Take(len(s.early.Unread)))}
 	if err := s.handshake(readingFrom{s.raw, hello}); err != nil {
 		return err
 	}
 	if s.ConnectionState().NegotiatedProtocol != alpnProtocol {
-		return violation("direct TLS needs the ALPN protocol " + alpnProtocol)
+		return format.Violation("direct TLS needs the ALPN protocol %s", alpnProtocol)
 	}
 	return nil
 }
@@ -73,7 +76,8 @@ func (s *server) handshake(transport net.Conn) error {
 	}
 	s.writeMu.Lock()
 	defer s.writeMu.Unlock()
-	s.early.src, s.socket.w = secured, secured
+	s.early.Source = secured
+	s.socket.W = secured
 	s.secured.Store(secured)
 	return nil
 }

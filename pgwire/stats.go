@@ -1,12 +1,8 @@
 package pgwire
 
 import (
-	"sync/atomic"
-
 	"github.com/pgpress/pgpress/compress"
-	"github.com/pgpress/pgpress/internal/startup"
-	"github.com/pgpress/pgpress/internal/trace"
-	"github.com/pgpress/pgpress/internal/wire"
+	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/negotiate"
 )
 
@@ -31,61 +27,13 @@ type Traffic struct {
 	Frames     int64 // begun
 }
 
-func (l *link) stats() Stats {
-	s := l.status.Load()
+func statsOf(l *link.Link) Stats {
+	status := l.Status()
 	return Stats{
-		Terms: s.Terms, Confirmed: s.confirmed, Algorithm: compress.Algorithm(l.algorithm.Load()),
-		Sent: l.sent.traffic(), Received: l.received.traffic(),
+		Terms:     status.Terms,
+		Confirmed: status.Confirmed,
+		Algorithm: l.Algorithm(),
+		Sent:      Traffic(l.Sent.Counts()),
+		Received:  Traffic(l.Received.Counts()),
 	}
-}
-
-// A meter counts and traces one direction.
-type meter struct {
-	outside, inside, wrapped atomic.Int64 // bytes: of plain messages, within wrappers, of wrappers
-	wrappers, frames         atomic.Int64
-	trace                    *trace.Stream
-}
-
-func (m *meter) traffic() Traffic {
-	outside := m.outside.Load()
-	return Traffic{outside + m.inside.Load(), outside + m.wrapped.Load(), m.wrappers.Load(), m.frames.Load()}
-}
-
-func (m *meter) startupPacket(p startup.Packet) {
-	m.outside.Add(int64(len(p)))
-	m.trace.Startup(p)
-}
-
-func (m *meter) plainBytes(p []byte) {
-	m.outside.Add(int64(len(p)))
-	m.trace.Outer(p, false)
-}
-
-func (m *meter) innerBytes(p []byte) {
-	m.inside.Add(int64(len(p)))
-	m.trace.Inner(p)
-}
-
-func (m *meter) wrapperBytes(p []byte, listsTypes bool) {
-	m.wrapped.Add(int64(len(p)))
-	m.trace.Outer(p, listsTypes)
-}
-
-func (m *meter) plainPiece(piece wire.Piece) { m.piece(&m.outside, piece, false) }
-
-func (m *meter) wrapper(body []byte, listsTypes bool) {
-	m.wrappers.Add(1)
-	m.piece(&m.wrapped, whole(wire.Wrapper, body), listsTypes)
-}
-
-func (m *meter) piece(count *atomic.Int64, piece wire.Piece, listsTypes bool) {
-	size := int64(len(piece.Body))
-	if piece.First {
-		size += wire.HeaderSize
-		if m.trace != nil {
-			m.trace.Outer(wire.AppendHeader(nil, piece.Type, piece.Size), listsTypes)
-		}
-	}
-	count.Add(size)
-	m.trace.Outer(piece.Body, listsTypes)
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -38,10 +39,28 @@ type mode struct {
 }
 
 var (
-	dataMode = mode{"data", negotiate.Offer{Mode: negotiate.Require}}
+	dataMode = mode{"data", negotiate.Offer{Mode: negotiate.Require, Format: negotiate.CompressedData}}
 	zstdMode = messagesMode(compress.Zstd)
 	lz4Mode  = messagesMode(compress.LZ4)
+
+	defaultMode  = mode{"default", negotiate.Offer{Mode: negotiate.Require}}
+	scopeAllMode = extendedMode("scope-all", negotiate.Extensions{ScopeAll: true})
+	columnsMode  = extendedMode("columns", negotiate.Extensions{Columns: true})
+	repeatsMode  = extendedMode("repeats", negotiate.Extensions{Repeats: true})
+	fullMode     = extendedMode("all-extensions", negotiate.Extensions{Columns: true, Repeats: true, ScopeAll: true})
+
+	extendedModes = []mode{defaultMode, scopeAllMode, columnsMode, repeatsMode, fullMode}
 )
+
+// extendedMode has exactly the given extensions.
+func extendedMode(name string, with negotiate.Extensions) mode {
+	return mode{name, negotiate.Offer{Mode: negotiate.Require, Format: negotiate.CompressedData, Extensions: with}}
+}
+
+func (m mode) extensions() negotiate.Extensions { return m.offer.WithDefaultExtensions().Extensions }
+
+// hasRecords reports whether the payloads are records, and not a codec's stream.
+func (m mode) hasRecords() bool { return m.extensions().Columns || m.extensions().Repeats }
 
 func messagesMode(a compress.Algorithm) mode {
 	return mode{"messages-" + a.String(), negotiate.Offer{
@@ -54,7 +73,7 @@ func allModes() []mode {
 	for _, a := range compress.Algorithms() {
 		modes = append(modes, messagesMode(a))
 	}
-	return modes
+	return append(modes, extendedModes...)
 }
 
 func eachMode(t *testing.T, test func(*testing.T, mode)) {
@@ -140,21 +159,28 @@ func permissive() guc.Settings {
 func agree(t failer, m mode) *negotiate.Agreement {
 	t.Helper()
 	agreed, err := negotiate.Server(&pgproto3.StartupMessage{
-		ProtocolVersion: pgproto3.ProtocolVersion30, Parameters: m.offer.Parameters(),
+		ProtocolVersion: pgproto3.ProtocolVersion30, Parameters: m.offer.WithDefaultExtensions().Parameters(),
 	}, permissive())
 	must(t, err)
 	return agreed
+}
+
+func pairedWriter(w io.Writer, agreed *negotiate.Agreement) *pgwire.CompressWriter {
+	out := pgwire.NewCompressWriter(pgwire.NewSocketWriter(w), agreed)
+	pgwire.NewReader(nil).Pair(out)
+	return out
 }
 
 func newSender(t failer, m mode, settings ...string) *sender {
 	t.Helper()
 	agreed := agree(t, m)
 	s := &sender{t: t, settings: agreed.Settings}
-	s.CompressWriter = pgwire.NewCompressWriter(pgwire.NewSocketWriter(&s.wire), agreed)
+	s.CompressWriter = pairedWriter(&s.wire, agreed)
 	s.set(settings...)
 	s.put('R', make([]byte, 4))
 	s.script("Z")
-	s.greeting, s.plain = s.take(), nil
+	s.greeting = s.take()
+	s.plain = nil
 	return s
 }
 
@@ -172,13 +198,20 @@ func (s *sender) put(typ byte, body []byte) {
 	must(s.t, s.PutMessage(typ, body))
 }
 
+func (s *sender) putAll(stream []byte) {
+	s.t.Helper()
+	for typ, body, rest, ok := wire.Cut(stream); ok; typ, body, rest, ok = wire.Cut(rest) {
+		s.put(typ, body)
+	}
+}
+
 // script runs steps such as "T20" (a message with 20 bytes of body), "Z" and
 // "Zt" (ReadyForQuery, idle or in a transaction), "flush", "end" and "name=value".
 func (s *sender) script(steps string) {
 	s.t.Helper()
 	for _, step := range strings.Fields(steps) {
-		var size int
-		switch _, _ = fmt.Sscan(step[1:], &size); {
+		size, _ := strconv.Atoi(step[1:])
+		switch {
 		case step == "flush":
 			must(s.t, s.Flush())
 		case step == "end":
@@ -271,10 +304,16 @@ func decodeAll(t failer, decoder *compress.Decoder, dst, src []byte) []byte {
 	t.Helper()
 	for {
 		plain, n, err := decoder.Decode(src)
-		if dst, src = append(dst, plain...), src[n:]; errors.Is(err, io.EOF) && len(src) == 0 {
+		dst = append(dst, plain...)
+		src = src[n:]
+		if errors.Is(err, io.EOF) && len(src) == 0 {
 			return dst
 		}
-		if must(t, err); len(plain) == 0 {
+		if errors.Is(err, io.EOF) {
+			continue
+		}
+		must(t, err)
+		if len(plain) == 0 {
 			return dst
 		}
 	}

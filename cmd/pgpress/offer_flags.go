@@ -13,16 +13,19 @@ import (
 )
 
 // offerFlags say what compression to ask of the upstream.
-type offerFlags struct{ mode, level, format, columns, scope string }
+type offerFlags struct{ mode, level, format, columns, repeats, scope string }
 
 func (f *offerFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVarP(&f.mode, "compression", "Z", "",
 		"`MODE` is off, prefer, or a method to require: zstd, lz4 or gzip, perhaps with a level, as in zstd:5 (default $PGCOMPRESSION, or prefer)")
 	flags.StringVar(&f.level, "compression-level", "", "use level `N` of the method")
-	flags.StringVar(&f.format, "format", "", "wire `FORMAT`: data or messages (default: data for zstd, otherwise messages)")
-	flags.StringVar(&f.columns, "columns", "", "compress rows column by column, if pgpress is at the other end; `BOOL` is on or off")
+	flags.StringVar(&f.format, "format", "",
+		"`FORMAT` is data or messages, for exactly that proposal (default: data with columns and repeats for zstd, otherwise messages)")
+	flags.StringVar(&f.columns, "columns", "", "send rows column by column; `BOOL` is on or off (default on, unless --format is given)")
 	flags.Lookup("columns").NoOptDefVal = "on"
+	flags.StringVar(&f.repeats, "repeats", "", "send an index for SQL text and descriptions seen before; `BOOL` is on or off (default as --columns)")
+	flags.Lookup("repeats").NoOptDefVal = "on"
 	flags.StringVar(&f.scope, "scope", "", "`SCOPE` is rows, or all to compress every message, if the server has pgpress.allow_scope_all=on (default rows)")
 }
 
@@ -34,20 +37,20 @@ func (f *offerFlags) apply(cfg *proxy.Config) error {
 		"compression_level":   f.level,
 		"compression_format":  f.format,
 		"compression_columns": f.columns,
+		"compression_repeats": f.repeats,
 		"compression_scope":   f.scope,
 	}
 	keywords := maps.Clone(cfg.Upstream.Keywords)
 	for keyword, flag := range flags {
 		keywords[keyword] = cmp.Or(flag, keywords[keyword])
 	}
-	choseColumns := keywords["compression_columns"] != "" // Resolve takes the keyword out.
 	offer, err := new(pgwire.ClientConfig).Resolve(keywords)
 	if err != nil {
 		return err
 	}
 	cfg.Offer = offer
 	if requiresZstdLevel(offer) {
-		cfg.Offer = inCompressedData(offer, choseColumns)
+		cfg.Offer = inCompressedData(offer)
 		cfg.FallbackOffer = &negotiate.Offer{Mode: negotiate.Require, Method: offer.Method, Format: negotiate.CompressedMessages}
 	}
 	return nil
@@ -62,14 +65,12 @@ func requiresZstdLevel(offer negotiate.Offer) bool {
 }
 
 // inCompressedData moves a required level out of CompressedMessages, which is the
-// library's choice for it but does not compress uploads. Naming the format would
-// turn off the default extensions. Naming those selects the format as well.
-func inCompressedData(offer negotiate.Offer, choseColumns bool) negotiate.Offer {
-	if !choseColumns {
-		offer.Columns = true
-	}
-	if offer.Extensions == (negotiate.Extensions{}) {
-		offer.Format = negotiate.CompressedData
-	}
+// library's choice for it but does not compress uploads. It keeps the extensions
+// that the same offer would have without a level.
+func inCompressedData(offer negotiate.Offer) negotiate.Offer {
+	withoutLevel := offer
+	withoutLevel.Method.Level = 0
+	offer.Extensions = withoutLevel.WithDefaultExtensions().Extensions
+	offer.Format = negotiate.CompressedData
 	return offer
 }

@@ -21,6 +21,7 @@ type Decoder struct {
 	repeats repeats.Decoder
 
 	inFrame bool
+	frames  int64
 	out     pool.Buffer
 }
 
@@ -31,8 +32,8 @@ func NewDecoder(o Options, text *compress.Decoder) *Decoder {
 }
 
 // Next decodes the first record of a whole payload, or of the rest of one. plain
-// has from 1 to MaxSegment bytes, and may be a part of payload. It is valid
-// until the next call of Next or Shrink.
+// has from 1 to MaxSegment bytes, or none for a notice. It may be a part of payload,
+// and is valid until the next call of Next or Shrink.
 func (d *Decoder) Next(payload []byte) (plain, rest []byte, err error) {
 	r, rest, err := cutRecord(payload)
 	if err != nil {
@@ -43,6 +44,9 @@ func (d *Decoder) Next(payload []byte) (plain, rest []byte, err error) {
 	}
 	if r.drop == dropAll {
 		d.repeats.Forget()
+	}
+	if IsNotice(payload) {
+		return nil, nil, nil
 	}
 	plain, err = d.decode(r)
 	switch {
@@ -71,7 +75,7 @@ func (d *Decoder) decode(r record) ([]byte, error) {
 }
 
 func (d *Decoder) decodeZstd(blocks []byte) ([]byte, error) {
-	d.inFrame = true
+	d.enterFrame()
 	for {
 		plain, n, err := d.text.Decode(blocks)
 		blocks = blocks[n:]
@@ -96,10 +100,20 @@ func (d *Decoder) decodeBatch(batch []byte) ([]byte, error) {
 	if !d.options.Columns {
 		return nil, corrupt("a batch was sent, but columns were not agreed")
 	}
-	d.inFrame = true
+	d.enterFrame()
 	d.out.Grow(MaxSegment)
 	return d.columns.Decode(d.out.B, d.text, batch)
 }
+
+func (d *Decoder) enterFrame() {
+	if !d.inFrame {
+		d.inFrame = true
+		d.frames++
+	}
+}
+
+// Frames returns how many frames have begun.
+func (d *Decoder) Frames() int64 { return d.frames }
 
 // InFrame reports whether the Decoder holds a history of values, and the memory
 // that goes with it.

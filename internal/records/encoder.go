@@ -21,6 +21,7 @@ type Encoder struct {
 	text    *compress.Encoder
 	columns columns.Encoder
 	repeats repeats.Encoder
+	unsent  [3]byte // room for the end of a zstd frame
 
 	inFrame bool
 	untold  drop  // what was dropped here, and not yet at the receiver
@@ -158,7 +159,7 @@ func (e *Encoder) Release() {
 	e.result = tally{}
 	e.columns.Reset()
 	if e.inFrame {
-		e.text.End(nil) // the receiver needs no last block
+		e.text.End(e.unsent[:0]) // the receiver needs no last block
 		e.inFrame = false
 		e.untold = max(e.untold, dropHistory)
 	}

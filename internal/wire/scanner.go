@@ -1,5 +1,7 @@
 package wire
 
+import "slices"
+
 // A Piece is a message, or a part of one.
 type Piece struct {
 	Type  byte
@@ -29,6 +31,9 @@ func (s *Scanner) AtBoundary() bool { return s.have == 0 }
 
 // Last returns the type of the latest message that has been begun.
 func (s *Scanner) Last() byte { return s.header[0] }
+
+// Header returns a copy of as much of the current message's header as has come.
+func (s *Scanner) Header() []byte { return slices.Clone(s.header[:s.have]) }
 
 // Next consumes p up to the end of the current message. The Piece is zero if p
 // ends inside a header.
@@ -75,10 +80,10 @@ func (s *Scanner) Span(p []byte, types *TypeSet) int {
 
 var anyType = AllBut()
 
-// Skip consumes all of p. It stops at an invalid length.
-func (s *Scanner) Skip(p []byte) {
-	for len(p) > 0 {
-		p = p[s.Span(p, anyType):]
-		_, p, _ = s.Next(p)
+// Skip consumes all of p.
+func (s *Scanner) Skip(p []byte) (err error) {
+	for len(p) > 0 && err == nil {
+		_, p, err = s.Next(p[s.Span(p, anyType):])
 	}
+	return err
 }

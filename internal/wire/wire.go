@@ -13,6 +13,8 @@ const (
 	HeaderSize = 5
 	// MaxBody is the largest body that a length field can describe.
 	MaxBody = math.MaxInt32 - HeaderSize
+	// WholeLimit is the largest body that is ever collected. Larger ones stream.
+	WholeLimit = 32 << 10
 )
 
 // A TypeSet is a set of message types.

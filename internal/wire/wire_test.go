@@ -6,34 +6,24 @@ import (
 	"testing"
 )
 
-func TestSplitterGivesBackTheStream(t *testing.T) {
+func TestAScannerFollowsAStreamThatIsCutAnywhere(t *testing.T) {
 	var stream []byte
-	for i, size := range []int{0, 1, WholeLimit, WholeLimit + 1, 0, 300} {
+	ends := map[int]byte{}
+	for i, size := range []int{0, 1, 40, 0, 300} {
 		stream = Append(stream, byte('a'+i), bytes.Repeat([]byte{byte(i)}, size))
+		ends[len(stream)] = byte('a' + i)
 	}
-	for _, cut := range []int{0, 3, 299, 302, 320} {
-		for _, size := range []int{1, 4, 5, 1000, len(stream)} {
-			var s Splitter
-			var got []byte
-			for p := range slices.Chunk(stream[:len(stream)-cut], size) {
-				put := func(piece Piece) error {
-					if piece.Size <= WholeLimit && (!piece.First || !piece.Last) {
-						t.Fatalf("a message of %d bytes came in pieces", piece.Size)
-					}
-					if piece.First {
-						got = AppendHeader(got, piece.Type, piece.Size)
-					}
-					got = append(got, piece.Body...)
-					return nil
-				}
-				for err := error(nil); len(p) > 0; {
-					if p, err = s.Split(p, put); err != nil {
-						t.Fatal(err)
-					}
-				}
+	for size := 1; size <= len(stream); size++ {
+		var s Scanner
+		at := 0
+		for p := range slices.Chunk(stream, size) {
+			if err := s.Skip(p); err != nil {
+				t.Fatal(err)
 			}
-			if got = append(got, s.Drain()...); !bytes.Equal(got, stream[:len(stream)-cut]) {
-				t.Errorf("wrong in pieces of %d, %d bytes short", size, cut)
+			at += len(p)
+			typ, isEnd := ends[at]
+			if s.AtBoundary() != isEnd || isEnd && s.Last() != typ {
+				t.Fatalf("in pieces of %d, at byte %d: boundary %t after %q", size, at, s.AtBoundary(), s.Last())
 			}
 		}
 	}

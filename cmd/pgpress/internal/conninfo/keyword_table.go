@@ -129,5 +129,6 @@ var rules = map[string]rule{
 	"compression_level":   {ignoredBy: Serve | Measure},
 	"compression_format":  {ignoredBy: Serve | Measure},
 	"compression_columns": {ignoredBy: Serve | Measure},
+	"compression_repeats": {ignoredBy: Serve | Measure},
 	"compression_scope":   {ignoredBy: Serve | Measure},
 }

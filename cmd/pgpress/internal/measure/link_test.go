@@ -47,6 +47,7 @@ func sentByWriter(t *testing.T, c candidate, reply []byte) int64 {
 	var socket bytes.Buffer
 	w := pgwire.NewCompressWriter(pgwire.NewSocketWriter(&socket), agreed)
 	defer w.Close()
+	pgwire.NewReader(nil).Pair(w)
 	pgtest.Check(t, errors.Join(w.Send(&pgproto3.ReadyForQuery{TxStatus: 'I'}), w.Flush()))
 	socket.Reset()
 	for typ, body, rest, ok := wire.Cut(reply); ok; typ, body, rest, ok = wire.Cut(rest) {

@@ -57,7 +57,7 @@ func (s *session) send() {
 	var writeErr error
 	for {
 		batch, err := in.read()
-		position.Skip(batch)
+		_ = position.Skip(batch) // pgwire has refused a bad length by now.
 		if position.Last() == wire.Terminate {
 			s.clientIsDone.Store(true)
 		}
@@ -90,7 +90,7 @@ func (s *session) receive() *ending {
 				s.dropUpstream(fromClient(err))
 				return s.firstCause(nil)
 			}
-			position.Skip(batch)
+			_ = position.Skip(batch) // pgwire has refused a bad length by now.
 		}
 		if err != nil {
 			return s.explainEnd(err, &position)

@@ -2,7 +2,6 @@ package pgwire_test
 
 import (
 	"bytes"
-	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -11,9 +10,8 @@ import (
 	"github.com/pgpress/pgpress/pgwire"
 )
 
-// The stack has no shortcut, so it shows what a Conn must send.
 func TestAConnSendsShortRepliesAsTheStackDoes(t *testing.T) {
-	for _, m := range slices.Concat(allModes(), extendedModes) {
+	for _, m := range allModes() {
 		t.Run(m.name, func(t *testing.T) {
 			check(t, func(t *rapid.T) {
 				var up, down bytes.Buffer

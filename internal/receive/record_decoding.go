@@ -1,0 +1,32 @@
+package receive
+
+import (
+	"github.com/pgpress/pgpress/internal/format"
+	"github.com/pgpress/pgpress/internal/link"
+	"github.com/pgpress/pgpress/internal/records"
+)
+
+// decodeRecord decodes the next record of a wrapper, once all of the wrapper has arrived.
+func (u *unpacker) decodeRecord(p []byte) (plain []byte, n int, err error) {
+	if len(p) < u.remaining {
+		return nil, 0, errStarved
+	}
+	frames := u.records.Frames()
+	plain, rest, err := u.records.Next(p)
+	if err != nil {
+		return nil, 0, format.Violation("%w", err)
+	}
+	if u.records.Frames() > frames {
+		u.link.Received.Frame()
+	}
+	if len(rest) == 0 {
+		u.part = noWrapper
+	}
+	if records.IsNotice(p) {
+		if u.link.End == link.Client {
+			u.link.AskToForget()
+		}
+		err = u.countEmpty()
+	}
+	return plain, len(p) - len(rest), err
+}

@@ -1,0 +1,174 @@
+package receive
+
+import (
+	"cmp"
+
+	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/format"
+	"github.com/pgpress/pgpress/internal/link"
+	"github.com/pgpress/pgpress/internal/records"
+	"github.com/pgpress/pgpress/internal/wire"
+)
+
+// maxEmptyRun bounds a run of wrappers and frames that yield nothing.
+const maxEmptyRun = 1024
+
+// A part is the part of a wrapper that comes next.
+type part uint8
+
+const (
+	noWrapper part = iota
+	algorithmByte
+	typesList
+	payload
+)
+
+// An unpacker decodes wrappers, and holds them to the format's rules.
+type unpacker struct {
+	link      *link.Link
+	rules     *format.Rules // nil before the first wrapper
+	maxWindow int
+
+	part      part
+	remaining int // bytes of the wrapper's body
+	frame     format.Frame
+	codec     compress.Decoder
+	records   *records.Decoder // over the codec, if the payload is records
+	checker   checker
+	emptyRun  int
+	// madeProgress means that the latest wrapper has yielded bytes or ended the frame.
+	madeProgress bool
+}
+
+func (u *unpacker) isInWrapper() bool { return u.part != noWrapper }
+
+func (u *unpacker) isInBlock() bool { return u.codec.InBlock() }
+
+// shrink gives back the buffer of the latest output.
+func (u *unpacker) shrink() {
+	if u.records != nil {
+		u.records.Shrink()
+	}
+}
+
+// dropHistory gives back the memory of the open frame.
+func (u *unpacker) dropHistory() {
+	if u.records != nil {
+		u.records.EndFrame()
+	}
+	u.codec.Reset()
+}
+
+// admitPlain checks that a plain message may come here.
+func (u *unpacker) admitPlain(typ byte) error {
+	switch {
+	case u.rules == nil:
+		return nil
+	case !u.checker.AtBoundary():
+		return format.Violation("a plain message of type %q interrupts a compressed one", typ)
+	case u.rules.OneMessage && !u.madeProgress:
+		return format.Violation("a plain message of type %q follows a wrapper that yielded nothing", typ)
+	}
+	u.emptyRun = 0
+	if !u.rules.IsBoundary(typ) {
+		return nil
+	}
+	if u.frame.IsUnfinished() {
+		return format.Violation("the frame is still open at a message of type %q", typ)
+	}
+	u.dropHistory() // A frame of records ends without a word.
+	u.frame.PassBoundary()
+	return nil
+}
+
+// beginWrapper checks and consumes a wrapper's header.
+func (u *unpacker) beginWrapper(in *Input, size int) error {
+	status := u.link.Status()
+	if err := u.admitWrapper(status.Receive, size); err != nil {
+		return err
+	}
+	if !status.Confirmed {
+		u.link.Agree(status.Terms, true)
+	}
+	u.rules = status.Receive
+	u.remaining = size
+	u.madeProgress = false
+	u.checker.beginWrapper(u.rules)
+	in.Take(wire.HeaderSize)
+	u.link.Received.Wrapper(wire.Piece{Type: wire.Wrapper, First: true, Size: size}, u.rules.Payload)
+	if u.rules.Payload == format.TypedStream {
+		u.part = algorithmByte
+		return nil
+	}
+	if u.rules.Payload == format.Records && u.records == nil {
+		u.records = records.NewDecoder(u.rules.Records, &u.codec)
+	}
+	u.part = payload
+	u.use(compress.Zstd)
+	return nil
+}
+
+func (u *unpacker) admitWrapper(rules *format.Rules, size int) error {
+	if rules == nil {
+		return format.Violation("a wrapper arrived, but compression was not negotiated for this direction")
+	}
+	earliest := link.Ready
+	if rules.Payload == format.TypedStream {
+		earliest = link.Authenticated // The C server wraps a notice during the startup.
+	}
+	switch {
+	case u.link.Phase() < earliest:
+		return format.Violation("a wrapper arrived before authentication and startup were complete")
+	case rules.PausesInCopyBoth && u.link.InCopyBoth():
+		return format.Violation("a wrapper arrived during COPY BOTH")
+	case size == 0:
+		return format.ErrEmptyWrapper
+	case size > rules.MaxWrapper:
+		return format.Violation("a wrapper of %d bytes is above the limit of %d", size, rules.MaxWrapper)
+	}
+	return nil
+}
+
+// use switches algorithms. Like libpq, it then forgets an unfinished frame.
+func (u *unpacker) use(algorithm compress.Algorithm) {
+	if algorithm != u.codec.Algorithm {
+		u.codec.Reset()
+		u.codec.Algorithm = algorithm
+		u.frame.PassBoundary()
+	}
+	u.codec.MaxWindow = cmp.Or(u.rules.Window, u.maxWindow)
+	u.link.NoteAlgorithm(algorithm)
+}
+
+// step goes on through the current wrapper. What it returns is valid until the next step.
+func (u *unpacker) step(in *Input, room []byte) (plain []byte, err error) {
+	arrived := in.Unread[:min(len(in.Unread), u.remaining)]
+	var n int
+	switch {
+	case u.part != payload:
+		n, err = u.readPrefix(arrived)
+	case u.records != nil:
+		plain, n, err = u.decodeRecord(arrived)
+	default:
+		plain, n, err = u.decodeStream(arrived, room)
+	}
+	if len(plain) > 0 {
+		u.emptyRun = 0
+		u.madeProgress = true
+		if err := u.checker.check(plain); err != nil {
+			return nil, err
+		}
+		u.link.Received.Inner(plain)
+	}
+	u.remaining -= n
+	u.link.Received.Wrapper(wire.Piece{Body: in.Take(n)}, u.rules.Payload)
+	return plain, err
+}
+
+func (u *unpacker) countEmpty() error {
+	u.emptyRun++
+	if u.emptyRun > maxEmptyRun {
+		return format.Violation("more than %d wrappers or frames in a row yield nothing", maxEmptyRun)
+	}
+	return nil
+}

@@ -1,0 +1,208 @@
+package send
+
+import (
+	"cmp"
+	"sync"
+
+	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/format"
+	"github.com/pgpress/pgpress/internal/link"
+	"github.com/pgpress/pgpress/internal/wire"
+)
+
+// A frameAction is what becomes of the frame after a segment.
+type frameAction uint8
+
+const (
+	keepFrame frameAction = iota
+	endFrame
+	passBoundary // the frame ends because one of the rules' boundary messages follows
+)
+
+// A segment is a wire.Segment on its way to the encoder.
+type segment struct {
+	wire.Segment
+	full       bool // it has reached a limit, so more is likely to follow
+	unfinished bool // its last message goes on in the next segment
+}
+
+// An encoder turns segments into the bodies of wrappers, and keeps their frame.
+type encoder struct {
+	// mu shares the encoder with its idle timer. It is never held during a write.
+	mu       sync.Mutex
+	link     *link.Link
+	rules    *format.Rules
+	settings *guc.Settings
+	frame    format.Frame
+	codec    compress.Encoder
+	encoding encoding
+	timer    idleTimer
+	// unshrunk counts the bytes since the last boundary that went plain because
+	// they did not shrink.
+	unshrunk int
+}
+
+// An encoding makes the payload of wrappers.
+type encoding interface {
+	// segmentSize is the most plain bytes that the next segment should have.
+	segmentSize() int
+	appendSegment(dst []byte, s wire.Segment) ([]byte, error)
+	// hasHistory reports whether the latest segment has left a frame open.
+	hasHistory() bool
+	// appendEnd ends the frame, if there is one, and gives back its memory.
+	appendEnd(dst []byte, why frameAction) []byte
+	// park gives back the frame's memory. The next call makes up for it.
+	park()
+}
+
+func (e *encoder) configure(l *link.Link, rules *format.Rules, settings *guc.Settings) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.link = l
+	e.rules = rules
+	e.settings = settings
+	switch {
+	case e.encoding != nil:
+	case rules.Payload == format.Records:
+		e.encoding = newRecordEncoding(e)
+	default:
+		e.encoding = &streamEncoding{codec: &e.codec, rules: rules}
+	}
+}
+
+func (e *encoder) segmentSize() int {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.encoding.segmentSize()
+}
+
+// encode appends the body of a wrapper, which is empty if there is nothing to say.
+// The route is plain if the segment is better sent as it is.
+func (e *encoder) encode(dst []byte, s segment, then frameAction) (body []byte, way route, err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	way = wrapped
+	switch {
+	case len(s.Bytes) > 0:
+		dst, way, err = e.appendSegment(dst, s, then)
+	case e.frame.IsUnfinished():
+		dst = e.appendTypes(dst, s)
+	}
+	if then != keepFrame {
+		dst = e.appendEnd(dst, then)
+	}
+	return dst, way, err
+}
+
+func (e *encoder) appendSegment(dst []byte, s segment, then frameAction) ([]byte, route, error) {
+	state := e.frame.State()
+	beginsFrame := state == format.Closed || state == format.Parked && !e.rules.HasOneFrame()
+	if beginsFrame {
+		e.codec.Method = e.settings.Compression
+		e.codec.MaxWindow = min(cmp.Or(e.rules.Window, e.settings.MaxWindow), e.settings.MaxWindow)
+	}
+	body, err := e.encoding.appendSegment(e.appendTypes(dst, s), s.Segment)
+	if err != nil {
+		return nil, wrapped, err
+	}
+	if state == format.Closed && e.isBetterPlain(s, len(body)-len(dst), then) {
+		e.unshrunk += len(s.Bytes)
+		e.encoding.appendEnd(body, endFrame)
+		return dst, plain, nil
+	}
+	e.link.NoteAlgorithm(e.codec.Method.Algorithm)
+	if !e.encoding.hasHistory() {
+		e.frame.End(e.rules)
+		return body, wrapped, nil
+	}
+	if beginsFrame {
+		e.link.Sent.Frame()
+	}
+	e.frame.Open()
+	e.timer.noteUse(e)
+	return body, wrapped, nil
+}
+
+// isBetterPlain judges the segment that would begin a frame. A later one cannot be
+// taken back, because the encoder's history has it.
+func (e *encoder) isBetterPlain(s segment, compressedSize int, then frameAction) bool {
+	const (
+		frameEndSize = 3
+		// A frame that goes on may pay later through its history, so it is begun in the end.
+		maxUnshrunk = 1 << 10
+	)
+	// Whoever lowers the threshold asks for wrappers around what is too short to shrink.
+	wantsAllWrapped := e.settings.Threshold < defaultThreshold && !e.rules.OneMessage
+	switch {
+	case wantsAllWrapped, e.rules.Payload == format.Records:
+		return false
+	case s.full, s.unfinished, len(s.Head()) > 0:
+		return false
+	case then == keepFrame && e.unshrunk >= maxUnshrunk:
+		return false
+	}
+	cost := wire.HeaderSize + compressedSize
+	if then != keepFrame {
+		cost += frameEndSize
+	} else if e.rules.HasOneFrame() {
+		cost += wire.HeaderSize + frameEndSize
+	}
+	return cost >= len(s.Bytes)
+}
+
+// appendTypes appends what precedes the payload in CompressedMessages: the
+// algorithm, and the type of each message that the segment completes.
+func (e *encoder) appendTypes(dst []byte, s segment) []byte {
+	if e.rules.Payload != format.TypedStream {
+		return dst
+	}
+	dst = append(dst, byte(e.codec.Method.Algorithm))
+	if len(s.Head()) > 0 {
+		dst = append(dst, s.Continues)
+	}
+	for _, start := range s.Starts {
+		dst = append(dst, s.Bytes[start])
+	}
+	if s.unfinished && len(s.Bytes) > 0 {
+		dst = dst[:len(dst)-1]
+	}
+	return append(dst, 0)
+}
+
+func (e *encoder) appendEnd(dst []byte, why frameAction) []byte {
+	dst = e.encoding.appendEnd(dst, why)
+	if e.frame.IsUnfinished() {
+		e.frame.End(e.rules)
+	}
+	if why == passBoundary {
+		e.frame.PassBoundary()
+		e.unshrunk = 0
+	}
+	return dst
+}
+
+// postponeEnd ends the frame as far as that is possible without a wrapper.
+func (e *encoder) postponeEnd() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.frame.IsUnfinished() {
+		e.encoding.park()
+		e.frame.PostponeEnd()
+	}
+}
+
+// park gives back the memory of an open frame. The caller holds the lock.
+func (e *encoder) park() {
+	if e.frame.State() == format.Open {
+		e.encoding.park()
+		e.frame.Park()
+	}
+}
+
+func (e *encoder) close() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.park()
+	e.timer.stop()
+}

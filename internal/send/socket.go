@@ -1,0 +1,87 @@
+package send
+
+import (
+	"cmp"
+	"io"
+
+	"github.com/pgpress/pgpress/internal/pool"
+	"github.com/pgpress/pgpress/internal/wire"
+)
+
+const (
+	// writeAt is how much a Socket collects before it writes unasked.
+	writeAt = 32 << 10
+	// copyLimit is the largest body that is copied, to leave in one write with
+	// its header.
+	copyLimit = 64 << 10
+)
+
+// A Socket is the Sink that buffers messages and writes them as they are. After
+// a failed write it fails for good.
+type Socket struct {
+	W       io.Writer
+	buffer  pool.Buffer
+	written int64
+	err     error
+}
+
+// Put implements Sink.
+func (s *Socket) Put(piece wire.Piece) error {
+	if piece.First {
+		s.buffer.Grow(wire.HeaderSize)
+		s.buffer.B = wire.AppendHeader(s.buffer.B, piece.Type, piece.Size)
+	}
+	if len(piece.Body) > copyLimit {
+		return s.Write(piece.Body)
+	}
+	s.buffer.Append(piece.Body)
+	if len(s.buffer.B) >= writeAt {
+		return s.Flush()
+	}
+	return s.err
+}
+
+// Flush implements Sink.
+func (s *Socket) Flush() error {
+	s.write(s.buffer.B)
+	s.buffer.Release()
+	return s.err
+}
+
+// Write flushes, and then writes p without copying it.
+func (s *Socket) Write(p []byte) error {
+	if s.Pending() {
+		_ = s.Flush() // The error is kept.
+	}
+	s.write(p)
+	return s.err
+}
+
+func (s *Socket) write(p []byte) {
+	if s.err != nil || len(p) == 0 {
+		return
+	}
+	n, err := s.W.Write(p)
+	s.written += int64(n)
+	if err == nil && n < len(p) {
+		err = io.ErrShortWrite
+	}
+	s.err = err
+}
+
+// Pending reports whether Flush has anything to write.
+func (s *Socket) Pending() bool { return len(s.buffer.B) > 0 }
+
+// Written returns how many bytes W has taken.
+func (s *Socket) Written() int64 { return s.written }
+
+// Err returns the error that has ended the Socket's use, if any.
+func (s *Socket) Err() error { return s.err }
+
+// Fail drops what is buffered and makes every later call fail, unless err is nil.
+func (s *Socket) Fail(err error) {
+	if err != nil {
+		s.err = cmp.Or(s.err, err)
+		s.buffer.Release()
+	}
+}
