@@ -57,10 +57,10 @@ func NewCluster(options Options) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{Dir: dir, password: options.Password, owner: owner}
-	if err = c.create(options); err == nil {
-		err = c.startOnFreePort()
+	if err := c.create(options); err != nil {
+		return nil, errors.Join(err, c.Close())
 	}
-	if err != nil {
+	if err := c.startOnFreePort(); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
@@ -127,15 +127,16 @@ func (c *Cluster) create(options Options) error {
 	if err := c.owner.take(c.Dir); err != nil {
 		return err
 	}
-	if err := c.initdb(); err != nil {
+	if err := c.createDataDir(); err != nil {
 		return err
 	}
-	if options.TLS {
-		var err error
-		if c.Certificate, err = NewCertificate(c.Dir); err != nil {
+	if c.password != "" {
+		if err := c.setPassword(); err != nil {
 			return err
 		}
-		if err := c.owner.take(c.Certificate.KeyFile); err != nil {
+	}
+	if options.TLS {
+		if err := c.issueCertificate(); err != nil {
 			return err
 		}
 	}
@@ -144,21 +145,31 @@ func (c *Cluster) create(options Options) error {
 		c.writeLines(filepath.Join(c.dataDir(), "pg_hba.conf"), hba(options)...))
 }
 
-func (c *Cluster) initdb() error {
-	args := []string{"-D", c.dataDir(), "-U", User, "-E", "UTF8", "--no-locale", "--no-sync"}
-	if c.password != "" {
-		file := filepath.Join(c.Dir, "password")
-		if err := c.writeLines(file, c.password); err != nil {
-			return err
-		}
-		args = append(args, "--auth=scram-sha-256", "--pwfile="+file)
-	}
-	cmd, err := c.Command("initdb", args...)
+// setPassword uses single-user mode, which needs no login.
+func (c *Cluster) setPassword() error {
+	statement := fmt.Sprintf("ALTER ROLE %s PASSWORD '%s'", User, strings.ReplaceAll(c.password, "'", "''"))
+	return c.run(statement, "postgres", "--single", "-D", c.dataDir(), "-F", "-j",
+		"--exit_on_error=on", "--password_encryption=scram-sha-256", "--shared_buffers=1MB", Database)
+}
+
+func (c *Cluster) issueCertificate() error {
+	certificate, err := NewCertificate(c.Dir)
 	if err != nil {
 		return err
 	}
+	c.Certificate = certificate
+	return c.owner.take(certificate.KeyFile)
+}
+
+// run gives a program its input, and waits for it to succeed.
+func (c *Cluster) run(input, name string, args ...string) error {
+	cmd, err := c.Command(name, args...)
+	if err != nil {
+		return err
+	}
+	cmd.Stdin = strings.NewReader(input)
 	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("initdb: %w\n%s", err, out)
+		return fmt.Errorf("%s: %w\n%s", name, err, out)
 	}
 	return nil
 }
@@ -177,6 +188,7 @@ func (c *Cluster) settings(options Options) []string {
 		"fsync":                   "off",
 		"full_page_writes":        "off",
 		"timezone":                "UTC",
+		"jit":                     "off", // it would take longer than the tests' queries
 	}
 	if c.Certificate != nil {
 		settings["ssl"] = "on"

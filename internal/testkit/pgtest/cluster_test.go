@@ -50,7 +50,7 @@ func TestClusterLifecycle(t *testing.T) {
 
 func TestClusterWithPasswordAndTLS(t *testing.T) {
 	c := Start(t, Options{
-		Password: "p@ss word",
+		Password: `p@ss 'wo\rd`,
 		TLS:      true,
 		HBA:      []string{"hostssl all all 127.0.0.1/32 scram-sha-256"},
 	})

@@ -3,8 +3,10 @@ package pgtest
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 )
@@ -12,13 +14,20 @@ import (
 // ErrMissing reports that a program is not installed.
 var ErrMissing = errors.New("program not installed")
 
+// binDirVariable names the environment variable that chooses a PostgreSQL.
+const binDirVariable = "PGPRESS_TEST_BINDIR"
+
 // Find returns the path of a program such as psql, initdb or pgbouncer.
 // PostgreSQL's own programs come from the installation that holds the server,
 // since pg_dump and others refuse a server of a later version.
 func Find(name string) (string, error) {
+	dir, err := serverBinDir()
+	if err != nil {
+		return "", err
+	}
 	candidates := []string{name, filepath.Join("/usr/sbin", name)}
-	if dir := serverBinDir(); dir != "" {
-		candidates = append([]string{filepath.Join(dir, name)}, candidates...)
+	if dir != "" {
+		candidates = slices.Insert(candidates, 0, filepath.Join(dir, name))
 	}
 	for _, candidate := range candidates {
 		if path, err := exec.LookPath(candidate); err == nil {
@@ -29,9 +38,25 @@ func Find(name string) (string, error) {
 		ErrMissing, name, debianPackage(name))
 }
 
-// serverBinDir is the directory of the initdb on PATH, or else of Debian's
+// serverBinDir returns the directory that binDirVariable names, if it is set. A
+// mistake there is an error, or the tests would pass on another PostgreSQL.
+func serverBinDir() (string, error) {
+	dir := os.Getenv(binDirVariable)
+	if dir == "" {
+		return installedBinDir(), nil
+	}
+	if !filepath.IsAbs(dir) {
+		return "", fmt.Errorf("%s=%s is not an absolute path", binDirVariable, dir)
+	}
+	if _, err := exec.LookPath(filepath.Join(dir, "initdb")); err != nil {
+		return "", fmt.Errorf("%s must name the directory of initdb: %w", binDirVariable, err)
+	}
+	return dir, nil
+}
+
+// installedBinDir is the directory of the initdb on PATH, or else of Debian's
 // newest, which Debian keeps off PATH. It is empty if there is neither.
-var serverBinDir = sync.OnceValue(func() string {
+var installedBinDir = sync.OnceValue(func() string {
 	if path, err := exec.LookPath("initdb"); err == nil {
 		if target, err := filepath.EvalSymlinks(path); err == nil {
 			return filepath.Dir(target)
@@ -43,20 +68,26 @@ var serverBinDir = sync.OnceValue(func() string {
 // newestBinDir returns the highest root/VERSION/bin that holds a server.
 func newestBinDir(root string) string {
 	servers, _ := filepath.Glob(filepath.Join(root, "*", "bin", "initdb"))
-	newest, highest := "", 0.0
+	var newest string
+	var highest float64
 	for _, server := range servers {
 		bin := filepath.Dir(server)
 		version, err := strconv.ParseFloat(filepath.Base(filepath.Dir(bin)), 64)
 		if err == nil && version > highest {
-			newest, highest = bin, version
+			newest = bin
+			highest = version
 		}
 	}
 	return newest
 }
 
 func debianPackage(program string) string {
-	if program == "pgbouncer" {
+	switch program {
+	case "pgbouncer":
 		return program
+	case "sshd":
+		return "openssh-server"
+	default:
+		return "postgresql"
 	}
-	return "postgresql"
 }

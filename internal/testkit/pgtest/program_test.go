@@ -1,6 +1,7 @@
 package pgtest
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,6 +18,24 @@ func TestNewestServerIsChosen(t *testing.T) {
 	}
 	if got, want := newestBinDir(root), filepath.Join(root, "15", "bin"); got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestVariableChoosesPostgreSQL(t *testing.T) {
+	dir := t.TempDir()
+	for _, program := range []string{"initdb", "psql"} {
+		Check(t, os.WriteFile(filepath.Join(dir, program), nil, 0o755))
+	}
+	t.Setenv(binDirVariable, dir)
+	if got, err := Find("psql"); got != filepath.Join(dir, "psql") {
+		t.Errorf("got %q, %v; want the psql in %s", got, err, dir)
+	}
+	for _, mistake := range []string{t.TempDir(), "bin"} {
+		t.Setenv(binDirVariable, mistake)
+		_, err := Find("psql")
+		if err == nil || errors.Is(err, ErrMissing) || !strings.Contains(err.Error(), binDirVariable) {
+			t.Errorf("%s: got %v, want an error that names the variable and skips no test", mistake, err)
+		}
 	}
 }
 

@@ -34,8 +34,10 @@ func (c *Cluster) Start() error {
 		return err
 	}
 	defer log.Close()
-	cmd.Stdout, cmd.Stderr = log, log
-	if c.server, err = spawn(cmd); err != nil {
+	cmd.Stdout = log
+	cmd.Stderr = log
+	c.server, err = spawn(cmd)
+	if err != nil {
 		return err
 	}
 	if err := c.awaitReady(); err != nil {
@@ -62,10 +64,12 @@ func (c *Cluster) Restart() error {
 // choosing it and the server's binding it.
 func (c *Cluster) startOnFreePort() (err error) {
 	for range 5 {
-		if c.Port, err = FreePort(); err != nil {
+		c.Port, err = FreePort()
+		if err != nil {
 			return err
 		}
-		if err = c.Start(); err == nil || !strings.Contains(err.Error(), "could not bind") {
+		err = c.Start()
+		if err == nil || !strings.Contains(err.Error(), "could not bind") {
 			break
 		}
 	}
