@@ -11,34 +11,37 @@ import (
 func (b *bench) allocations(r *report) {
 	defer func(rate int) { runtime.MemProfileRate = rate }(runtime.MemProfileRate)
 	runtime.MemProfileRate = 1
-	replies := [][]byte{b.reply("accounts_100"), asReply(firstRows(b.reply("orders"), 1_000_000))}
+	orders := b.reply("orders")
 	for _, m := range b.modes {
-		var ours, codecs int
-		for _, reply := range replies {
-			own, codec := countAllocations(m, reply)
-			ours, codecs = max(ours, own), max(codecs, codec)
-		}
-		r.check(m.name+": allocations in pgpress", "%.0f", float64(ours), atMost(0))
-		r.check(m.name+": allocations in the codec library", "%.0f", float64(codecs), target{})
+		page := countAllocations(m, b.reply("accounts_100"))
+		megabyte := countAllocations(m, asReply(firstRows(orders, 1_000_000)))
+		twoMegabytes := countAllocations(m, asReply(firstRows(orders, 2_000_000)))
+		r.check(m.name+": in pgpress, for a query", "%.0f", float64(max(page.ours, megabyte.ours)), m.targets.queryAllocations)
+		r.check(m.name+": in pgpress, for a further 1 MB of rows", "%.0f", float64(twoMegabytes.ours-megabyte.ours), atMost(0))
+		r.check(m.name+": in the codec library, for a query", "%.0f", float64(max(page.codec, megabyte.codec)), target{})
 	}
 }
 
+type allocationCount struct{ ours, codec int }
+
 // countAllocations rounds down, as testing.AllocsPerRun does, since the runtime
 // and the pools' timers allocate now and then.
-func countAllocations(m mode, reply []byte) (ours, codec int) {
+func countAllocations(m mode, reply []byte) allocationCount {
 	const runs = 50
-	s, buffer := newSession(m, framed()), make([]byte, readSize)
+	s := newSession(m, framed())
 	defer s.close()
-	s.carry(reply, buffer)
+	talk := download(reply)
+	s.carry(talk)
 	var before, after runtime.MemStats
-	codec = -codecAllocations()
+	codecBefore := codecAllocations()
 	runtime.ReadMemStats(&before)
 	for range runs {
-		s.carry(reply, buffer)
+		s.carry(talk)
 	}
 	runtime.ReadMemStats(&after)
-	codec += codecAllocations()
-	return max(int(after.Mallocs-before.Mallocs)-codec, 0) / runs, codec / runs
+	codec := codecAllocations() - codecBefore
+	ours := max(int(after.Mallocs-before.Mallocs)-codec, 0)
+	return allocationCount{ours: ours / runs, codec: codec / runs}
 }
 
 // codecAllocations totals the heap profile's entries for the codec libraries.
@@ -61,10 +64,14 @@ func codecAllocations() (count int) {
 
 // isInCodec goes by the innermost caller from outside the standard library.
 func isInCodec(stack []uintptr) bool {
-	for frames := runtime.CallersFrames(stack); ; {
+	frames := runtime.CallersFrames(stack)
+	for {
 		frame, more := frames.Next()
-		if owner, ok := strings.CutPrefix(frame.Function, "github.com/"); ok || !more {
-			return ok && !strings.HasPrefix(owner, "pgpress/")
+		if owner, ok := strings.CutPrefix(frame.Function, "github.com/"); ok {
+			return !strings.HasPrefix(owner, "pgpress/")
+		}
+		if !more {
+			return false
 		}
 	}
 }

@@ -14,19 +14,13 @@ import (
 	"github.com/pgpress/pgpress/internal/testkit/workload"
 )
 
-type options struct {
-	docs, streams, profile string
-	modes, workloads       string
-	relay                  string
-}
-
 // A bench holds what the sections share, and makes each thing on first use.
 type bench struct {
-	ctx       context.Context
-	options   options
-	modes     []mode
-	workloads []workload.Workload
+	ctx     context.Context
+	options options
+	modes   []mode
 
+	tables   *corpus
 	cluster  *pgtest.Cluster
 	binary   string // pgpress
 	replies  map[string][]byte
@@ -35,10 +29,22 @@ type bench struct {
 
 func newBench(ctx context.Context, o options) *bench {
 	return &bench{
-		ctx: ctx, options: o, replies: map[string][]byte{},
-		modes:     matching(modes, o.modes, func(m mode) string { return m.name }),
-		workloads: matching(workload.All, o.workloads, func(w workload.Workload) string { return w.Name }),
+		ctx:     ctx,
+		options: o,
+		replies: map[string][]byte{},
+		modes:   matching(modes, o.modes, func(m mode) string { return m.name }),
 	}
+}
+
+func (b *bench) workloads() []workload.Workload {
+	return matching(workload.All, b.options.workloads, func(w workload.Workload) string { return w.Name })
+}
+
+func (b *bench) corpus() *corpus {
+	if b.tables == nil {
+		b.tables = loadCorpus(b.options.corpus, b.options.tables)
+	}
+	return b.tables
 }
 
 func matching[T any](all []T, pattern string, name func(T) string) []T {
@@ -99,7 +105,8 @@ func (b *bench) database() *pgtest.Cluster {
 
 // reply returns what PostgreSQL sends for the named workload.
 func (b *bench) reply(name string) []byte {
-	if must(b.ctx.Err()); b.replies[name] == nil {
+	must(b.ctx.Err())
+	if b.replies[name] == nil {
 		b.replies[name] = b.record(name)
 	}
 	return b.replies[name]

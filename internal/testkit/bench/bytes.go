@@ -6,57 +6,49 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/testkit/workload"
 )
 
-// wireBytes compares the bytes of each reply with what the C servers send.
+// wireBytes compares the bytes of each generated reply with what the C servers send.
 func (b *bench) wireBytes(r *report) {
-	t := r.table("Bytes, and in brackets their ratio to the C server's:", "Workload", "plain")
-	r.chart = &chart{title: "Bytes on the wire, as a share of plain (shorter is better)", format: "%.1f%%"}
-	for _, w := range b.workloads {
-		t.add(w.Name, commas(len(b.reply(w.Name))))
+	sizes := map[string]map[string]int{} // by mode and workload
+	out := r.table("Bytes, and in brackets their ratio to the C server's:", b.withModes("Workload", "plain")...)
+	for _, m := range b.modes {
+		sizes[m.name] = map[string]int{}
+	}
+	for _, w := range b.workloads() {
+		row := []string{w.Name, commas(len(b.reply(w.Name)))}
+		for _, m := range b.modes {
+			size := wireSize(m, download(b.reply(w.Name)))
+			sizes[m.name][w.Name] = size
+			row = append(row, fmt.Sprintf("%s (%.3f)", commas(size), ratio(size, m.peerBytes(w))))
+		}
+		out.add(row...)
 	}
 	for _, m := range b.modes {
-		column, ratios := []string{m.name}, []float64(nil)
-		for _, w := range b.workloads {
-			size := sentSize(m, defaults(), b.reply(w.Name))
-			r.chart.add(w.Name, m.name, 100*float64(size)/float64(len(b.reply(w.Name))))
-			ratios = append(ratios, float64(size)/float64(m.peerBytes(w)))
-			if goal, ok := m.bytesOf[w.Name]; ok {
-				r.check(m.name+": bytes against C, "+w.Name, "%.3f", ratios[len(ratios)-1], goal)
-			}
-			column = append(column, fmt.Sprintf("%s (%.3f)", commas(size), ratios[len(ratios)-1]))
-		}
-		for i, cell := range column {
-			t.rows[i] = append(t.rows[i], cell)
-		}
-		r.check(m.name+": bytes against C, geometric mean", "%.3f", geometricMean(ratios), m.meanBytes)
-		r.check(m.name+": bytes against C, worst workload", "%.3f", slices.Max(ratios), m.worstBytes)
-		r.check(m.name+": growth of noise, %", "%.3f", growth(m, b.reply("noise")), atMost(0.1))
-		r.check(m.name+": saving on base64, %", "%.2f", -growth(m, b.reply("base64")), m.base64Saving)
-		if m.overDefault != (target{}) {
-			r.check(m.name+": bytes against data, worst workload", "%.3f", b.worstAgainstDefault(m), m.overDefault)
-		}
+		b.checkBytes(r, m, sizes[m.name])
 	}
 }
 
-func (b *bench) worstAgainstDefault(m mode) (worst float64) {
-	for _, w := range b.workloads {
-		reply := b.reply(w.Name)
-		worst = max(worst, float64(sentSize(m, defaults(), reply))/float64(sentSize(modes[0], defaults(), reply)))
+func (b *bench) checkBytes(r *report, m mode, sizes map[string]int) {
+	var againstC []float64
+	for _, w := range b.workloads() {
+		size := sizes[w.Name]
+		againstC = append(againstC, ratio(size, m.peerBytes(w)))
+		if m.is(defaultMode) {
+			r.check(m.name+": bytes against the first release's --columns, "+w.Name, "%.3f", ratio(size, w.FirstColumns), atMost(1.02))
+		}
+		switch w.Name {
+		case "noise":
+			r.check(m.name+": growth of noise, %", "%.3f", growth(w, size), atMost(0.1))
+		case "base64":
+			r.check(m.name+": saving on base64, %", "%.2f", -growth(w, size), m.targets.base64Saving)
+		}
 	}
-	return worst
+	r.check(m.name+": bytes against C, geometric mean", "%.3f", geometricMean(againstC), m.targets.meanBytes)
+	r.check(m.name+": bytes against C, worst workload", "%.3f", slices.Max(againstC), m.targets.worstBytes)
 }
 
-// sentSize is the size of a reply on a new connection.
-func sentSize(m mode, settings guc.Settings, reply []byte) int {
-	s := newSession(m, settings)
-	defer s.close()
-	sent := s.encode(reply)
-	s.verify(sent, reply)
-	return len(sent)
-}
-
-func growth(m mode, reply []byte) (percent float64) {
-	return 100 * float64(sentSize(m, defaults(), reply)-len(reply)) / float64(len(reply))
+func growth(w workload.Workload, size int) (percent float64) {
+	return 100 * (ratio(size, w.C.Plain) - 1)
 }

@@ -12,6 +12,7 @@ import (
 // A chart has groups of horizontal bars, each with its name and value beside it.
 type chart struct {
 	title, format string
+	series        []string // the bars' names, each of which has a colour
 	groups        []string
 	bars          map[string][]bar
 	longest       float64
@@ -29,22 +30,30 @@ func (c *chart) add(group, name string, value float64) {
 	if !slices.Contains(c.groups, group) {
 		c.groups = append(c.groups, group)
 	}
-	c.bars[group], c.longest = append(c.bars[group], bar{name, value}), max(c.longest, value)
+	c.bars[group] = append(c.bars[group], bar{name, value})
+	c.longest = max(c.longest, value)
 }
 
 // colours can be told apart by the colour-blind.
 var colours = []string{"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#777777"}
 
 func (c *chart) svg() string {
-	const width, left, span, pitch, gap = 760, 130, 450, 16, 12
+	const (
+		width = 760
+		left  = 150 // where the bars start
+		span  = 420 // of the longest bar
+		pitch = 16  // from one bar to the next
+		gap   = 12  // between groups
+	)
 	var body strings.Builder
 	y := 44
 	for _, group := range c.groups {
 		middle := y + pitch*len(c.bars[group])/2 + 3
 		fmt.Fprintf(&body, `<text x="%d" y="%d" text-anchor="end" font-size="13">%s</text>`+"\n", left-10, middle, html.EscapeString(group))
-		for i, b := range c.bars[group] {
+		for _, b := range c.bars[group] {
+			colour := colours[slices.Index(c.series, b.name)%len(colours)]
 			length := max(span*b.value/c.longest, 1)
-			fmt.Fprintf(&body, `<rect x="%d" y="%d" width="%.1f" height="%d" fill="%s"/>`, left, y, length, pitch-2, colours[i%len(colours)])
+			fmt.Fprintf(&body, `<rect x="%d" y="%d" width="%.1f" height="%d" fill="%s"/>`, left, y, length, pitch-2, colour)
 			fmt.Fprintf(&body, `<text x="%.1f" y="%d">%s <tspan fill="#666">%s</tspan></text>`+"\n",
 				left+length+6, y+pitch-5, fmt.Sprintf(c.format, b.value), html.EscapeString(b.name))
 			y += pitch

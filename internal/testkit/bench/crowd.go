@@ -10,12 +10,18 @@ import (
 )
 
 // crowd weighs both proxies, at default settings, under many idle connections.
+// Resident memory includes stacks and uncollected garbage.
 func (b *bench) crowd(r *report) {
-	const connections, atOnce, resultSize = 5000, 8, 512 << 10
+	const (
+		connections = 5000
+		atOnce      = 8
+		resultSize  = 512 * kib
+	)
 	s := script{"rows": asReply(firstRows(b.reply("orders"), resultSize))}
 	serve := b.serve(b.listen(s.serve))
 	connect := b.pgpress("connect", serve.addr)
-	serveBefore, connectBefore := serve.resident(), connect.resident()
+	serveBefore := serve.resident()
+	connectBefore := connect.resident()
 	for range connections / atOnce {
 		var conns [atOnce]net.Conn
 		for i := range conns {

@@ -3,20 +3,28 @@
 package main
 
 import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
 	"net"
 	"runtime"
+	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/pgpress/pgpress/guc"
 	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"
 )
 
 const (
-	kib, mib = 1 << 10, 1 << 20
+	kib = 1 << 10
+	mib = 1 << 20
 	// poolLife outlasts what the pools keep, which belongs to no connection.
 	poolLife = 3500 * time.Millisecond
-	// sample is how many connections a figure is the mean of.
-	sample = 16
+	// heapSample is how many connections a figure is the mean of.
+	heapSample = 16
 )
 
 func liveHeap() float64 {
@@ -27,75 +35,140 @@ func liveHeap() float64 {
 	return float64(stats.HeapAlloc)
 }
 
+// A heapUse is the bytes that each end of one connection holds.
+type heapUse struct{ sender, receiver float64 }
+
+func (r *report) checkHeap(what string, use heapUse, unit float64, sender, receiver target) {
+	r.check(what+", sender", "%.2f", use.sender/unit, sender)
+	r.check(what+", receiver", "%.2f", use.receiver/unit, receiver)
+}
+
 // heap measures each end of a connection, at work and at rest.
 func (b *bench) heap(r *report) {
 	rows := firstRows(b.reply("orders"), 3_000_000)
-	s := script{"rows": asReply(rows), "huge": asReply(hugeRow(b.reply("accounts_100"), 100_000_000))}
+	s := script{"rows": asReply(rows), "huge": asReply(hugeRow(b.reply("accounts_100"), 20_000_000))}
+	r.summary = r.table("", "Mode", "During a result, MiB: server", "client", "Idle, KiB: server", "client")
 	b.sleep(poolLife)
-	bare, _ := b.idleHeap(s, b.listen(s.serve), nil, 0, "rows")
+	bare := b.idleHeap(idleCase{replies: s, queries: []string{"rows"}}, b.listen(s.serve))
 	for _, m := range b.modes {
-		client := &pgwire.ClientConfig{Offer: m.offer}
-		sender, receiver := busyHeap(m, rows)
-		r.check(m.name+": sender at work, MiB", "%.2f", sender/mib, m.busyHeap)
-		r.check(m.name+": receiver at work, MiB", "%.2f", receiver/mib, m.busyHeap)
-		b.sleep(poolLife)
-		// Under scope all the client's frame never ends, so the server is a receiver too.
-		senderAtRest := target{}
-		if !m.offer.ScopeAll {
-			senderAtRest = atMost(16)
-			sender, receiver = b.idleHeap(s, b.embed(s, framed()), client, poolLife, "rows", "huge")
-			r.check(m.name+": idle sender, frames ended, KiB", "%.1f", (sender-bare)/kib, senderAtRest)
-			r.check(m.name+": idle receiver, frames ended, KiB", "%.1f", receiver/kib, atMost(16))
+		busy := b.busyHeap(m, rows)
+		r.checkHeap(m.name+": MiB at work", busy, mib, m.targets.busyHeap, m.targets.busyHeap)
+
+		measure := func(c idleCase, settings guc.Settings) heapUse {
+			c.client = &pgwire.ClientConfig{Offer: m.offer}
+			use := b.idleHeap(c, b.embed(c.replies, settings))
+			use.sender -= bare.sender
+			return use
 		}
-		if m.offer.Format == negotiate.CompressedMessages || m.offer.ScopeAll {
-			sender, receiver = b.idleHeap(s, b.embed(s, defaults()), client, 10*time.Second, "rows")
-			r.check(m.name+": idle sender, frame open, KiB", "%.1f", (sender-bare)/kib, senderAtRest)
-			r.check(m.name+": idle receiver, frame open, KiB", "%.1f", receiver/kib, target{})
+		ended := idleCase{replies: s, queries: []string{"rows", "huge"}, rest: poolLife}
+		open := idleCase{replies: s, queries: []string{"rows"}, rest: 10 * time.Second}
+		var idle heapUse // at default settings
+		switch {
+		case m.is(scopeAllMode): // Its frames never end, so both ends keep a decoder.
+			idle = measure(open, defaults())
+			r.checkHeap(m.name+": KiB idle, frame open", idle, kib, target{}, target{})
+		case m.offer.Format == negotiate.CompressedMessages:
+			r.checkHeap(m.name+": KiB idle, frames ended", measure(ended, framed()), kib, atMost(16), atMost(16))
+			idle = measure(open, defaults())
+			r.checkHeap(m.name+": KiB idle, frame open", idle, kib, atMost(16), target{})
+		default:
+			idle = measure(ended, defaults())
+			r.checkHeap(m.name+": KiB idle", idle, kib, atMost(16), atMost(16))
 		}
+		if m.is(defaultMode) {
+			const limit = 16 + 2*64 // the connection, and full tables of templates both ways
+			r.checkHeap(m.name+": KiB idle after 1,000 different queries", measure(differentQueries(), defaults()), kib, atMost(limit), atMost(limit))
+		}
+		r.summary.add(m.name, twoPlaces(busy.sender/mib), twoPlaces(busy.receiver/mib), commas(int(idle.sender/kib)), commas(int(idle.receiver/kib)))
 	}
 }
 
-// busyHeap stops sessions in the middle of a result. The pools must be empty.
-func busyHeap(m mode, rows []byte) (sender, receiver float64) {
-	sessions, buffer := make([]*session, sample), make([]byte, readSize)
+// tableHeap measures the default at the last row of each table in the corpus.
+func (b *bench) tableHeap(r *report) {
+	out := r.table("MiB:", "Table", "sender", "receiver")
+	tables := b.corpus().tables
+	b.sleep(poolLife)
+	var most heapUse
+	for _, t := range tables {
+		reply := t.reply(textForm)
+		use := b.busyHeap(defaultMode, firstRows(reply, len(reply)))
+		out.add(t.name, twoPlaces(use.sender/mib), twoPlaces(use.receiver/mib))
+		most.sender = max(most.sender, use.sender)
+		most.receiver = max(most.receiver, use.receiver)
+	}
+	goal := defaultMode.targets.busyHeap
+	r.checkHeap("the most MiB at work", most, mib, goal, goal)
+}
+
+// busyHeap stops sessions in the middle of a result. The pools must be empty, and
+// so that they stay empty, the sessions last until the section ends.
+func (b *bench) busyHeap(m mode, rows []byte) heapUse {
+	talk := download(rows)
+	query, unfinished := talk[:1], talk[1]
+	sessions := make([]*session, heapSample)
 	before := liveHeap()
+	var inTransit int
 	for i := range sessions {
 		s := newSession(m, defaults())
-		s.pipe = pipe{session: s, buffer: buffer}
-		must(s.put(rows, &s.pipe))
+		b.later(s.close)
+		s.carry(query)
+		s.send(unfinished)
+		inTransit += s.wires[server].Cap()
 		sessions[i] = s
 	}
+	senders := liveHeap() - float64(inTransit)
+	for _, s := range sessions {
+		s.drain(unfinished)
+		*s.wires[server] = bytes.Buffer{}
+	}
 	both := liveHeap()
-	for _, s := range sessions {
-		s.client = nil
-	}
-	senders := liveHeap()
-	for _, s := range sessions {
-		s.writer.Close() // or its timer would keep it, and spoil the next figure
-	}
 	runtime.KeepAlive(rows)
-	return (senders - before) / sample, (both - senders) / sample
+	return heapUse{sender: (senders - before) / heapSample, receiver: (both - senders) / heapSample}
+}
+
+// An idleCase is what connections do before they are weighed.
+type idleCase struct {
+	client  *pgwire.ClientConfig // nil for a bare socket
+	replies script
+	queries []string
+	rest    time.Duration
+}
+
+// differentQueries has more SQL texts and RowDescriptions than a connection may keep.
+func differentQueries() idleCase {
+	c := idleCase{replies: script{}, rest: poolLife}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 1000 {
+		name := letters(random, 60)
+		fields := slices.Repeat([]pgproto3.FieldDescription{{Name: []byte(name)}}, 2)
+		query := fmt.Sprintf("SELECT %[1]s, %[1]s FROM t", name)
+		c.replies[query] = asReply(encode(&pgproto3.RowDescription{Fields: fields}))
+		c.queries = append(c.queries, query)
+	}
+	return c
 }
 
 // idleHeap has clients fetch replies from a server in this process, and then
-// rest. Without a config they are bare. The sender's figure includes both
-// sockets and the server's own state. The pools must be empty.
-func (b *bench) idleHeap(s script, addr string, cfg *pgwire.ClientConfig, rest time.Duration, queries ...string) (sender, receiver float64) {
-	clients, before := make([]net.Conn, sample), liveHeap()
+// rest. The sender's figure includes both sockets and the server's own state.
+// The pools must be empty.
+func (b *bench) idleHeap(c idleCase, addr string) heapUse {
+	clients := make([]net.Conn, heapSample)
+	before := liveHeap()
 	for i := range clients {
-		if clients[i] = b.dial(addr); cfg != nil {
-			clients[i] = pgwire.Client(clients[i], cfg)
+		clients[i] = b.dial(addr)
+		if c.client != nil {
+			clients[i] = pgwire.Client(clients[i], c.client)
 		}
 		logIn(clients[i])
 	}
-	for _, query := range queries {
-		for _, client := range clients {
-			must(s.fetch(client, query))
+	for _, query := range c.queries {
+		for _, conn := range clients {
+			must(c.replies.fetch(conn, query))
 		}
 	}
-	b.sleep(rest)
+	b.sleep(c.rest)
 	both := liveHeap()
 	runtime.KeepAlive(clients) // From here on only their sockets are kept.
 	senders := liveHeap()
-	return (senders - before) / sample, (both - senders) / sample
+	return heapUse{sender: (senders - before) / heapSample, receiver: (both - senders) / heapSample}
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -26,52 +27,56 @@ const (
 func (b *bench) firstRow(r *report) {
 	db := b.database().Addr()
 	proxied := []*pgconn.PgConn{b.connect(db, nil)}
-	for _, addr := range b.pairs(loopback, db) {
+	for _, addr := range b.pairs(loopback, db, b.modes) {
 		proxied = append(proxied, b.connect(addr, nil))
 	}
 	t := r.table("Milliseconds to the first row:", b.withModes("Route", "plain")...)
 	compare := func(what string, routes []*pgconn.PgConn) {
-		ms := b.medians(21, trialsOf(routes, timeFirstRow)...)
+		ms := takeTurns(b, 21, routes, timeFirstRow, samples.median)
 		row := []string{what, twoPlaces(ms[0])}
 		for i, m := range b.modes {
 			r.check(m.name+": "+what+", ms later than plain", "%.2f", ms[i+1]-ms[0], atMost(3))
 			row = append(row, twoPlaces(ms[i+1]))
 		}
 		t.add(row...)
+		byDefault := slices.IndexFunc(b.modes, defaultMode.is)
+		standard := slices.IndexFunc(b.modes, standardMode.is)
+		if byDefault >= 0 && standard >= 0 {
+			const noise = 0.1
+			r.check("default: "+what+", ms later than data", "%.2f", ms[byDefault+1]-ms[standard+1], atMost(noise))
+		}
 	}
 	compare("embedded", b.embeddedRoutes(allAccounts))
 	compare("through the pair", proxied)
 }
 
 func (b *bench) oneRow(r *report) {
-	t := r.table("Queries per second:", b.withModes("Row", "plain")...)
+	r.summary = r.table("", b.withModes("Queries per second", "plain")...)
 	routes := b.embeddedRoutes(narrowRow, wideRow)
-	b.compareRates(r, t, "narrow row", atLeast(0.97), b.medians(201, trialsOf(routes, queryRate(narrowRow))...))
-	b.compareRates(r, t, "wide row", target{}, b.medians(51, trialsOf(routes, queryRate(wideRow))...))
+	narrow := takeTurns(b, 201, routes, queryRate(narrowRow), samples.median)
+	b.compareRates(r, r.summary, "narrow row", narrow, func(t targets) target { return t.narrowRow })
+	wide := takeTurns(b, 101, routes, queryRate(wideRow), samples.median)
+	b.compareRates(r, r.summary, "wide row", wide, func(t targets) target { return t.wideRow })
 }
 
+// pgbench compares the pair with two processes that only call io.Copy, which on Linux splices.
 func (b *bench) pgbench(r *report) {
 	db := b.database().Addr()
 	t := r.table("Transactions per second:", b.withModes("Load", "io.Copy")...)
-	routes := append([]string{b.copyRelay(b.copyRelay(db))}, b.pairs(loopback, db)...)
-	b.compareRates(r, t, "1 client", atLeast(0.9), b.medians(15, trialsOf(routes, b.pgbenchRate(1))...))
-	b.compareRates(r, t, "8 clients", atLeast(0.9), b.medians(15, trialsOf(routes, b.pgbenchRate(8))...))
+	routes := append([]string{b.copyRelay(b.copyRelay(db))}, b.pairs(loopback, db, b.modes)...)
+	for _, clients := range []int{1, 8} {
+		rates := takeTurns(b, 15, routes, b.pgbenchRate(clients), samples.median)
+		b.compareRates(r, t, fmt.Sprint("--client=", clients), rates, func(t targets) target { return t.pgbench })
+	}
 }
 
-func (b *bench) compareRates(r *report, t *table, what string, goal target, rates []float64) {
+func (b *bench) compareRates(r *report, t *table, what string, rates []float64, goal func(targets) target) {
 	row := []string{what, commas(int(rates[0]))}
 	for i, m := range b.modes {
-		r.check(m.name+": "+what+", share of the rate", "%.3f", rates[i+1]/rates[0], m.ifStandard(goal))
+		r.check(m.name+": "+what+", share of the rate", "%.3f", rates[i+1]/rates[0], goal(m.targets))
 		row = append(row, commas(int(rates[i+1])))
 	}
 	t.add(row...)
-}
-
-func trialsOf[T any](routes []T, trial func(T) float64) (trials []func() float64) {
-	for _, route := range routes {
-		trials = append(trials, func() float64 { return trial(route) })
-	}
-	return trials
 }
 
 func (b *bench) embeddedRoutes(queries ...string) []*pgconn.PgConn {
@@ -79,7 +84,8 @@ func (b *bench) embeddedRoutes(queries ...string) []*pgconn.PgConn {
 	for _, query := range queries {
 		s[query] = get(workload.Record(b.ctx, b.database(), query))
 	}
-	routes, addr := []*pgconn.PgConn{b.connect(b.listen(s.serve), nil)}, b.embed(s, defaults())
+	routes := []*pgconn.PgConn{b.connect(b.listen(s.serve), nil)}
+	addr := b.embed(s, defaults())
 	for _, m := range b.modes {
 		routes = append(routes, b.connect(addr, &pgwire.Dialer{Config: &pgwire.ClientConfig{Offer: m.offer}}))
 	}

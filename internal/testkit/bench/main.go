@@ -15,39 +15,28 @@ import (
 	"os"
 	"os/signal"
 	"runtime/pprof"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
 )
 
-// A section is a part of the benchmark that can run alone.
-type section struct {
-	name    string
-	measure func(*bench, *report)
-}
-
-var sections = []section{
-	{"bytes", (*bench).wireBytes},
-	{"throughput", (*bench).throughput},
-	{"links", (*bench).links},
-	{"firstrow", (*bench).firstRow},
-	{"onerow", (*bench).oneRow},
-	{"pgbench", (*bench).pgbench},
-	{"batches", (*bench).batches},
-	{"heap", (*bench).heap},
-	{"crowd", (*bench).crowd},
-	{"scaling", (*bench).scaling},
-	{"allocations", (*bench).allocations},
+type options struct {
+	corpus, docs, streams, profile string
+	modes, tables, workloads       string // patterns
+	passes                         int
+	relay                          string
 }
 
 func main() {
 	var o options
-	flag.StringVar(&o.docs, "docs", "", "rewrite the tables of benchmarks.md, and the charts, in this `directory`")
-	flag.StringVar(&o.streams, "streams", "", "keep the recorded replies in this `directory`, and reuse those that are there")
+	flag.StringVar(&o.corpus, "corpus", "", "take recorded replies for real tables from this `directory`")
+	flag.StringVar(&o.docs, "docs", "", "rewrite the tables and the chart of benchmarks.md in this `directory`")
+	flag.StringVar(&o.streams, "streams", "", "keep the generated workloads' replies in this `directory`, and reuse those that are there")
 	flag.StringVar(&o.profile, "cpuprofile", "", "write a CPU profile of this process to a `file`")
-	flag.StringVar(&o.modes, "modes", "", "measure only the modes that match a `regexp`")
-	flag.StringVar(&o.workloads, "workloads", "", "in bytes and throughput, measure only the workloads that match a `regexp`")
+	flag.StringVar(&o.modes, "modes", "", "in the sections that compare all modes, measure only those that match a `regexp`")
+	flag.StringVar(&o.tables, "tables", "", "measure only the corpus's tables that match a `regexp`")
+	flag.StringVar(&o.workloads, "workloads", "", "in bytes, throughput and shapes, measure only the workloads that match a `regexp`")
+	flag.IntVar(&o.passes, "passes", 5, "take the least CPU time of this `many` passes")
 	flag.StringVar(&o.relay, "relay", "", "only relay connections, as `from,to`; the benchmark starts itself so")
 	flag.Usage = usage
 	flag.Parse()
@@ -56,30 +45,43 @@ func main() {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, o, flag.Args())
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
 func usage() {
-	var names []string
+	fmt.Fprint(os.Stderr, "Usage: bench [flags] [section...]\n\nSections:\n")
 	for _, s := range sections {
-		names = append(names, s.name)
+		fmt.Fprintf(os.Stderr, "  %-12s %s\n", s.name, s.about)
 	}
-	fmt.Fprintf(os.Stderr, "Usage: bench [flags] [section...]\nSections: %s\n", strings.Join(names, " "))
+	fmt.Fprint(os.Stderr, "\nFlags:\n")
 	flag.PrintDefaults()
 }
 
+func (o options) validate() error {
+	if o.passes < 1 {
+		return errors.New("-passes must be at least 1")
+	}
+	if o.docs == "" {
+		return nil
+	}
+	if o.corpus == "" {
+		return errors.New("-docs needs -corpus")
+	}
+	if o.modes != "" || o.tables != "" || o.workloads != "" || o.profile != "" {
+		return errors.New("-docs takes only whole sections, without a profile")
+	}
+	return nil
+}
+
 func run(ctx context.Context, o options, names []string) (err error) {
-	chosen, err := choose(names)
-	if err != nil {
-		return err
-	}
-	if o.docs != "" && o.modes+o.workloads+o.profile != "" {
-		return errors.New("the docs take only whole sections, without a profile")
-	}
 	defer catch(&err)
+	must(o.validate())
+	must(os.Unsetenv("PGCOMPRESSION")) // it would change the default mode
+	chosen := get(choose(names, o))
 	b := newBench(ctx, o)
 	defer b.close()
 	if o.profile != "" {
@@ -92,23 +94,9 @@ func run(ctx context.Context, o options, names []string) (err error) {
 		start := time.Now()
 		r := b.run(s)
 		fmt.Printf("## %s (%.0f s)\n\n%s\n", s.name, time.Since(start).Seconds(), r)
-		if o.docs != "" {
+		if o.docs != "" && s.published {
 			publish(o.docs, s.name, r)
 		}
 	}
 	return nil
-}
-
-func choose(names []string) (chosen []section, err error) {
-	if len(names) == 0 {
-		return sections, nil
-	}
-	for _, name := range names {
-		i := slices.IndexFunc(sections, func(s section) bool { return s.name == name })
-		if i < 0 {
-			return nil, errors.New("there is no section " + name + "; -h lists them")
-		}
-		chosen = append(chosen, sections[i])
-	}
-	return chosen, nil
 }

@@ -3,6 +3,8 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/guc"
 	"github.com/pgpress/pgpress/internal/testkit/bench/cpeer"
@@ -10,67 +12,139 @@ import (
 	"github.com/pgpress/pgpress/negotiate"
 )
 
-// A mode is a way to compress, and what is expected of it. A target that is
-// left out is not checked.
+// A mode is a way to compress, and what is expected of it.
 type mode struct {
 	name  string
 	offer negotiate.Offer
-	flags []string     // that make pgpress connect offer the same; none for its default
-	peer  cpeer.Design // what it is compared with
+	flags []string // that make pgpress connect offer the same
 
+	peer cpeer.Design // what its bytes are compared with
+	// proposed says that the peer implements this very mode, so that their speeds
+	// are compared too. Any other mode's speed is compared with standardMode's.
+	proposed bool
+
+	targets targets
+}
+
+// The targets of a mode on the generated workloads. One that is left out is not checked.
+type targets struct {
 	meanBytes, worstBytes target // against the peer
 	base64Saving          target // percent
-	writing, reading      target // throughput against the peer
+	writing, reading      target // speed against the peer
+	narrowRow, wideRow    target // share of the plain rate of queries
+	pgbench               target // share of the rate through bare relays
 	busyHeap              target // MiB
-
-	// A mode beyond the proposals has no C twin. Its bytes are compared with the
-	// peer's all the same, and its speed with the default mode's.
-	beyond      bool
-	bytesOf     map[string]target // by workload, against the peer
-	overDefault target            // bytes, in the worst workload
-	ordersSpeed target            // each way
+	queryAllocations      target
 }
 
-var modes = []mode{
-	{
-		name: "data", offer: require(negotiate.CompressedData, compress.Zstd), peer: cpeer.Data,
-		meanBytes: atMost(1.02), worstBytes: atMost(1.2), base64Saving: atLeast(24),
-		writing: atLeast(1), reading: atLeast(0.9), busyHeap: atMost(1.1),
-	},
-	{
-		name: "messages/zstd", offer: require(negotiate.CompressedMessages, compress.Zstd), peer: cpeer.MessagesZstd,
-		flags:     []string{"--format=messages", "-Z", "zstd"},
-		meanBytes: atMost(1.04), worstBytes: atMost(1.2), base64Saving: atLeast(24),
-		writing: atLeast(1), reading: atLeast(0.9), busyHeap: atMost(2),
-	},
-	{
-		name: "messages/lz4", offer: require(negotiate.CompressedMessages, compress.LZ4), peer: cpeer.MessagesLZ4,
-		flags:     []string{"-Z", "lz4"},
-		meanBytes: atMost(1.02),
-		writing:   atLeast(1.3), reading: atLeast(1.2), busyHeap: atMost(2),
-	},
-	{
-		name: "columns", offer: extend(negotiate.Extensions{Columns: true}), peer: cpeer.Data,
-		flags: []string{"--columns"}, beyond: true,
-		bytesOf: map[string]target{
-			"orders": atMost(0.60), "orders_copy": atMost(0.70), "accounts": atMost(0.15), "uuids": atMost(0.82), "events": atMost(0.90),
+var (
+	defaultMode = mode{
+		name: "default",
+		peer: cpeer.Data,
+		targets: targets{
+			narrowRow: atLeast(0.9),
+			wideRow:   atLeast(0.9),
+			pgbench:   atLeast(0.9),
+			busyHeap:  atMost(3),
 		},
-		overDefault: atMost(1.02), ordersSpeed: atLeast(0.7),
-	},
-	{
-		name: "scope all", offer: extend(negotiate.Extensions{ScopeAll: true}), peer: cpeer.Data,
-		flags: []string{"--scope=all"}, beyond: true,
-	},
-	{
-		name: "messages/gzip", offer: require(negotiate.CompressedMessages, compress.Gzip), peer: cpeer.MessagesZstd,
-		flags: []string{"-Z", "gzip"}, beyond: true,
-	},
+	}
+	standardMode = mode{
+		name:     "data",
+		offer:    require(negotiate.CompressedData, compress.Zstd),
+		flags:    []string{"--format=data"},
+		peer:     cpeer.Data,
+		proposed: true,
+		targets: targets{
+			meanBytes:        atMost(1.02),
+			worstBytes:       atMost(1.2),
+			base64Saving:     atLeast(24),
+			writing:          atLeast(1),
+			reading:          atLeast(0.9),
+			narrowRow:        atLeast(0.97),
+			pgbench:          atLeast(0.9),
+			busyHeap:         atMost(1.1),
+			queryAllocations: atMost(0),
+		},
+	}
+	messagesZstdMode = mode{
+		name:     "messages/zstd",
+		offer:    require(negotiate.CompressedMessages, compress.Zstd),
+		flags:    []string{"--format=messages", "-Z", "zstd"},
+		peer:     cpeer.MessagesZstd,
+		proposed: true,
+		targets: targets{
+			meanBytes:        atMost(1.04),
+			worstBytes:       atMost(1.2),
+			base64Saving:     atLeast(24),
+			writing:          atLeast(1),
+			reading:          atLeast(0.9),
+			narrowRow:        atLeast(0.97),
+			pgbench:          atLeast(0.9),
+			busyHeap:         atMost(2),
+			queryAllocations: atMost(0),
+		},
+	}
+	messagesLZ4Mode = mode{
+		name:     "messages/lz4",
+		offer:    require(negotiate.CompressedMessages, compress.LZ4),
+		flags:    []string{"-Z", "lz4"},
+		peer:     cpeer.MessagesLZ4,
+		proposed: true,
+		targets: targets{
+			meanBytes:        atMost(1.02),
+			writing:          atLeast(1.3),
+			reading:          atLeast(1.2),
+			narrowRow:        atLeast(0.97),
+			pgbench:          atLeast(0.9),
+			busyHeap:         atMost(2),
+			queryAllocations: atMost(0),
+		},
+	}
+	messagesGzipMode = mode{
+		name:    "messages/gzip",
+		offer:   require(negotiate.CompressedMessages, compress.Gzip),
+		flags:   []string{"-Z", "gzip"},
+		peer:    cpeer.MessagesZstd,
+		targets: targets{queryAllocations: atMost(0)},
+	}
+	scopeAllMode = mode{
+		name:  "scope all",
+		offer: negotiate.Offer{Extensions: negotiate.Extensions{ScopeAll: true}},
+		flags: []string{"--scope=all"},
+		peer:  cpeer.Data,
+	}
+
+	modes = []mode{defaultMode, standardMode, messagesZstdMode, messagesLZ4Mode, messagesGzipMode, scopeAllMode}
+)
+
+func require(f negotiate.Format, a compress.Algorithm) negotiate.Offer {
+	return negotiate.Offer{Mode: negotiate.Require, Format: f, Method: compress.Method{Algorithm: a}}
 }
 
-func extend(with negotiate.Extensions) negotiate.Offer {
-	offer := require(negotiate.CompressedData, compress.Zstd)
-	offer.Extensions = with
-	return offer
+func (m mode) is(other mode) bool { return m.name == other.name }
+
+// checkTerms keeps a figure from being credited to the wrong mode.
+func (m mode) checkTerms(got negotiate.Terms) error {
+	asOffered := got.Format == m.offer.Format && got.Extensions == m.offer.Extensions
+	if m.offer.Format == negotiate.NoFormat {
+		asOffered = got.Format == negotiate.CompressedData && got.ScopeAll == m.offer.ScopeAll
+	}
+	if !asOffered {
+		return fmt.Errorf("%s was negotiated as %+v", m.name, got)
+	}
+	return nil
+}
+
+// peerBytes is what the C server that m is compared with sends.
+func (m mode) peerBytes(w workload.Workload) int {
+	switch m.peer {
+	case cpeer.MessagesZstd:
+		return w.C.MessagesZstd
+	case cpeer.MessagesLZ4:
+		return w.C.MessagesLZ4
+	default:
+		return w.C.Data
+	}
 }
 
 // defaults permits every mode, and changes nothing else.
@@ -86,21 +160,4 @@ func framed() guc.Settings {
 	settings := defaults()
 	settings.TransactionFrame = true
 	return settings
-}
-
-func require(f negotiate.Format, a compress.Algorithm) negotiate.Offer {
-	return negotiate.Offer{Mode: negotiate.Require, Format: f, Method: compress.Method{Algorithm: a}}
-}
-
-// ifStandard drops a target for a mode beyond the proposals, which trades speed for bytes.
-func (m mode) ifStandard(t target) target {
-	if m.beyond {
-		return target{}
-	}
-	return t
-}
-
-// peerBytes is what the C server that m is compared with sends.
-func (m mode) peerBytes(w workload.Workload) int {
-	return [...]int{cpeer.Data: w.C.Data, cpeer.MessagesZstd: w.C.MessagesZstd, cpeer.MessagesLZ4: w.C.MessagesLZ4}[m.peer]
 }

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/pgpress/pgpress/internal/testkit/command"
 	"github.com/pgpress/pgpress/internal/testkit/pgtest"
 )
 
@@ -28,7 +29,8 @@ func freeAddr() string { return net.JoinHostPort(pgtest.Host, strconv.Itoa(get(p
 // start runs a command that has been told to listen on addr, and waits for that.
 func (b *bench) start(addr string, cmd *exec.Cmd) daemon {
 	var log bytes.Buffer
-	cmd.Stderr, cmd.WaitDelay = &log, time.Second
+	cmd.Stderr = &log
+	cmd.WaitDelay = time.Second
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	must(cmd.Start())
 	stop := func() {
@@ -36,14 +38,18 @@ func (b *bench) start(addr string, cmd *exec.Cmd) daemon {
 		_ = cmd.Wait()
 	}
 	b.later(stop)
-	for deadline := time.Now().Add(15 * time.Second); ; b.sleep(10 * time.Millisecond) {
-		if conn, err := net.Dial("tcp", addr); err == nil {
+	deadline := time.Now().Add(15 * time.Second)
+	for {
+		conn, err := net.Dial("tcp", addr)
+		if err == nil {
 			conn.Close()
-			return daemon{addr, cmd.Process.Pid}
-		} else if time.Now().After(deadline) {
+			return daemon{addr: addr, pid: cmd.Process.Pid}
+		}
+		if time.Now().After(deadline) {
 			stop()
 			must(fmt.Errorf("%s does not listen: %w\n%s", cmd, err, &log))
 		}
+		b.sleep(10 * time.Millisecond)
 	}
 }
 
@@ -79,7 +85,7 @@ func (b *bench) pgpress(role, upstream string, flags ...string) daemon {
 	if b.binary == "" {
 		b.binary = filepath.Join(b.tempDir(), "pgpress")
 		b.later(func() { b.binary = "" })
-		output(exec.Command("go", "build", "-buildvcs=false", "-o", b.binary, "github.com/pgpress/pgpress/cmd/pgpress"))
+		must(command.Build(b.binary))
 	}
 	addr := freeAddr()
 	cmd := exec.Command(b.binary, append([]string{role, "--listen", addr, "--upstream", upstream, "--log-level=warn"}, flags...)...)
@@ -93,9 +99,9 @@ func (b *bench) serve(upstream string) daemon {
 
 // pairs returns, for each mode, an address that leads to upstream through
 // connect, the link, and serve.
-func (b *bench) pairs(l link, upstream string) (addrs []string) {
+func (b *bench) pairs(l link, upstream string, in []mode) (addrs []string) {
 	far := b.across(l, b.serve(upstream).addr)
-	for _, m := range b.modes {
+	for _, m := range in {
 		addrs = append(addrs, b.pgpress("connect", far, m.flags...).addr)
 	}
 	return addrs

@@ -15,9 +15,9 @@ import (
 	"github.com/pgpress/pgpress/internal/testkit/pgtest"
 )
 
-// publish puts a section's report into the docs, with its chart.
+// publish puts a section's summary into the docs, with its chart.
 func publish(dir, section string, r *report) {
-	text := r.String()
+	text := r.summary.String()
 	if r.chart != nil {
 		file := "benchmarks-" + section + ".svg"
 		must(os.WriteFile(filepath.Join(dir, file), []byte(r.chart.svg()), 0o644))
@@ -30,7 +30,8 @@ func publish(dir, section string, r *report) {
 
 // replaceBlock replaces what stands between a section's two markers.
 func replaceBlock(page, section, text string) (string, error) {
-	begin, end := "<!-- begin "+section+" -->\n", "<!-- end "+section+" -->"
+	begin := "<!-- begin " + section + " -->\n"
+	end := "<!-- end " + section + " -->"
 	before, rest, _ := strings.Cut(page, begin)
 	_, after, found := strings.Cut(rest, end)
 	if !found {

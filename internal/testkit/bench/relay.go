@@ -3,9 +3,11 @@
 package main
 
 import (
+	"bytes"
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -33,6 +35,18 @@ func runCopyRelay(from, to string) error {
 		return err
 	}
 	return accept(ln, new(sync.WaitGroup), relayTo(to, io.Copy))
+}
+
+// A meter counts the bytes that a relay passes on.
+type meter struct{ bytes atomic.Int64 }
+
+func (m *meter) Write(p []byte) (int, error) {
+	m.bytes.Add(int64(len(p)))
+	return len(p), nil
+}
+
+func (m *meter) pump(dst io.Writer, src io.Reader) (int64, error) {
+	return io.Copy(dst, io.TeeReader(src, m))
 }
 
 // A link is a network, as a relay imitates it.
@@ -77,13 +91,15 @@ func (l link) pump(dst io.Writer, src io.Reader) (n int64, err error) {
 func (l link) schedule(src io.Reader, inFlight chan<- packet) {
 	defer close(inFlight)
 	buffer := make([]byte, int(l.rate/8/1000))
-	for free := time.Now(); ; {
+	free := time.Now() // when the link has sent all that it was given
+	for {
 		n, err := src.Read(buffer)
 		if now := time.Now(); now.After(free) {
 			free = now
 		}
 		free = free.Add(time.Duration(float64(n) * 8 / l.rate * float64(time.Second)))
-		if inFlight <- (packet{append([]byte(nil), buffer[:n]...), free.Add(l.delay)}); err != nil {
+		inFlight <- packet{data: bytes.Clone(buffer[:n]), arrival: free.Add(l.delay)}
+		if err != nil {
 			return
 		}
 	}

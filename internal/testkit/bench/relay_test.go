@@ -23,7 +23,8 @@ func TestLinkKeepsRateAndDelay(t *testing.T) {
 		var got bytes.Buffer
 		start := time.Now()
 		get(l.pump(&got, src))
-		if took, want := time.Since(start).Round(time.Millisecond), time.Minute+time.Second+l.delay; took != want {
+		took := time.Since(start).Round(time.Millisecond)
+		if want := time.Minute + time.Second + l.delay; took != want {
 			t.Errorf("took %v, want %v", took, want)
 		}
 		if !bytes.Equal(got.Bytes(), second) {

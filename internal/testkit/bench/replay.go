@@ -11,7 +11,6 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgpress/pgpress/guc"
-	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/pgwire"
 )
 
@@ -22,12 +21,12 @@ const anyPort = "127.0.0.1:0"
 type script map[string][]byte
 
 func (s script) serve(conn net.Conn) error {
-	const sendBuffer = 8 << 10 // PostgreSQL's
 	backend := pgproto3.NewBackend(conn, conn)
 	if _, err := backend.ReceiveStartupMessage(); err != nil {
 		return err
 	}
-	for reply := greeting; ; {
+	reply := greeting
+	for {
 		for chunk := range slices.Chunk(reply, sendBuffer) {
 			if _, err := conn.Write(chunk); err != nil {
 				return err
@@ -44,10 +43,14 @@ func (s script) serve(conn net.Conn) error {
 
 // fetch is the client's side. It reads the reply and keeps none of it.
 func (s script) fetch(conn net.Conn, query string) error {
-	if _, err := conn.Write(wire.Append(nil, 'Q', []byte(query+"\x00"))); err != nil {
+	if _, err := conn.Write(queryMessage(query)); err != nil {
 		return err
 	}
-	_, err := io.CopyN(io.Discard, conn, int64(len(s[query])))
+	return skip(conn, len(s[query]))
+}
+
+func skip(r io.Reader, size int) error {
+	_, err := io.CopyN(io.Discard, r, int64(size))
 	return err
 }
 

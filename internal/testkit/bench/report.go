@@ -4,20 +4,29 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 )
 
+// A relation says on which side of its bound a figure must lie.
+type relation string
+
+const (
+	noMore relation = "≤"
+	noLess relation = "≥"
+)
+
 // A target is a bound on a figure. The zero target is none.
 type target struct {
-	relation string
+	relation relation
 	bound    float64
 }
 
-func atMost(bound float64) target  { return target{"≤", bound} }
-func atLeast(bound float64) target { return target{"≥", bound} }
+func atMost(bound float64) target  { return target{noMore, bound} }
+func atLeast(bound float64) target { return target{noLess, bound} }
 
 // A check is a figure and its target.
 type check struct {
@@ -27,15 +36,39 @@ type check struct {
 	target
 }
 
-func (c check) met() bool {
-	return c.relation == "≤" && c.value <= c.bound || c.relation == "≥" && c.value >= c.bound
+// missed is true for a figure that is not a number, too.
+func (c check) missed() bool {
+	switch c.relation {
+	case noMore:
+		return c.value > c.bound || math.IsNaN(c.value)
+	case noLess:
+		return c.value < c.bound || math.IsNaN(c.value)
+	default:
+		return false
+	}
+}
+
+func (c check) row() []string {
+	value := fmt.Sprintf(c.format, c.value)
+	goal := fmt.Sprint(c.relation, " ", c.bound)
+	switch {
+	case c.target == target{}:
+		return []string{c.what, value, "", ""}
+	case c.missed():
+		return []string{c.what, value, goal, "**missed**"}
+	default:
+		return []string{c.what, value, goal, "met"}
+	}
 }
 
 // A report is what a section found. It prints as Markdown.
 type report struct {
 	checks []check
 	tables []*table
-	chart  *chart
+
+	// What the docs show, if the section is published.
+	summary *table // one of the tables
+	chart   *chart // may be nil
 }
 
 func (r *report) check(what, format string, value float64, t target) {
@@ -43,23 +76,18 @@ func (r *report) check(what, format string, value float64, t target) {
 }
 
 func (r *report) table(caption string, header ...string) *table {
-	r.tables = append(r.tables, &table{caption, [][]string{header}})
-	return r.tables[len(r.tables)-1]
+	t := &table{caption: caption, rows: [][]string{header}}
+	r.tables = append(r.tables, t)
+	return t
 }
 
 func (r *report) String() string {
-	summary := table{rows: [][]string{{"Figure", "Measured", "Target", "Verdict"}}}
+	verdicts := &table{rows: [][]string{{"Figure", "Measured", "Target", "Verdict"}}}
 	for _, c := range r.checks {
-		goal, verdict := fmt.Sprint(c.relation, " ", c.bound), "**missed**"
-		if c.met() {
-			verdict = "met"
-		} else if c.relation == "" {
-			goal, verdict = "", ""
-		}
-		summary.add(c.what, fmt.Sprintf(c.format, c.value), goal, verdict)
+		verdicts.add(c.row()...)
 	}
 	var parts []string
-	for _, t := range slices.Concat([]*table{&summary}, r.tables) {
+	for _, t := range slices.Concat([]*table{verdicts}, r.tables) {
 		if len(t.rows) > 1 {
 			parts = append(parts, t.String())
 		}
@@ -74,8 +102,6 @@ type table struct {
 }
 
 func (t *table) add(cells ...string) { t.rows = append(t.rows, cells) }
-
-func twoPlaces(v float64) string { return strconv.FormatFloat(v, 'f', 2, 64) }
 
 // String pads the cells, so that the table also reads well on a terminal.
 func (t *table) String() string {
@@ -102,6 +128,11 @@ func (t *table) String() string {
 	}
 	return s.String()
 }
+
+func ratio(part, whole int) float64 { return float64(part) / float64(whole) }
+
+func twoPlaces(v float64) string   { return fmt.Sprintf("%.2f", v) }
+func threePlaces(v float64) string { return fmt.Sprintf("%.3f", v) }
 
 // commas groups the digits of a count.
 func commas(n int) string {

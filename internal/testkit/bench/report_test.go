@@ -42,14 +42,15 @@ func TestReplaceBlock(t *testing.T) {
 	}
 }
 
-func TestDocsHaveEverySection(t *testing.T) {
+func TestDocsHaveEveryPublishedSection(t *testing.T) {
 	page := string(get(os.ReadFile("../../../docs/benchmarks.md")))
-	for _, s := range sections {
+	published := get(choose(nil, options{docs: "docs", corpus: "corpus"}))
+	for _, s := range published {
 		if _, err := replaceBlock(page, s.name, ""); err != nil {
 			t.Error(err)
 		}
 	}
-	if got := strings.Count(page, "<!-- begin "); got != len(sections) {
-		t.Errorf("the page has %d blocks for %d sections", got, len(sections))
+	if got := strings.Count(page, "<!-- begin "); got != len(published) {
+		t.Errorf("the page has %d blocks for %d sections", got, len(published))
 	}
 }

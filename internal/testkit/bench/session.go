@@ -4,140 +4,135 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
-	"fmt"
 	"io"
-	"net"
+	"os"
+	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgproto3"
+
 	"github.com/pgpress/pgpress/guc"
-	"github.com/pgpress/pgpress/internal/wire"
-	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"
 )
 
-// readSize is how much a consumer asks for at once.
-const readSize = 128 << 10
-
-// A session is a real CompressWriter and a real Client that have logged in, with
-// memory in place of the network. Each can work without the other.
+// A session is a pgwire.Server and a pgwire.Client that have logged in, with
+// memory in place of the network. One goroutine works both ends.
 type session struct {
-	writer *pgwire.CompressWriter
-	client *pgwire.Conn
-	sink   struct{ io.Writer } // where the writer's bytes go
-	source memoryConn          // where the client's come from
-	pipe   pipe
+	ends  [2]*pgwire.Conn  // by side
+	wires [2]*bytes.Buffer // what each side has sent, and the other has yet to read
 }
 
+// readBuffer is shared, so that no session's heap includes it.
+var readBuffer = make([]byte, 128*kib)
+
 func newSession(m mode, settings guc.Settings) *session {
-	s := new(session)
-	agreed := get(negotiate.Server(startupMessage(m.offer.Parameters()), settings))
-	s.writer = pgwire.NewCompressWriter(pgwire.NewSocketWriter(&s.sink), agreed)
-	s.client = pgwire.Client(&s.source, &pgwire.ClientConfig{Offer: m.offer})
-	get(s.client.Write(startupPacket))
-	s.source.Reset(s.encode(greeting))
-	must(skipReply(s.client))
-	if got := s.client.Stats().Terms; got.Format != m.offer.Format || got.Extensions != m.offer.Extensions {
-		must(fmt.Errorf("%s was negotiated as %+v", m.name, got))
+	up, down := new(bytes.Buffer), new(bytes.Buffer)
+	// The linger never ends, so that a pause of this process changes no byte.
+	config := &pgwire.Config{Settings: settings, Linger: time.Hour}
+	s := &session{
+		ends: [2]*pgwire.Conn{
+			client: pgwire.Client(&memoryConn{in: down, out: up}, &pgwire.ClientConfig{Offer: m.offer}),
+			server: pgwire.Server(&memoryConn{in: up, out: down}, config),
+		},
+		wires: [2]*bytes.Buffer{client: up, server: down},
 	}
+	get(s.ends[client].Write(startupPacket))
+	get(pgproto3.NewBackend(s.ends[server], nil).ReceiveStartupMessage())
+	get(s.ends[server].Write(greeting))
+	must(skipReply(s.ends[client]))
+	must(m.checkTerms(s.ends[client].Stats().Terms))
 	return s
 }
 
-// put puts messages one by one, as a server does.
-func (s *session) put(messages []byte, to io.Writer) error {
-	s.sink.Writer = to
-	for typ, body, rest, ok := wire.Cut(messages); ok; typ, body, rest, ok = wire.Cut(rest) {
-		if err := s.writer.PutMessage(typ, body); err != nil {
-			return err
+// send writes a turn, and returns its size on the wire.
+func (s *session) send(t turn) int {
+	before := s.wires[t.sender].Len()
+	for piece := range slices.Chunk(t.plain, t.writeSize) {
+		get(s.ends[t.sender].Write(piece))
+	}
+	return s.wires[t.sender].Len() - before
+}
+
+// discard reads a turn as fast as it can.
+func (s *session) discard(t turn) {
+	for left := len(t.plain); left > 0; {
+		left -= get(s.ends[t.receiver()].Read(readBuffer))
+	}
+}
+
+// verify reads a turn, and fails unless it is what was written.
+func (s *session) verify(t turn) {
+	for want := range slices.Chunk(t.plain, len(readBuffer)) {
+		got := readBuffer[:len(want)]
+		get(io.ReadFull(s.ends[t.receiver()], got))
+		if !bytes.Equal(got, want) {
+			must(errors.New("what arrived is not what was sent"))
 		}
 	}
-	return nil
 }
 
-func (s *session) write(reply []byte, to io.Writer) error {
-	return cmp.Or(s.put(reply, to), s.writer.Flush())
+// drain reads as much of an unfinished turn as has been sent.
+func (s *session) drain(t turn) {
+	for {
+		_, err := s.ends[t.receiver()].Read(readBuffer)
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			return
+		}
+		must(err)
+	}
 }
 
-// encode returns what the writer makes of a reply.
-func (s *session) encode(reply []byte) []byte {
-	var sent bytes.Buffer
-	must(s.write(reply, &sent))
-	s.sink.Writer = nil
-	return sent.Bytes()
-}
-
-// read takes size plain bytes out of what was sent, through a buffer.
-func (s *session) read(sent []byte, size int, buffer []byte) error {
-	for s.source.Reset(sent); size > 0; {
-		n, err := s.client.Read(buffer)
-		if size -= n; err != nil {
-			return err
+// carry holds a conversation, checks every byte, and returns the size of the
+// measured turns on the wire.
+func (s *session) carry(c conversation) (size int) {
+	for _, t := range c {
+		sent := s.send(t)
+		s.verify(t)
+		if t.measured {
+			size += sent
 		}
 	}
-	return nil
+	return size
 }
 
-// verify fails unless the client turns what was sent back into the reply.
-func (s *session) verify(sent, reply []byte) {
-	s.source.Reset(sent)
-	got := make([]byte, len(reply))
-	if get(io.ReadFull(s.client, got)); !bytes.Equal(got, reply) {
-		must(errors.New("the client did not get the reply that was sent"))
-	}
-}
-
-// carry passes a reply from the writer straight to the client, and returns its
-// size on the way.
-func (s *session) carry(reply, buffer []byte) int {
-	s.pipe = pipe{session: s, buffer: buffer}
-	if must(s.write(reply, &s.pipe)); s.pipe.received != len(reply) {
-		must(fmt.Errorf("the client got %d bytes of %d", s.pipe.received, len(reply)))
-	}
-	return s.pipe.sent
-}
-
-// A pipe has a session's client read all that is written, at once.
-type pipe struct {
-	*session
-	buffer         []byte
-	sent, received int
-}
-
-func (p *pipe) Write(sent []byte) (int, error) {
-	p.sent += len(sent)
-	for p.source.Reset(sent); ; {
-		n, err := p.client.Read(p.buffer)
-		if p.received += n; errors.Is(err, errDrained) {
-			return len(sent), nil
-		} else if err != nil {
-			return 0, err
+// time holds a conversation, and returns the CPU time of the measured turns.
+func (s *session) time(c conversation) (total cost) {
+	for _, t := range c {
+		start := cpuTime()
+		s.send(t)
+		written := cpuTime()
+		s.discard(t)
+		if t.measured {
+			total.write += written - start
+			total.read += cpuTime() - written
 		}
 	}
+	return total
 }
 
 func (s *session) close() {
-	s.writer.Close()
-	s.client.Close()
-}
-
-// errDrained stands in for waiting. Unlike io.EOF it may come in mid-message.
-var errDrained = errors.New("nothing more has been sent")
-
-// A memoryConn is a net.Conn that reads from memory and writes to nowhere.
-type memoryConn struct {
-	net.Conn // nil: a Client asks for no address
-	source   bytes.Reader
-}
-
-func (c *memoryConn) Read(p []byte) (int, error) {
-	if c.source.Len() == 0 {
-		return 0, errDrained
+	for _, end := range s.ends {
+		end.Close()
 	}
-	return c.source.Read(p)
 }
 
-func (c *memoryConn) Reset(p []byte)                 { c.source.Reset(p) }
-func (*memoryConn) Write(p []byte) (int, error)      { return len(p), nil }
-func (*memoryConn) SetWriteDeadline(time.Time) error { return nil }
-func (*memoryConn) Close() error                     { return nil }
+// wireSize is the size of a conversation on a new connection at default settings.
+func wireSize(m mode, c conversation) int {
+	s := newSession(m, defaults())
+	defer s.close()
+	return s.carry(c)
+}
+
+// timeModes returns the least CPU time that a conversation takes in each mode,
+// and then in each further trial.
+func (b *bench) timeModes(c conversation, in []mode, further ...trial) []cost {
+	var trials []trial
+	for _, m := range in {
+		s := newSession(m, framed())
+		defer s.close()
+		s.carry(c)
+		trials = append(trials, func() cost { return s.time(c) })
+	}
+	return b.leastCosts(append(trials, further...))
+}

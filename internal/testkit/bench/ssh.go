@@ -11,30 +11,33 @@ import (
 	"github.com/pgpress/pgpress/internal/testkit/pgtest"
 )
 
-// An sshServer can do nothing but forward to the database, for the current
+// An sshServer can do nothing but forward to one upstream, for the current
 // user. One throwaway key serves both ends.
-type sshServer struct{ addr, key string }
+type sshServer struct{ addr, key, upstream string }
 
-func (b *bench) sshd() sshServer {
-	s := sshServer{freeAddr(), filepath.Join(b.tempDir(), "key")}
+func (b *bench) sshd(upstream string) sshServer {
+	s := sshServer{addr: freeAddr(), key: filepath.Join(b.tempDir(), "key"), upstream: upstream}
 	output(exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", s.key))
-	must(os.WriteFile(s.key+".hosts", append([]byte("bench "), get(os.ReadFile(s.key+".pub"))...), 0o600))
+	publicKey := get(os.ReadFile(s.key + ".pub"))
+	must(os.WriteFile(s.key+".hosts", append([]byte("bench "), publicKey...), 0o600))
 	if os.Geteuid() == 0 {
 		must(os.MkdirAll("/run/sshd", 0o755)) // Debian's service makes it, where there is one
 	}
 	b.start(s.addr, sshCommand(get(pgtest.Find("sshd")), []string{"-D", "-e", "-f", os.DevNull},
 		"ListenAddress="+s.addr, "HostKey="+s.key, "AuthorizedKeysFile="+s.key+".pub", "AuthenticationMethods=publickey",
-		"StrictModes=no", "PidFile=none", "MaxSessions=0", "AllowTcpForwarding=local", "PermitOpen="+b.database().Addr()))
+		"StrictModes=no", "PidFile=none", "MaxSessions=0", "AllowTcpForwarding=local", "PermitOpen="+upstream))
 	return s
 }
 
-// tunnel returns an address that leads to the database through ssh -C and the link.
-func (b *bench) tunnel(s sshServer, l link) string {
+// tunnel returns an address that leads to the server's upstream through ssh -C.
+// ssh dials via, which leads to the server.
+func (b *bench) tunnel(s sshServer, via string) string {
 	addr := freeAddr()
-	host, port, _ := strings.Cut(b.across(l, s.addr), ":")
-	return b.start(addr, sshCommand("ssh", []string{"-C", "-N", "-F", "none", "-L", addr + ":" + b.database().Addr(), "-p", port, host},
+	host, port, _ := strings.Cut(via, ":")
+	b.start(addr, sshCommand("ssh", []string{"-C", "-N", "-F", "none", "-L", addr + ":" + s.upstream, "-p", port, host},
 		"IdentityFile="+s.key, "IdentitiesOnly=yes", "IdentityAgent=none", "BatchMode=yes", "ExitOnForwardFailure=yes",
-		"HostKeyAlias=bench", "UserKnownHostsFile="+s.key+".hosts", "GlobalKnownHostsFile=none")).addr
+		"HostKeyAlias=bench", "UserKnownHostsFile="+s.key+".hosts", "GlobalKnownHostsFile=none"))
+	return addr
 }
 
 func sshCommand(program string, args []string, options ...string) *exec.Cmd {

@@ -22,7 +22,7 @@ func TestStableTargets(t *testing.T) {
 			}
 		}
 	})
-	stable, err := choose([]string{"bytes", "allocations", "heap"})
+	stable, err := choose([]string{"bytes", "allocations", "heap"}, options{})
 	pgtest.Check(t, err)
 	for _, s := range stable {
 		t.Run(s.name, func(t *testing.T) { meetsTargets(t, b.run(s)) })
@@ -35,7 +35,7 @@ func meetsTargets(t *testing.T, r *report) {
 		t.Error("nothing was measured")
 	}
 	for _, c := range r.checks {
-		if c.target != (target{}) && !c.met() {
+		if c.missed() {
 			t.Errorf("%s is %v, want %s %v", c.what, c.value, c.relation, c.bound)
 		}
 	}

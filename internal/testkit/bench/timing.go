@@ -13,54 +13,84 @@ import (
 
 // cpuTime counts all threads, so that work which is left to the collector or to
 // another goroutine is not free.
-func cpuTime() time.Duration {
+func cpuTime() time.Duration { return readClock(unix.CLOCK_PROCESS_CPUTIME_ID) }
+
+func readClock(id int32) time.Duration {
 	var now unix.Timespec
-	must(unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &now))
+	must(unix.ClockGettime(id, &now))
 	return time.Duration(now.Nano())
 }
 
-// bestCPU runs the tasks in turn, several times over, and returns the least CPU
-// time of each in seconds. Noise only ever adds to that.
-func bestCPU(passes int, tasks ...func() error) []float64 {
-	const leastPass = 10 * time.Millisecond
-	runtime.GC()
-	best := make([]float64, len(tasks))
-	for pass := range passes {
-		for i, task := range tasks {
-			runs, start, spent := 0, cpuTime(), time.Duration(0)
-			// Doubling keeps the clock, which is a system call, out of short tasks.
-			for batch := 1; spent < leastPass; batch = runs {
-				for range batch {
-					must(task())
-				}
-				runs, spent = runs+batch, cpuTime()-start
-			}
-			if each := spent.Seconds() / float64(runs); pass == 0 || each < best[i] {
-				best[i] = each
-			}
-		}
+// A cost is the CPU time that each end spends.
+type cost struct{ write, read time.Duration }
+
+func (c cost) total() time.Duration { return c.write + c.read }
+
+// A trial does some work once.
+type trial func() cost
+
+// meanCost repeats a short trial until the clock's own error no longer matters.
+func (t trial) meanCost() cost {
+	const leastTime = 10 * time.Millisecond
+	var sum cost
+	var runs time.Duration
+	for sum.total() < leastTime {
+		c := t()
+		sum.write += c.write
+		sum.read += c.read
+		runs++
 	}
-	return best
+	return cost{write: sum.write / runs, read: sum.read / runs}
 }
 
-// medians runs the trials in turn, several times over, and returns the median
-// result of each. Taking turns spreads a noisy spell over all of them, and each
-// round starts with another one.
-func (b *bench) medians(rounds int, trials ...func() float64) []float64 {
-	results := make([][]float64, len(trials))
-	for round := range rounds {
+// leastCosts runs the trials in turn, several times over, and returns the least
+// cost of each, since noise only ever adds to a cost. Each pass starts with another trial.
+func (b *bench) leastCosts(trials []trial) []cost {
+	runtime.GC()
+	least := slices.Repeat([]cost{{write: math.MaxInt64, read: math.MaxInt64}}, len(trials))
+	for pass := range b.options.passes {
 		for turn := range trials {
 			must(b.ctx.Err())
-			i := (round + turn) % len(trials)
-			results[i] = append(results[i], trials[i]())
+			i := (pass + turn) % len(trials)
+			c := trials[i].meanCost()
+			least[i].write = min(least[i].write, c.write)
+			least[i].read = min(least[i].read, c.read)
 		}
 	}
-	middles := make([]float64, len(trials))
+	return least
+}
+
+// speedup says how many times as fast as the baseline something is.
+func speedup(took, baseline time.Duration) float64 { return baseline.Seconds() / took.Seconds() }
+
+func megabytesPerSecond(size int, took time.Duration) float64 {
+	return float64(size) / 1e6 / took.Seconds()
+}
+
+// samples are the results of one route's rounds, from the lowest to the highest.
+type samples []float64
+
+func (s samples) least() float64  { return s[0] }
+func (s samples) median() float64 { return s[len(s)/2] }
+
+// takeTurns measures each route in turn, several times over, and returns a
+// summary of each route's results. Taking turns spreads a noisy spell over all
+// the routes, and each round starts with another one.
+func takeTurns[Route any](b *bench, rounds int, routes []Route, measure func(Route) float64, summary func(samples) float64) []float64 {
+	results := make([]samples, len(routes))
+	for round := range rounds {
+		for turn := range routes {
+			must(b.ctx.Err())
+			i := (round + turn) % len(routes)
+			results[i] = append(results[i], measure(routes[i]))
+		}
+	}
+	summaries := make([]float64, len(routes))
 	for i, all := range results {
 		slices.Sort(all)
-		middles[i] = all[rounds/2]
+		summaries[i] = summary(all)
 	}
-	return middles
+	return summaries
 }
 
 func (b *bench) sleep(d time.Duration) {

@@ -3,13 +3,13 @@
 package e2e
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"github.com/pgpress/pgpress/internal/testkit/command"
 )
 
 // A mode is a way to run the pair.
@@ -72,25 +72,11 @@ func buildAndRun(m *testing.M) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 	pgpress = filepath.Join(dir, "pgpress")
-	if err := build(repository, pgpress); err != nil {
+	if err := command.Build(pgpress); err != nil {
 		return err
 	}
 	m.Run() // the test binary exits with its result
 	return nil
-}
-
-// repository is the root of the checkout.
-const repository = "../../.."
-
-// build compiles the command in a source tree, as it is released.
-func build(source, binary string) error {
-	cmd := exec.Command("go", "build", "-C", source, "-buildvcs=false", "-o", binary, "./cmd/pgpress")
-	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("go build: %w\n%s", err, out)
-	}
-	// It runs as the cluster's owner, who may not be us.
-	return errors.Join(os.Chmod(filepath.Dir(binary), 0o755), os.Chmod(binary, 0o755))
 }

@@ -3,21 +3,17 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/pgpress/pgpress/internal/testkit/command"
 	"github.com/pgpress/pgpress/internal/testkit/pgtest"
 )
-
-// firstRelease is the commit whose ends must work with ours for good.
-const firstRelease = "201ca2d"
 
 // releasedModes are the ways to run the first release. Their flags stay as they are.
 var releasedModes = []mode{
@@ -57,18 +53,13 @@ func TestFirstRelease(t *testing.T) {
 	}
 }
 
-func buildFirstRelease(t *testing.T) (binary string) {
-	if err := exec.Command("git", "cat-file", "-e", firstRelease+"^{commit}").Run(); err != nil {
-		t.Skipf("this checkout lacks commit %s, the first release, so nothing was run against it", firstRelease)
+func buildFirstRelease(t *testing.T) string {
+	binary := pgpress + "-released"
+	err := command.BuildFirstRelease(binary)
+	if errors.Is(err, command.ErrNoRelease) {
+		t.Skipf("%v, so nothing was run against it", err)
 	}
-	source := t.TempDir()
-	archive := filepath.Join(source, "release.tar")
-	start(t, exec.Command("git", "-C", repository, "archive", "--output", archive, firstRelease)).succeed()
-	start(t, exec.Command("tar", "-xf", archive, "-C", source)).succeed()
-
-	binary = pgpress + "-" + firstRelease
-	pgtest.Check(t, build(source, binary))
-	t.Cleanup(func() { os.Remove(binary) })
+	pgtest.Check(t, err)
 	return binary
 }
 

@@ -43,17 +43,21 @@ func Record(ctx context.Context, c *pgtest.Cluster, query string) ([]byte, error
 	if err := conn.Frontend().Flush(); err != nil {
 		return nil, err
 	}
-	for stream := []byte(nil); ; {
+	var stream []byte
+	for {
 		msg, err := conn.ReceiveMessage(ctx)
 		if err != nil {
 			return nil, err
 		}
-		stream, err = msg.Encode(stream)
 		if refusal, ok := msg.(*pgproto3.ErrorResponse); ok {
 			return nil, pgconn.ErrorResponseToPgError(refusal)
 		}
-		if _, done := msg.(*pgproto3.ReadyForQuery); done || err != nil {
-			return stream, err
+		stream, err = msg.Encode(stream)
+		if err != nil {
+			return nil, err
+		}
+		if _, done := msg.(*pgproto3.ReadyForQuery); done {
+			return stream, nil
 		}
 	}
 }

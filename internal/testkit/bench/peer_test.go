@@ -9,7 +9,6 @@ import (
 
 	"github.com/pgpress/pgpress/internal/testkit/bench/cpeer"
 	"github.com/pgpress/pgpress/internal/wire"
-	"github.com/pgpress/pgpress/negotiate"
 )
 
 // A peer that skipped some of the work would be no yardstick.
@@ -20,14 +19,17 @@ func TestPeerCarriesTheWholeReply(t *testing.T) {
 	}
 	reply := asReply(slices.Concat(rows, hugeRow(rows, 300_000)))
 	for _, m := range modes {
-		if m.offer.Extensions != (negotiate.Extensions{}) {
+		if !m.proposed {
 			continue
 		}
 		t.Run(m.name, func(t *testing.T) {
-			c, s := get(cpeer.New(m.peer, reply)), newSession(m, defaults())
+			c := get(cpeer.New(m.peer, reply))
 			defer c.Close()
+			s := newSession(m, defaults())
 			defer s.close()
-			if s.verify(c.Wire, reply); len(c.Wire) >= len(reply) {
+			s.wires[server].Write(c.Wire)
+			s.verify(turn{sender: server, plain: reply})
+			if len(c.Wire) >= len(reply) {
 				t.Errorf("%d bytes became %d", len(reply), len(c.Wire))
 			}
 			for _, again := range []func() error{c.Write, c.Read, c.Decompress, c.Read} {

@@ -1,0 +1,63 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"slices"
+)
+
+// A section is a part of the benchmark that can run alone.
+type section struct {
+	name        string
+	about       string
+	measure     func(*bench, *report)
+	needsCorpus bool
+	published   bool // docs/benchmarks.md has a block for its summary
+}
+
+var sections = []section{
+	{name: "overview", about: "bytes of the corpus and of small queries, beside ssh -C", measure: (*bench).overview, needsCorpus: true, published: true},
+	{name: "tables", about: "bytes of each table in the corpus", measure: (*bench).tableBytes, needsCorpus: true},
+	{name: "traffic", about: "bytes of small queries on the corpus", measure: (*bench).traffic, needsCorpus: true},
+	{name: "speed", about: "the writer's and the reader's speed on the corpus", measure: (*bench).tableSpeed, needsCorpus: true, published: true},
+	{name: "export", about: "COPY of the corpus at 100 Mbit/s, beside ssh -C", measure: (*bench).export, needsCorpus: true, published: true},
+	{name: "tableheap", about: "heap during each table's result", measure: (*bench).tableHeap, needsCorpus: true},
+	{name: "shapes", about: "speed on awkward shapes of data", measure: (*bench).shapes},
+	{name: "passthrough", about: "Write on a connection that does not compress", measure: (*bench).passThrough},
+	{name: "onerow", about: "the rate of one-row queries", measure: (*bench).oneRow, published: true},
+	{name: "heap", about: "heap per connection, at work and idle", measure: (*bench).heap, published: true},
+	{name: "bytes", about: "bytes of the generated workloads, beside C", measure: (*bench).wireBytes},
+	{name: "catalogs", about: "bytes of PostgreSQL's catalogs, beside the first release", measure: (*bench).catalogs},
+	{name: "throughput", about: "speed on the generated workloads, beside C", measure: (*bench).throughput},
+	{name: "links", about: "psql's COPY over links of four speeds", measure: (*bench).links},
+	{name: "firstrow", about: "time to the first row", measure: (*bench).firstRow},
+	{name: "pgbench", about: "pgbench -S through the pair", measure: (*bench).pgbench},
+	{name: "batches", about: "the effect of the batch size and of transaction framing", measure: (*bench).batches},
+	{name: "crowd", about: "the proxies' memory under 5,000 idle connections", measure: (*bench).crowd},
+	{name: "scaling", about: "time and memory for ten times the data", measure: (*bench).scaling},
+	{name: "allocations", about: "allocations of a warm query", measure: (*bench).allocations},
+}
+
+// choose returns the named sections. Without names, it returns those that the
+// docs need if they are to be rewritten, and otherwise all that can run.
+func choose(names []string, o options) ([]section, error) {
+	lacksCorpus := func(s section) bool { return s.needsCorpus && o.corpus == "" }
+	if len(names) == 0 {
+		return slices.DeleteFunc(slices.Clone(sections), func(s section) bool {
+			return lacksCorpus(s) || o.docs != "" && !s.published
+		}), nil
+	}
+	var chosen []section
+	for _, name := range names {
+		i := slices.IndexFunc(sections, func(s section) bool { return s.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no section %s; -h lists them", name)
+		}
+		if lacksCorpus(sections[i]) {
+			return nil, fmt.Errorf("the section %s needs -corpus", name)
+		}
+		chosen = append(chosen, sections[i])
+	}
+	return chosen, nil
+}

@@ -1,0 +1,100 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/pgpress/pgpress/internal/testkit/bench/cpeer"
+)
+
+// speeds has, for each reply, the megabytes of plain data per second of CPU time.
+type speeds struct{ write, read []float64 }
+
+func (s *speeds) add(size int, c cost) {
+	s.write = append(s.write, megabytesPerSecond(size, c.write))
+	s.read = append(s.read, megabytesPerSecond(size, c.read))
+}
+
+func (s *speeds) extend(more speeds) {
+	s.write = append(s.write, more.write...)
+	s.read = append(s.read, more.read...)
+}
+
+// contenders has the speeds of the default, the standard format and the C peer.
+type contenders struct{ byDefault, standard, c speeds }
+
+func (c *contenders) extend(more contenders) {
+	c.byDefault.extend(more.byDefault)
+	c.standard.extend(more.standard)
+	c.c.extend(more.c)
+}
+
+// tableSpeed times the writer and the reader on each table of the corpus.
+func (b *bench) tableSpeed(r *report) {
+	var all, replies contenders
+	for _, f := range forms {
+		inForm := b.formSpeed(r, f)
+		r.compareSpeeds(f.name+": default against data", inForm.byDefault, inForm.standard, target{}, target{})
+		all.extend(inForm)
+		if f.sender == server {
+			replies.extend(inForm)
+		}
+	}
+	r.compareSpeeds("all forms: default against data", all.byDefault, all.standard, atLeast(0.8), atLeast(0.6))
+	r.compareSpeeds("replies: data against C", replies.standard, replies.c, atLeast(1), atLeast(0.9))
+
+	r.summary = r.table("", "MB/s of plain bytes per core", "Compressing", "Decompressing")
+	r.summary.add(replies.byDefault.row("pgpress")...)
+	r.summary.add(replies.standard.row("pgpress with `--format data`")...)
+	r.summary.add(replies.c.row("CompressedData on libzstd")...)
+}
+
+func (b *bench) formSpeed(r *report, f form) (measured contenders) {
+	out := r.table(f.name+", in MB/s of plain bytes per core:",
+		"Table", "Write: default", "data", "C", "Read: default", "data", "C")
+	for _, t := range b.corpus().tables {
+		talk := t.conversation(f)
+		size := talk.plainSize()
+		byDefault, standard, c := b.timeContenders(t, f)
+		measured.byDefault.add(size, byDefault)
+		measured.standard.add(size, standard)
+		measured.c.add(size, c)
+		out.add(t.name,
+			rate(size, byDefault.write), rate(size, standard.write), rate(size, c.write),
+			rate(size, byDefault.read), rate(size, standard.read), rate(size, c.read))
+	}
+	return measured
+}
+
+// timeContenders has no cost in C for an upload, since the peer only plays the server.
+func (b *bench) timeContenders(t corpusTable, f form) (byDefault, standard, c cost) {
+	ours := []mode{defaultMode, standardMode}
+	if f.sender == client {
+		costs := b.timeModes(t.conversation(f), ours)
+		return costs[0], costs[1], cost{}
+	}
+	peer := newPeer(cpeer.Data, t.reply(f))
+	defer peer.close()
+	costs := b.timeModes(t.conversation(f), ours, peer.time)
+	return costs[0], costs[1], costs[2]
+}
+
+func (r *report) compareSpeeds(what string, ours, baseline speeds, writing, reading target) {
+	r.check(what+", writer", "%.2f", geometricMean(ours.write)/geometricMean(baseline.write), writing)
+	r.check(what+", reader", "%.2f", geometricMean(ours.read)/geometricMean(baseline.read), reading)
+}
+
+// row has the geometric means.
+func (s speeds) row(name string) []string {
+	return []string{name, fmt.Sprintf("%.0f", geometricMean(s.write)), fmt.Sprintf("%.0f", geometricMean(s.read))}
+}
+
+// rate is a cell of megabytes per second, and empty if nothing was timed.
+func rate(size int, took time.Duration) string {
+	if took == 0 {
+		return ""
+	}
+	return commas(int(megabytesPerSecond(size, took)))
+}
