@@ -25,7 +25,8 @@ func TestTheAPIOnlyGrows(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	promised, current := slices.Collect(strings.Lines(string(file))), exports(t)
+	promised := slices.Collect(strings.Lines(string(file)))
+	current := exports(t)
 	for _, line := range promised {
 		if !slices.Contains(current, line) {
 			t.Errorf("promised, but removed or changed: %s", line)

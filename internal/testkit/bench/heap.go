@@ -104,7 +104,8 @@ func (b *bench) tableHeap(r *report) {
 // so that they stay empty, the sessions last until the section ends.
 func (b *bench) busyHeap(m mode, rows []byte) heapUse {
 	talk := download(rows)
-	query, unfinished := talk[:1], talk[1]
+	query := talk[:1]
+	unfinished := talk[1]
 	sessions := make([]*session, heapSample)
 	before := liveHeap()
 	var inTransit int

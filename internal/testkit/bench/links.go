@@ -36,7 +36,9 @@ func (b *bench) links(r *report) {
 		routes = append(routes, b.pairs(l, db, b.modes)...)
 		for _, c := range copies {
 			seconds := b.timeCopy(l, c.table, routes)
-			direct, ssh, paired := seconds[0], seconds[1], seconds[2:]
+			direct := seconds[0]
+			ssh := seconds[1]
+			paired := seconds[2:]
 			row := []string{l.name + ": " + c.name, commas(int(direct * 1000))}
 			for _, s := range seconds[1:] {
 				row = append(row, fmt.Sprintf("%s (%.2f)", commas(int(s*1000)), direct/s))

@@ -27,7 +27,8 @@ type session struct {
 var readBuffer = make([]byte, 128*kib)
 
 func newSession(m mode, settings guc.Settings) *session {
-	up, down := new(bytes.Buffer), new(bytes.Buffer)
+	up := new(bytes.Buffer)
+	down := new(bytes.Buffer)
 	// The linger never ends, so that a pause of this process changes no byte.
 	config := &pgwire.Config{Settings: settings, Linger: time.Hour}
 	s := &session{

@@ -52,10 +52,12 @@ func (d *Decoder) Decode(dst, src []byte) (out, rest []byte, ended bool, err err
 	for more := len(src) > 0; more && !ended; {
 		var made, used int
 		dst = slices.Grow(dst, room)
-		if made, used, ended, err = d.library.step(dst[len(dst):len(dst)+room], src); err != nil {
+		made, used, ended, err = d.library.step(dst[len(dst):len(dst)+room], src)
+		if err != nil {
 			return dst, src, false, err
 		}
-		dst, src = dst[:len(dst)+made], src[used:]
+		dst = dst[:len(dst)+made]
+		src = src[used:]
 		if d.MaxOutput > 0 && len(dst)-start > d.MaxOutput {
 			return dst, src, false, errOutputLimit
 		}

@@ -81,7 +81,8 @@ func TestOptionsShapeTheFrame(t *testing.T) {
 			tail, err = e.Encode(tail, []byte("next"), End)
 			check(t, err)
 			for _, want := range []string{"", "next"} {
-				if got, tail, ended, err = d.Decode(nil, tail); err != nil || !ended || string(got) != want {
+				got, tail, ended, err = d.Decode(nil, tail)
+				if err != nil || !ended || string(got) != want {
 					t.Fatalf("after End: %q, ended %t, error %v; want %q", got, ended, err, want)
 				}
 			}

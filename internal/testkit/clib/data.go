@@ -11,27 +11,36 @@ const (
 	dataMaxPayload = dataMaxOutput + 64<<10
 )
 
+// A frameState says how far the one frame between two boundaries has come.
+type frameState int
+
+const (
+	frameNotBegun frameState = iota
+	frameOpen
+	frameEnded
+)
+
 // dataFormat applies the rules of CompressedData.
 type dataFormat struct {
 	inner      string // the types allowed inside
 	boundaries string // the types that need the frame ended, and permit a new one
 	oneMessage bool   // the server's rule: a wrapper belongs to one message
 
-	decoder *Decoder
-	inFrame bool
-	ended   bool // since the last boundary
-	starved bool // the last wrapper yielded nothing, and the server waits for more
+	decoder      *Decoder
+	frame        frameState
+	awaitsOutput bool // the last wrapper yielded nothing, and the server waits for more
 }
 
 func (f *dataFormat) unwrap(dst, payload []byte) (_ []byte, w Wrapper, err error) {
 	switch {
 	case len(payload) == 0 || len(payload) > dataMaxPayload:
 		return nil, w, violationf("payload of %d bytes", len(payload))
-	case f.ended:
+	case f.frame == frameEnded:
 		return nil, w, Violation("second frame before the boundary")
 	}
 	if f.decoder == nil {
-		if f.decoder, err = NewZstdDecoder(dataWindowLog); err != nil {
+		f.decoder, err = NewZstdDecoder(dataWindowLog)
+		if err != nil {
 			return nil, w, err
 		}
 		f.decoder.MaxOutput = dataMaxOutput
@@ -40,7 +49,10 @@ func (f *dataFormat) unwrap(dst, payload []byte) (_ []byte, w Wrapper, err error
 	if err == nil && len(rest) > 0 {
 		err = Violation("bytes after the frame's end")
 	}
-	f.inFrame, f.ended = !ended, ended
+	f.frame = frameOpen
+	if ended {
+		f.frame = frameEnded
+	}
 	return dst, Wrapper{Algorithm: Zstd, Payload: len(payload), EndsFrame: ended}, err
 }
 
@@ -54,19 +66,19 @@ func (f *dataFormat) checkWrapper(w Wrapper, rest []byte) error {
 	case w.EndsFrame && len(rest) > 0:
 		return Violation("the frame ends inside a message")
 	}
-	f.starved = f.oneMessage && w.Output == 0 && !w.EndsFrame
+	f.awaitsOutput = f.oneMessage && w.Output == 0 && !w.EndsFrame
 	return nil
 }
 
 func (f *dataFormat) checkPlain(typ byte) error {
-	if f.starved {
+	if f.awaitsOutput {
 		return violationf("plain %q after a wrapper with no output", typ)
 	}
 	if strings.IndexByte(f.boundaries, typ) >= 0 {
-		if f.inFrame {
+		if f.frame == frameOpen {
 			return violationf("%q while the frame is open", typ)
 		}
-		f.ended = false
+		f.frame = frameNotBegun
 	}
 	return nil
 }

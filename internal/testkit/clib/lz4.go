@@ -68,7 +68,8 @@ func (e *lz4Encoder) Encode(dst, src []byte, how Directive) (_ []byte, err error
 		}
 		dst = slices.Grow(dst, int(bound))
 		made := call(pointer(dst[len(dst):]))
-		if err = lz4Error(made); err == nil {
+		err = lz4Error(made)
+		if err == nil {
 			dst = dst[:len(dst)+int(made)]
 		}
 	}
@@ -106,7 +107,8 @@ func NewLZ4Decoder() (*Decoder, error) {
 }
 
 func (d *lz4Decompressor) step(dst, src []byte) (made, used int, ended bool, err error) {
-	out, in := C.size_t(len(dst)), C.size_t(len(src))
+	out := C.size_t(len(dst))
+	in := C.size_t(len(src))
 	code := C.LZ4F_decompress(d.ctx, pointer(dst), &out, pointer(src), &in, nil)
 	return int(out), int(in), code == 0, lz4Error(code)
 }

@@ -35,7 +35,8 @@ func (f *messagesFormat) use(algorithm byte) (err error) {
 		return nil
 	}
 	f.close()
-	switch f.algorithm = algorithm; algorithm {
+	f.algorithm = algorithm
+	switch algorithm {
 	case LZ4:
 		f.decoder, err = NewLZ4Decoder()
 	case Zstd:

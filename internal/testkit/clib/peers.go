@@ -18,7 +18,7 @@ const (
 // NewDataClient returns libpq after it has offered CompressedData.
 func NewDataClient() *Receiver {
 	return &Receiver{
-		peer:   &libpq{option: dataOption, due: 1},
+		peer:   &libpq{option: dataOption, pendingReplies: 1},
 		format: &dataFormat{inner: "Dd", boundaries: "Z"},
 	}
 }
@@ -26,7 +26,7 @@ func NewDataClient() *Receiver {
 // NewMessagesClient returns libpq after it has offered CompressedMessages, with
 // zstd and lz4.
 func NewMessagesClient() *Receiver {
-	return &Receiver{peer: &libpq{option: messagesOption, due: 1}, format: &messagesFormat{}}
+	return &Receiver{peer: &libpq{option: messagesOption, pendingReplies: 1}, format: &messagesFormat{}}
 }
 
 // NewDataServer returns the CompressedData server. Its input begins with the
@@ -40,18 +40,18 @@ func NewDataServer() *Receiver {
 }
 
 type libpq struct {
-	option        string
-	declined      bool
-	authenticated bool
-	ready         bool // the first ReadyForQuery has come
-	due           int  // ReadyForQuery messages that it waits for
-	unsynced      bool // it has sent part of an extended query, and no Sync yet
+	option         string
+	declined       bool
+	authenticated  bool
+	ready          bool // the first ReadyForQuery has come
+	pendingReplies int  // ReadyForQuery messages that it waits for
+	unsynced       bool // it has sent part of an extended query, and no Sync yet
 }
 
 func (c *libpq) sent(typ byte) {
 	switch typ {
 	case 'Q', 'S', 'F':
-		c.due++
+		c.pendingReplies++
 		c.unsynced = false
 	case 'P', 'B', 'D', 'E', 'C':
 		c.unsynced = true
@@ -65,7 +65,8 @@ func (c *libpq) admit(typ byte, body []byte) error {
 	case 'R':
 		c.authenticated = bytes.Equal(body, []byte{0, 0, 0, 0})
 	case 'Z':
-		c.ready, c.due = true, max(c.due-1, 0)
+		c.ready = true
+		c.pendingReplies = max(c.pendingReplies-1, 0)
 	case 'z':
 		return c.admitWrapper()
 	}
@@ -80,7 +81,7 @@ func (c *libpq) admitWrapper() error {
 		return Violation("wrapper before AuthenticationOk")
 	case !c.ready && c.option == dataOption:
 		return Violation("wrapper before the first ReadyForQuery")
-	case c.due == 0 && !c.unsynced:
+	case c.pendingReplies == 0 && !c.unsynced:
 		// libpq drops it undecoded, which loses its content and the history.
 		return Violation("wrapper while idle")
 	}
@@ -103,7 +104,8 @@ type server struct {
 func (s *server) sent(typ byte) {
 	switch typ {
 	case 'Z':
-		s.ready, s.copyBoth = true, false
+		s.ready = true
+		s.copyBoth = false
 	case 'W':
 		s.copyBoth = true
 	}

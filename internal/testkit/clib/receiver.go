@@ -29,6 +29,13 @@ type Wrapper struct {
 	EndsFrame bool
 }
 
+func (w Wrapper) shape() string {
+	if w.EndsFrame {
+		return "z[" + w.Completed + "]$"
+	}
+	return "z[" + w.Completed + "]"
+}
+
 // Receiver plays one C peer. Write it all that the other side sends, in any
 // pieces, and tell it through Sent what the peer itself sends meanwhile.
 type Receiver struct {
@@ -140,7 +147,9 @@ func (r *Receiver) takeStartup() error {
 		return nil
 	}
 	packet := r.wire[:length]
-	r.wire, r.plain, r.needsStartup = r.wire[length:], append(r.plain, packet...), false
+	r.wire = r.wire[length:]
+	r.plain = append(r.plain, packet...)
+	r.needsStartup = false
 	return r.peer.admit(startupType, packet[4:])
 }
 
@@ -162,7 +171,8 @@ func (r *Receiver) next(buffer *[]byte) ([]byte, error) {
 }
 
 func (r *Receiver) take(message []byte) error {
-	typ, body := message[0], message[5:]
+	typ := message[0]
+	body := message[5:]
 	if err := r.peer.admit(typ, body); err != nil {
 		return err
 	}
@@ -175,7 +185,8 @@ func (r *Receiver) take(message []byte) error {
 	if err := r.format.checkPlain(typ); err != nil {
 		return err
 	}
-	r.plain, r.shape = append(r.plain, message...), append(r.shape, string(typ))
+	r.plain = append(r.plain, message...)
+	r.shape = append(r.shape, string(typ))
 	return nil
 }
 
@@ -187,8 +198,10 @@ func (r *Receiver) takeWrapper(body []byte) error {
 		}
 		return err
 	}
-	w.Output, r.inner = len(inner)-len(r.inner), inner
-	if w.Completed, err = r.skipWholeMessages(); err != nil {
+	w.Output = len(inner) - len(r.inner)
+	r.inner = inner
+	w.Completed, err = r.skipWholeMessages()
+	if err != nil {
 		return err
 	}
 	if err := r.format.checkWrapper(w, r.inner); err != nil {
@@ -196,7 +209,7 @@ func (r *Receiver) takeWrapper(body []byte) error {
 	}
 	r.plain = append(r.plain, inner[:len(inner)-len(r.inner)]...)
 	r.wrappers = append(r.wrappers, w)
-	r.shape = append(r.shape, "z["+w.Completed+"]"+strings.Repeat("$", flag(w.EndsFrame)))
+	r.shape = append(r.shape, w.shape())
 	return nil
 }
 

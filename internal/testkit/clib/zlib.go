@@ -60,7 +60,9 @@ func (z *zlibStream) Encode(dst, src []byte, how Directive) ([]byte, error) {
 	for {
 		dst = slices.Grow(dst, room)
 		made, used, ended, err := z.run(dst[len(dst):len(dst)+room], src, flush)
-		if dst, src = dst[:len(dst)+made], src[used:]; made < room || ended || err != nil {
+		dst = dst[:len(dst)+made]
+		src = src[used:]
+		if made < room || ended || err != nil {
 			return dst, err
 		}
 	}

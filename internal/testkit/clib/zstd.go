@@ -74,7 +74,8 @@ func (e *zstdEncoder) Encode(dst, src []byte, how Directive) ([]byte, error) {
 		if err := zstdError(p.code); err != nil {
 			return dst, err
 		}
-		dst, src = dst[:len(dst)+int(p.made)], src[p.used:]
+		dst = dst[:len(dst)+int(p.made)]
+		src = src[p.used:]
 		if len(src) == 0 && (how == Continue || p.code == 0) {
 			return dst, nil
 		}

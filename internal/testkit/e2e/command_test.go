@@ -12,6 +12,7 @@ import (
 )
 
 func TestMistakesGiveOneClearLine(t *testing.T) {
+	t.Parallel()
 	taken := newRelay(t).addr() // nothing dials it
 	upstream := "--upstream=" + taken
 	for _, tc := range []struct {
@@ -31,7 +32,8 @@ func TestMistakesGiveOneClearLine(t *testing.T) {
 		{[]string{"measure", url(taken, pgtest.Database) + "?sslmode=maybe", "-c", "SELECT 1"}, "sslmode"},
 	} {
 		p := start(t, exec.Command(pgpress, tc.args...))
-		status, said := p.status(), p.stderr.String()
+		status := p.status()
+		said := p.stderr.String()
 		if status <= 0 || strings.Count(said, "\n") != 1 || !strings.Contains(said, tc.want) || strings.Contains(said, password) {
 			t.Errorf("%q: status %d and %q, want one line about %q", tc.args, status, said, tc.want)
 		}
@@ -39,6 +41,7 @@ func TestMistakesGiveOneClearLine(t *testing.T) {
 }
 
 func TestPairRecovers(t *testing.T) {
+	t.Parallel()
 	inEveryMode(t, func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{})
 		p := startPair(db, m, route{})

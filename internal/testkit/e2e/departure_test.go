@@ -36,10 +36,12 @@ type departure func(*net.TCPConn) error
 func reset(conn *net.TCPConn) error { return cmp.Or(conn.SetLinger(0), conn.Close()) }
 
 func TestDeparturesLeaveNothing(t *testing.T) {
+	t.Parallel()
 	inEveryMode(t, func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{})
 		db.query(db.Addr(), copiedTable)
-		p, b := startPair(db, m, route{}), batch{rows: 5000}
+		p := startPair(db, m, route{})
+		b := batch{rows: 5000}
 		copying := encode(t, &pgproto3.Query{String: copyIn}, &pgproto3.CopyData{Data: b.text()})
 		// One that half-closes stays to the end of the test, and does not read.
 		ways := []departure{(*net.TCPConn).Close, reset, (*net.TCPConn).CloseWrite}
@@ -68,6 +70,7 @@ func (db *database) leave(p *pair, request []byte, ways []departure) {
 }
 
 func TestHalfClosedClientGetsItsResult(t *testing.T) {
+	t.Parallel()
 	inEveryMode(t, func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{})
 		ask := func(addr string) string {

@@ -18,6 +18,7 @@ func (db *database) dump(addr, name string) string {
 }
 
 func TestDumpAndParallelRestore(t *testing.T) {
+	t.Parallel()
 	inEveryMode(t, func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{})
 		p := startPair(db, m, route{})

@@ -31,6 +31,7 @@ const (
 
 // The modes take turns, because PostgreSQL needs several GB for its copies of the value.
 func TestHugeValue(t *testing.T) {
+	t.Parallel()
 	db := startDatabase(t, pgtest.Options{})
 	db.query(db.Addr(), "CREATE TABLE digests (value bytea)",
 		"CREATE FUNCTION digest() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.value = sha256(NEW.value); RETURN NEW; END'",
@@ -42,7 +43,8 @@ func TestHugeValue(t *testing.T) {
 
 func passHugeValue(db *database, m mode) {
 	p := startPair(db, m, route{})
-	c, peaks := db.dialBare(p.addr()), map[*proxy]int64{}
+	c := db.dialBare(p.addr())
+	peaks := map[*proxy]int64{}
 	pass := func(size int) {
 		p.savesDownstream(0.5, func() { c.echo(size) })
 		if m.compressesCopy { // otherwise it would take the parameter's path again
@@ -59,7 +61,8 @@ func passHugeValue(db *database, m mode) {
 	}
 	pass(hugeSize)
 	for _, proxy := range proxies {
-		before, after := peaks[proxy], proxy.peakMemory()
+		before := peaks[proxy]
+		after := proxy.peakMemory()
 		db.t.Logf("%s peaked at %d KiB for %d bytes, and at %d KiB for %d", proxy.name(), before>>10, largeSize, after>>10, hugeSize)
 		if after > before+mostGrowth {
 			db.t.Errorf("%s needs more memory for a larger value", proxy.name())
@@ -103,7 +106,9 @@ func (c bareClient) send(messages ...pgproto3.FrontendMessage) {
 // returns the value's checksum.
 func (c bareClient) sendValue(kind byte, prefix string, size int, suffix string) string {
 	c.write(binary.BigEndian.AppendUint32(append(wire.AppendHeader(nil, kind, len(prefix)+4+size+len(suffix)), prefix...), uint32(size)))
-	noise, sum, block := rand.NewChaCha8([32]byte{}), sha256.New(), bytes.Repeat([]byte("text"), 16<<10)
+	noise := rand.NewChaCha8([32]byte{})
+	sum := sha256.New()
+	block := bytes.Repeat([]byte("text"), 16<<10)
 	for ; size > 0; size -= len(block) {
 		block = block[:min(size, len(block))]
 		_, _ = noise.Read(block[:len(block)/4])
@@ -149,7 +154,8 @@ func (c bareClient) echo(size int) {
 	sent := c.sendValue('B', fmt.Sprintf("\x00%d\x00%s\x00\x01", size, allBinary), size, allBinary)
 	c.send(&pgproto3.Execute{}, &pgproto3.Sync{})
 
-	row, sum := c.skipTo(wire.DataRow), sha256.New()
+	row := c.skipTo(wire.DataRow)
+	sum := sha256.New()
 	c.read(row, 2+4) // the count of columns, and a length
 	same(c.db.t, "the parameter's checksum", hex.EncodeToString(c.read(row, sha256.Size)), sent)
 	c.read(row, 4)

@@ -25,6 +25,7 @@ func needJDBC(t *testing.T) {
 }
 
 func TestJDBC(t *testing.T) {
+	t.Parallel()
 	needJDBC(t)
 	inEveryMode(t, func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{})

@@ -19,18 +19,20 @@ type mode struct {
 	compressesCopy bool     // COPY FROM is compressed too
 }
 
+var scopeAll = mode{name: "scope-all", connect: []string{"--scope=all"}, serve: []string{"-c", "pgpress.allow_scope_all=on"}, compressesCopy: true}
+
 var modes = []mode{
 	{name: "default", compressesCopy: true},
 	{name: "data", connect: []string{"--format=data"}, compressesCopy: true},
 	{name: "messages", connect: []string{"--format=messages"}},
-	{name: "extensions", connect: append([]string{"--columns"}, scopeAll.connect...), serve: scopeAll.serve, compressesCopy: true},
+	scopeAll,
 }
 
-var everyMode = flag.Bool("every-mode", false, "also run each extension alone, and gzip")
+var everyMode = flag.Bool("every-mode", false, "also run each extension on the standard format alone, and gzip")
 
 var furtherModes = []mode{
-	{name: "columns", connect: []string{"--columns"}, compressesCopy: true},
-	scopeAll,
+	{name: "columns", connect: []string{"--format=data", "--columns"}, compressesCopy: true},
+	{name: "data-scope-all", connect: []string{"--format=data", "--scope=all"}, serve: scopeAll.serve, compressesCopy: true},
 	{name: "gzip", connect: []string{"-Z", "gzip"}},
 }
 

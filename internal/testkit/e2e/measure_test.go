@@ -12,6 +12,7 @@ import (
 // Compressed bytes on a real link depend on when the server pauses, so package
 // measure checks those against the writer instead.
 func TestMeasureCountsWhatPsqlReceives(t *testing.T) {
+	t.Parallel()
 	db := startDatabase(t, pgtest.Options{})
 	measure := db.start(pgpress, "measure", url(db.Addr(), pgtest.Database), "-c", allOrders, "--json")
 	var report struct {

@@ -23,8 +23,7 @@ type client struct {
 }
 
 func dial(ctx context.Context, addr string) (client, error) {
-	// The server would spend most of its time on compiling the endless queries.
-	conn, err := pgconn.Connect(ctx, url(addr, pgtest.Database)+"?sslmode=disable&jit=off")
+	conn, err := pgconn.Connect(ctx, url(addr, pgtest.Database)+"?sslmode=disable")
 	return client{conn, ctx}, err
 }
 
@@ -98,7 +97,8 @@ func (b batch) trickle() string {
 func (c client) interrupt(b batch, got *receipt, stop func() error) error {
 	rows := c.ExecParams(c.ctx, b.trickle(), nil, nil, nil, nil)
 	for rows.NextRow() {
-		if got.add(rows.Values()); got.rows != b.rows {
+		got.add(rows.Values())
+		if got.rows != b.rows {
 			continue
 		}
 		if err := stop(); err != nil {

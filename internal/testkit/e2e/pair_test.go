@@ -55,7 +55,8 @@ func (p *pair) addr() string { return p.front.addr() }
 // that share of the bytes that the clients received.
 func (p *pair) savesDownstream(share float64, work func()) {
 	p.t.Helper()
-	plain, wire := p.front.down.Load(), p.middle.down.Load()
+	plain := p.front.down.Load()
+	wire := p.middle.down.Load()
 	work()
 	p.checkShare("downstream", p.middle.down.Load()-wire, p.front.down.Load()-plain, share)
 }
@@ -67,7 +68,8 @@ func (p *pair) savesOnCopyIn(share float64, work func()) {
 	if !p.mode.compressesCopy {
 		share = 1.01
 	}
-	plain, wire := p.front.up.Load(), p.middle.up.Load()
+	plain := p.front.up.Load()
+	wire := p.middle.up.Load()
 	work()
 	p.checkShare("upstream", p.middle.up.Load()-wire, p.front.up.Load()-plain, share)
 }
@@ -98,7 +100,8 @@ func (p *proxy) start() {
 	p.db.t.Helper()
 	p.process = p.db.start(cmp.Or(p.binary, pgpress), slices.Concat(p.args, []string{"--listen=127.0.0.1:0", "--metrics=127.0.0.1:0"})...)
 	bound := p.await(&p.stderr, `listening.*?(127\.0\.0\.1:\d+).*metrics.*?(127\.0\.0\.1:\d+)\D`)
-	p.addr, p.metrics = bound[1], bound[2]
+	p.addr = bound[1]
+	p.metrics = bound[2]
 	p.entrance.pointAt(p.addr)
 }
 

@@ -50,6 +50,7 @@ func (db *database) bench(p *pair, protocol string) {
 }
 
 func TestPgbench(t *testing.T) {
+	t.Parallel()
 	inEveryMode(t, func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{})
 		p := startPair(db, m, route{})

@@ -35,6 +35,7 @@ func (db *database) startPgbouncer() (addr string) {
 }
 
 func TestPgbouncerBehindServe(t *testing.T) {
+	t.Parallel()
 	inEveryMode(t, func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{})
 		db.run("pgbench", "--initialize", url(db.Addr(), pgtest.Database))

@@ -57,7 +57,9 @@ func start(t *testing.T, cmd *exec.Cmd) *process {
 	t.Helper()
 	p := &process{t: t, cmd: cmd, exited: make(chan struct{})}
 	if cmd.Stdout == nil {
-		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &p.stdout, &p.stderr, 5*time.Second
+		cmd.Stdout = &p.stdout
+		cmd.Stderr = &p.stderr
+		cmd.WaitDelay = 5 * time.Second
 	}
 	pgtest.Check(t, cmd.Start())
 	go func() {
@@ -66,7 +68,8 @@ func start(t *testing.T, cmd *exec.Cmd) *process {
 	}()
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill() // it has usually ended
-		if <-p.exited; t.Failed() && p.stderr.String() != "" {
+		<-p.exited
+		if t.Failed() && p.stderr.String() != "" {
 			const most = 4 << 10 // a soak logs thousands of lines
 			said := p.stderr.String()
 			t.Logf("%s:\n%s", cmd, said[max(0, len(said)-most):])

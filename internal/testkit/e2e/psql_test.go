@@ -21,6 +21,7 @@ func (db *database) checkOrders(p *pair) {
 }
 
 func TestPsqlWithSCRAM(t *testing.T) {
+	t.Parallel()
 	inEveryMode(t, func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{Settings: map[string]string{"log_connections": "on"}})
 		p := startPair(db, m, route{})
@@ -39,6 +40,7 @@ func TestPsqlWithSCRAM(t *testing.T) {
 
 // PostgreSQL has TLS too, so it offers the channel binding that psql cannot use.
 func TestPsqlWithTLSInTheMiddle(t *testing.T) {
+	t.Parallel()
 	inEveryMode(t, func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{TLS: true})
 		p := startPair(db, m, route{
@@ -72,6 +74,7 @@ func (s *session) send(line string) {
 }
 
 func TestPsqlCancel(t *testing.T) {
+	t.Parallel()
 	inEveryMode(t, func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{})
 		db.checkCancel(startPair(db, m, route{}))
@@ -94,6 +97,7 @@ func (db *database) checkCancel(p *pair) {
 }
 
 func TestPsqlListen(t *testing.T) {
+	t.Parallel()
 	inEveryMode(t, func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{})
 		p := startPair(db, m, route{})
@@ -120,6 +124,7 @@ func TestPsqlListen(t *testing.T) {
 }
 
 func TestPsqlCopy(t *testing.T) {
+	t.Parallel()
 	inEveryMode(t, func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{})
 		p := startPair(db, m, route{})

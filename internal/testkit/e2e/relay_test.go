@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"io"
 	"net"
 	"sync"
@@ -82,6 +83,13 @@ func (r *relay) serve(client net.Conn) {
 		return
 	}
 	defer r.track(server)()
+	// A test that waits for a sender to stall must first fill every buffer on the way.
+	const socketBuffer = 256 << 10
+	for _, conn := range []*net.TCPConn{client.(*net.TCPConn), server.(*net.TCPConn)} {
+		if errors.Join(conn.SetReadBuffer(socketBuffer), conn.SetWriteBuffer(socketBuffer)) != nil {
+			return // the connection has been cut
+		}
+	}
 	var both sync.WaitGroup
 	both.Go(func() { pump(server, client, &r.up) })
 	pump(client, server, &r.down)
@@ -90,7 +98,11 @@ func (r *relay) serve(client net.Conn) {
 
 // pump passes an orderly end on as a half-close, and a failure as a close.
 func pump(dst, src net.Conn, count *atomic.Int64) {
-	if _, err := io.Copy(dst, io.TeeReader(src, counter{count})); err != nil || dst.(*net.TCPConn).CloseWrite() != nil {
+	_, err := io.Copy(dst, io.TeeReader(src, counter{count}))
+	if err == nil {
+		err = dst.(*net.TCPConn).CloseWrite()
+	}
+	if err != nil {
 		dst.Close()
 	}
 }

@@ -33,6 +33,7 @@ var releasedModes = []mode{
 // TestFirstRelease puts the first release at one end of the pair, and today's
 // command at the other.
 func TestFirstRelease(t *testing.T) {
+	t.Parallel()
 	released := buildFirstRelease(t)
 	db := startDatabase(t, pgtest.Options{})
 	direct := db.recordDirectly()

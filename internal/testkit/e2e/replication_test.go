@@ -20,6 +20,7 @@ func (db *database) backUp(p *pair, flags ...string) {
 }
 
 func TestBasebackup(t *testing.T) {
+	t.Parallel()
 	inEveryMode(t, func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{})
 		db.backUp(startPair(db, m, route{}), "--wal-method=stream", "--manifest-checksums=sha256")
@@ -92,6 +93,7 @@ func (s *standby) outlastsShutdown() {
 }
 
 func TestStandby(t *testing.T) {
+	t.Parallel()
 	inEveryMode(t, func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{})
 		s := startStandby(db, startPair(db, m, route{}))
@@ -103,6 +105,7 @@ func TestStandby(t *testing.T) {
 }
 
 func TestRecvlogical(t *testing.T) {
+	t.Parallel()
 	inEveryMode(t, func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{Settings: map[string]string{"wal_level": "logical", "autovacuum": "off"}})
 		p := startPair(db, m, route{})

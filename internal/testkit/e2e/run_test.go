@@ -26,9 +26,11 @@ func (db *database) runCommand(p *pair, args ...string) *exec.Cmd {
 }
 
 func TestRun(t *testing.T) {
+	t.Parallel()
 	inEveryMode(t, func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{})
-		p, psql := startPair(db, m, route{}), pgtest.Program(t, "psql")
+		p := startPair(db, m, route{})
+		psql := pgtest.Program(t, "psql")
 
 		cmd := db.runCommand(p, "--", psql, "-XAt")
 		cmd.Stdin = strings.NewReader(allOrders)
@@ -43,7 +45,8 @@ func TestRun(t *testing.T) {
 		}
 
 		traced := start(t, db.runCommand(p, "--trace", psql, "-Xc", "TABLE orders LIMIT 20"))
-		if traced.succeed(); len(regexp.MustCompile(`B\*.*DataRow`).FindAllString(traced.stderr.String(), -1)) != 20 {
+		traced.succeed()
+		if len(regexp.MustCompile(`B\*.*DataRow`).FindAllString(traced.stderr.String(), -1)) != 20 {
 			t.Error("the trace does not show 20 compressed rows")
 		}
 	})
@@ -55,6 +58,7 @@ func runOffline(t *testing.T, args ...string) *exec.Cmd {
 }
 
 func TestRunPassesOnTheStatus(t *testing.T) {
+	t.Parallel()
 	for script, want := range map[string]int{"exit 0": 0, "exit 42": 42, "kill -KILL $$": 128 + 9} {
 		p := start(t, runOffline(t, "sh", "-c", script))
 		if got := p.status(); got != want || !strings.Contains(p.stderr.String(), "warning: nothing connected") {
@@ -69,6 +73,7 @@ func TestRunPassesOnTheStatus(t *testing.T) {
 }
 
 func TestRunPassesOnSignals(t *testing.T) {
+	t.Parallel()
 	for _, sig := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1} {
 		t.Run(sig.String(), func(t *testing.T) {
 			if signal.Ignored(sig) {
@@ -78,7 +83,8 @@ func TestRunPassesOnSignals(t *testing.T) {
 			cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // away from any terminal
 			p := start(t, cmd)
 			p.await(&p.stdout, "ready")
-			if p.signal(sig); p.status() != 7 {
+			p.signal(sig)
+			if p.status() != 7 {
 				t.Errorf("%s, want the trap's status", p.cmd.ProcessState)
 			}
 		})

@@ -6,12 +6,10 @@ import (
 	"testing"
 
 	"github.com/pgpress/pgpress/internal/testkit/pgtest"
-	"github.com/pgpress/pgpress/internal/testkit/workload"
 )
 
-var scopeAll = mode{name: "scope-all", connect: []string{"--scope=all"}, serve: []string{"-c", "pgpress.allow_scope_all=on"}, compressesCopy: true}
-
 func TestScopeAllCompressesShortQueries(t *testing.T) {
+	t.Parallel()
 	db := startDatabase(t, pgtest.Options{})
 	db.run("pgbench", "--initialize", url(db.Addr(), pgtest.Database))
 	p := startPair(db, scopeAll, route{})
@@ -23,9 +21,8 @@ func TestScopeAllCompressesShortQueries(t *testing.T) {
 }
 
 func TestScopeAllCompressesInserts(t *testing.T) {
+	t.Parallel()
 	db := startDatabase(t, pgtest.Options{})
-	db.query(db.Addr(), "DROP TABLE orders")
-	pgtest.Check(t, workload.Load(db.Cluster))
 	want := db.query(db.Addr(), allOrders)
 	db.run("pg_dump", "--table=orders", "--data-only", "--rows-per-insert=100", "--file=orders.sql", url(db.Addr(), pgtest.Database))
 	db.query(db.Addr(), "TRUNCATE orders")

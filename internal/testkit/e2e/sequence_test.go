@@ -12,6 +12,7 @@ import (
 
 // No operation may leave a frame, a buffer or a COPY state that upsets the next.
 func TestEveryOrderedPairOfOperations(t *testing.T) {
+	t.Parallel()
 	inEveryMode(t, func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{})
 		p := startPair(db, m, route{})

@@ -20,7 +20,7 @@ var soakMishaps = flag.Int("soak.mishaps", 3, "how many mishaps each proxy outli
 const (
 	soakConnections = 200
 	// A mishap strikes after this many operations, with all connections open.
-	calmOperations = 300
+	operationsBeforeMishap = 300
 	// A connection that no mishap has ended stops after this many.
 	mostOperations = 100
 )
@@ -30,7 +30,7 @@ type mishap struct {
 	strike func()
 }
 
-// A soak keeps the books of one mode's run.
+// A soak has the counts of one mode's run.
 type soak struct {
 	t    *testing.T
 	db   *database
@@ -44,6 +44,7 @@ type soak struct {
 // Each proxy in turn outlives all the mishaps, the other's restarts among them,
 // so that whatever it leaks adds up.
 func TestSoak(t *testing.T) {
+	t.Parallel()
 	inModes(t, costlyModes(), func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{Settings: map[string]string{"max_connections": "210"}})
 		db.query(db.Addr(), copiedTable)
@@ -71,7 +72,8 @@ func (s *soak) outlive(survivor *proxy, outerLink *relay, other *proxy) {
 	before := survivor.usage()
 	for i := range *soakMishaps {
 		m := mishaps[i%len(mishaps)]
-		if s.endure(m); s.t.Failed() {
+		s.endure(m)
+		if s.t.Failed() {
 			s.t.Fatalf("in the stage where %s", m.name)
 		}
 	}
@@ -98,14 +100,16 @@ func (s *soak) endure(m mishap) {
 
 	s.db.awaitNoClients()
 	st := &stage{soak: s}
-	due, interrupted := s.completed.Load()+calmOperations, s.interrupted.Load()
+	due := s.completed.Load() + operationsBeforeMishap
+	interrupted := s.interrupted.Load()
 	for _, c := range s.logIn(ctx) {
 		working.Go(func() { st.work(c) })
 	}
-	eventually(s.t, "the calm to pass", func() bool { return s.completed.Load() >= due || s.t.Failed() })
+	eventually(s.t, "enough operations", func() bool { return s.completed.Load() >= due || s.t.Failed() })
 	st.struck.Store(true)
 	m.strike()
-	if working.Wait(); ctx.Err() != nil {
+	working.Wait()
+	if ctx.Err() != nil {
 		s.t.Error("a connection hung")
 	} else if s.interrupted.Load() == interrupted {
 		s.t.Error("the mishap interrupted nothing")
@@ -118,12 +122,14 @@ func (s *soak) logIn(ctx context.Context) []client {
 	for i := range clients {
 		all.Go(func() {
 			var err error
-			if clients[i], err = dial(ctx, s.pair.addr()); err != nil {
+			clients[i], err = dial(ctx, s.pair.addr())
+			if err != nil {
 				s.t.Error(err)
 			}
 		})
 	}
-	if all.Wait(); s.t.Failed() {
+	all.Wait()
+	if s.t.Failed() {
 		s.t.FailNow()
 	}
 	return clients
@@ -172,13 +178,16 @@ func isDisconnection(err error) bool {
 
 // checkTable allows a COPY whose acknowledgement was lost to be whole or absent.
 func (s *soak) checkTable() {
-	stored, acknowledged := s.db.copiedChecksums(), 0
+	stored := s.db.copiedChecksums()
+	acknowledged := 0
 	for key, value := range s.copies.Range {
-		b, isDue := key.(batch), value.(bool)
-		if checksum, found := stored[b.id]; (found || isDue) && checksum != b.checksum() {
-			s.t.Errorf("%+v has the checksum %q in the table; acknowledged: %t", b, checksum, isDue)
+		b := key.(batch)
+		wasAcknowledged := value.(bool)
+		if checksum, found := stored[b.id]; (found || wasAcknowledged) && checksum != b.checksum() {
+			s.t.Errorf("%+v has the checksum %q in the table; acknowledged: %t", b, checksum, wasAcknowledged)
 		}
-		if delete(stored, b.id); isDue {
+		delete(stored, b.id)
+		if wasAcknowledged {
 			acknowledged++
 		}
 	}

@@ -26,7 +26,8 @@ func (db *database) checkStall(p *pair, sent *atomic.Int64) {
 	})
 	for _, proxy := range []*proxy{p.connect, p.serve} {
 		heap := proxy.usage().Heap
-		if db.t.Logf("%s holds %d bytes after %d were sent", proxy.name(), heap, sent.Load()); heap > stalledHeap {
+		db.t.Logf("%s holds %d bytes after %d were sent", proxy.name(), heap, sent.Load())
+		if heap > stalledHeap {
 			db.t.Errorf("data piles up in %s", proxy.name())
 		}
 	}
@@ -34,11 +35,14 @@ func (db *database) checkStall(p *pair, sent *atomic.Int64) {
 }
 
 func TestStalledClientStopsTheServer(t *testing.T) {
+	t.Parallel()
 	inEveryMode(t, func(t *testing.T, m mode) {
-		db, back := startDatabase(t, pgtest.Options{}), newRelay(t)
+		db := startDatabase(t, pgtest.Options{})
+		back := newRelay(t)
 		back.pointAt(db.Addr())
 		p := startPair(db, m, route{upstream: back.addr()})
-		c, endless := db.dial(p.addr()), batch{rows: math.MaxInt32}
+		c := db.dial(p.addr())
+		endless := batch{rows: math.MaxInt32}
 		results := c.Exec(c.ctx, endless.all())
 		db.checkStall(p, &back.down)
 		db.awaitTrue(db.Addr(), "SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event = 'ClientWrite'")
@@ -52,6 +56,7 @@ func TestStalledClientStopsTheServer(t *testing.T) {
 }
 
 func TestStalledServerStopsTheClient(t *testing.T) {
+	t.Parallel()
 	inEveryMode(t, func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{})
 		db.query(db.Addr(), copiedTable)
@@ -59,7 +64,9 @@ func TestStalledServerStopsTheClient(t *testing.T) {
 		holder := db.dial(db.Addr())
 		pgtest.Check(t, holder.Exec(holder.ctx, "SELECT pg_advisory_lock(1)").Close())
 
-		c, source, copied := db.dial(p.addr()), new(endlessRows), make(chan error, 1)
+		c := db.dial(p.addr())
+		source := new(endlessRows)
+		copied := make(chan error, 1)
 		go func() {
 			_, err := c.CopyFrom(c.ctx, source, copyIn+" WHERE i > 1 OR pg_advisory_lock(1) IS NOT NULL")
 			copied <- err

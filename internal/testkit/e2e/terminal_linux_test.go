@@ -33,8 +33,11 @@ func startOnTerminal(t *testing.T, cmd *exec.Cmd) *terminal {
 	pgtest.Check(t, err)
 	t.Cleanup(func() { slave.Close() })
 
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = slave, slave, slave
-	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Setctty = true, true
+	cmd.Stdin = slave
+	cmd.Stdout = slave
+	cmd.Stderr = slave
+	cmd.SysProcAttr.Setsid = true
+	cmd.SysProcAttr.Setctty = true
 	p := start(t, cmd)
 	go func() { _, _ = io.Copy(&p.stdout, master) }() // it ends when the slave closes
 	return &terminal{p, master}
@@ -52,6 +55,7 @@ func (term *terminal) shows(text string) {
 }
 
 func TestRunLeavesTheTerminalToPsql(t *testing.T) {
+	t.Parallel()
 	db := startDatabase(t, pgtest.Options{})
 	p := startPair(db, modes[0], route{})
 	term := startOnTerminal(t, db.runCommand(p, "--", pgtest.Program(t, "psql"), "-XAtnW", "-Ppager=off"))
@@ -66,12 +70,14 @@ func TestRunLeavesTheTerminalToPsql(t *testing.T) {
 	term.press("SELECT 'still' || ' here';\n\\q\n")
 	term.shows("still here")
 	term.shows("pgpress: saved")
-	if term.succeed(); strings.Count(term.stdout.String(), "Cancel request sent") != 1 {
+	term.succeed()
+	if strings.Count(term.stdout.String(), "Cancel request sent") != 1 {
 		t.Errorf("psql did not get Ctrl-C exactly once:\n%s", &term.stdout)
 	}
 }
 
 func TestMeasureShowsProgressOnATerminal(t *testing.T) {
+	t.Parallel()
 	db := startDatabase(t, pgtest.Options{})
 	const stalls = "SELECT *, pg_sleep(CASE id WHEN 10000 THEN 3600 END) FROM orders"
 	term := startOnTerminal(t, db.command(pgpress, "measure", url(db.Addr(), pgtest.Database), "-c", stalls))

@@ -32,7 +32,8 @@ func (p *proxy) scrape() map[string]int64 {
 	response, err := scraper.Get("http://" + p.metrics + "/metrics")
 	pgtest.Check(p.t, err)
 	defer response.Body.Close()
-	metrics, lines := map[string]int64{}, bufio.NewScanner(response.Body)
+	metrics := map[string]int64{}
+	lines := bufio.NewScanner(response.Body)
 	for lines.Scan() {
 		name, text, _ := strings.Cut(lines.Text(), " ")
 		if value, err := strconv.ParseFloat(text, 64); err == nil {
@@ -64,7 +65,8 @@ func (p *proxy) usage() usage {
 	u, first := p.read()
 	lowest := int64(math.MaxInt64)
 	for cycle := first; cycle < first+3; {
-		if u, cycle = p.read(); cycle > first {
+		u, cycle = p.read()
+		if cycle > first {
 			lowest = min(lowest, u.Heap)
 		}
 	}
@@ -80,12 +82,14 @@ func (u usage) within(limit usage) bool {
 // awaitReturn fails unless the proxy comes to hold no more than it did before.
 func (p *proxy) awaitReturn(before usage) {
 	p.t.Helper()
+	deadline := time.Now().Add(patience)
 	now := p.usage()
-	for deadline := time.Now().Add(patience); !now.within(before); now = p.usage() {
+	for !now.within(before) {
 		if time.Now().After(deadline) {
 			p.t.Fatalf("%s still holds %+v; it began with %+v", p.name(), now, before)
 		}
-		time.Sleep(500 * time.Millisecond) // pooled codecs take seconds to expire
+		time.Sleep(2 * time.Second) // pooled codecs take seconds to expire, and each reading is costly
+		now = p.usage()
 	}
 	p.t.Logf("%s began with %+v and ends with %+v", p.name(), before, now)
 }
@@ -93,7 +97,8 @@ func (p *proxy) awaitReturn(before usage) {
 // leavesNothing fails unless both proxies give back all that the work made them hold.
 func (p *pair) leavesNothing(work func()) {
 	p.t.Helper()
-	connect, serve := p.connect.usage(), p.serve.usage()
+	connect := p.connect.usage()
+	serve := p.serve.usage()
 	work()
 	p.connect.awaitReturn(connect)
 	p.serve.awaitReturn(serve)

@@ -14,6 +14,7 @@ import (
 
 // Only keepalives find a client that is gone without a word.
 func TestVanishedClientsLeaveNothing(t *testing.T) {
+	t.Parallel()
 	inEveryMode(t, func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{})
 		flags := []string{"--keepalive=1s"}

@@ -188,7 +188,8 @@ func (c *Cluster) settings(options Options) []string {
 		"fsync":                   "off",
 		"full_page_writes":        "off",
 		"timezone":                "UTC",
-		"jit":                     "off", // it would take longer than the tests' queries
+		"shared_buffers":          "32MB", // a server with less is quicker to start
+		"jit":                     "off",  // it would take longer than the tests' queries
 	}
 	if c.Certificate != nil {
 		settings["ssl"] = "on"
