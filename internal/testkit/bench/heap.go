@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -38,6 +39,16 @@ func liveHeap() float64 {
 // A heapUse is the bytes that each end of one connection holds.
 type heapUse struct{ sender, receiver float64 }
 
+// perConnection takes the heap before there were connections, with their senders
+// alone, and with both ends.
+func perConnection(before, senders, both float64) heapUse {
+	const noise = 64 * kib
+	if min(senders-before, both-senders) < -noise {
+		must(errors.New("the heap shrank while connections were weighed, so the pools were not empty"))
+	}
+	return heapUse{sender: (senders - before) / heapSample, receiver: (both - senders) / heapSample}
+}
+
 func (r *report) checkHeap(what string, use heapUse, unit float64, sender, receiver target) {
 	r.check(what+", sender", "%.2f", use.sender/unit, sender)
 	r.check(what+", receiver", "%.2f", use.receiver/unit, receiver)
@@ -51,7 +62,8 @@ func (b *bench) heap(r *report) {
 	b.sleep(poolLife)
 	bare := b.idleHeap(idleCase{replies: s, queries: []string{"rows"}}, b.listen(s.serve))
 	for _, m := range b.modes {
-		busy := b.busyHeap(m, rows)
+		busy := busyHeap(m, rows)
+		b.sleep(poolLife)
 		r.checkHeap(m.name+": MiB at work", busy, mib, m.targets.busyHeap, m.targets.busyHeap)
 
 		measure := func(c idleCase, settings guc.Settings) heapUse {
@@ -86,12 +98,11 @@ func (b *bench) heap(r *report) {
 // tableHeap measures the default at the last row of each table in the corpus.
 func (b *bench) tableHeap(r *report) {
 	out := r.table("MiB:", "Table", "sender", "receiver")
-	tables := b.corpus().tables
-	b.sleep(poolLife)
 	var most heapUse
-	for _, t := range tables {
+	for _, t := range b.corpus().tables {
 		reply := t.reply(textForm)
-		use := b.busyHeap(defaultMode, firstRows(reply, len(reply)))
+		b.sleep(poolLife)
+		use := busyHeap(defaultMode, firstRows(reply, len(reply)))
 		out.add(t.name, twoPlaces(use.sender/mib), twoPlaces(use.receiver/mib))
 		most.sender = max(most.sender, use.sender)
 		most.receiver = max(most.receiver, use.receiver)
@@ -100,9 +111,8 @@ func (b *bench) tableHeap(r *report) {
 	r.checkHeap("the most MiB at work", most, mib, goal, goal)
 }
 
-// busyHeap stops sessions in the middle of a result. The pools must be empty, and
-// so that they stay empty, the sessions last until the section ends.
-func (b *bench) busyHeap(m mode, rows []byte) heapUse {
+// busyHeap stops sessions in the middle of a result. The pools must be empty.
+func busyHeap(m mode, rows []byte) heapUse {
 	talk := download(rows)
 	query := talk[:1]
 	unfinished := talk[1]
@@ -111,7 +121,7 @@ func (b *bench) busyHeap(m mode, rows []byte) heapUse {
 	var inTransit int
 	for i := range sessions {
 		s := newSession(m, defaults())
-		b.later(s.close)
+		defer s.close()
 		s.carry(query)
 		s.send(unfinished)
 		inTransit += s.wires[server].Cap()
@@ -124,7 +134,7 @@ func (b *bench) busyHeap(m mode, rows []byte) heapUse {
 	}
 	both := liveHeap()
 	runtime.KeepAlive(rows)
-	return heapUse{sender: (senders - before) / heapSample, receiver: (both - senders) / heapSample}
+	return perConnection(before, senders, both)
 }
 
 // An idleCase is what connections do before they are weighed.
@@ -171,5 +181,5 @@ func (b *bench) idleHeap(c idleCase, addr string) heapUse {
 	both := liveHeap()
 	runtime.KeepAlive(clients) // From here on only their sockets are kept.
 	senders := liveHeap()
-	return heapUse{sender: (senders - before) / heapSample, receiver: (both - senders) / heapSample}
+	return perConnection(before, senders, both)
 }
