@@ -4,6 +4,7 @@ package main
 
 import (
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -24,24 +25,26 @@ func (b *bench) allocations(r *report) {
 
 type allocationCount struct{ ours, codec int }
 
-// countAllocations rounds down, as testing.AllocsPerRun does, since the runtime
-// and the pools' timers allocate now and then.
+// countAllocations takes the median run, since the runtime and the pools' timers
+// allocate now and then.
 func countAllocations(m mode, reply []byte) allocationCount {
-	const runs = 50
+	const runs = 50 // enough to round away what the codecs allocate after a collection
 	s := newSession(m, framed())
 	defer s.close()
 	talk := download(reply)
 	s.carry(talk)
+	counts := make(samples, runs)
 	var before, after runtime.MemStats
 	codecBefore := codecAllocations()
-	runtime.ReadMemStats(&before)
-	for range runs {
+	for i := range counts {
+		runtime.ReadMemStats(&before)
 		s.carry(talk)
+		runtime.ReadMemStats(&after)
+		counts[i] = float64(after.Mallocs - before.Mallocs)
 	}
-	runtime.ReadMemStats(&after)
-	codec := codecAllocations() - codecBefore
-	ours := max(int(after.Mallocs-before.Mallocs)-codec, 0)
-	return allocationCount{ours: ours / runs, codec: codec / runs}
+	codec := (codecAllocations() - codecBefore) / runs
+	slices.Sort(counts)
+	return allocationCount{ours: max(int(counts.median())-codec, 0), codec: codec}
 }
 
 // codecAllocations totals the heap profile's entries for the codec libraries.

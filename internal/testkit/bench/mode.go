@@ -108,10 +108,11 @@ var (
 		targets: targets{queryAllocations: atMost(0)},
 	}
 	scopeAllMode = mode{
-		name:  "scope all",
-		offer: negotiate.Offer{Extensions: negotiate.Extensions{ScopeAll: true}},
-		flags: []string{"--scope=all"},
-		peer:  cpeer.Data,
+		name:    "scope all",
+		offer:   negotiate.Offer{Extensions: negotiate.Extensions{ScopeAll: true}},
+		flags:   []string{"--scope=all"},
+		peer:    cpeer.Data,
+		targets: targets{queryAllocations: atMost(0)},
 	}
 
 	modes = []mode{defaultMode, standardMode, messagesZstdMode, messagesLZ4Mode, messagesGzipMode, scopeAllMode}
