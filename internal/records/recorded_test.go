@@ -126,6 +126,30 @@ func TestRecordedStreamsDecode(t *testing.T) {
 	}
 }
 
+func TestANoticeEndsAPayloadAndEmptiesTheTable(t *testing.T) {
+	for _, messages := range [][]byte{nil, account, slices.Concat(users, row(prose(2000)), complete("SELECT 1"))} {
+		l := newLink(server)
+		l.send(t, account)
+		var payload []byte
+		if messages != nil {
+			var err error
+			payload, err = l.encoder.Append(nil, segmentOf(messages))
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		payload = l.encoder.AppendNotice(payload)
+		got, err := decodeAll(l.decoder, payload)
+		if err != nil || !bytes.Equal(got, messages) || payload[len(payload)-1] != 0x08 || l.decoder.InFrame() {
+			t.Errorf("%x yields %.100q, %v", payload, got, err)
+		}
+		predictedTemplate := []byte{0x03, 0x40}
+		if _, err := decodeAll(l.decoder, predictedTemplate); err == nil || !strings.Contains(err.Error(), "holds no template") {
+			t.Errorf("a template after a notice: got %v", err)
+		}
+	}
+}
+
 func TestABatchIsARecordOfForm2(t *testing.T) {
 	rows := bytes.Repeat(row("1", "a"), 100)
 	var encoder columns.Encoder

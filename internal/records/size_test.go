@@ -34,6 +34,10 @@ func TestRowsThatComeOneAtATimeComeToShareHistory(t *testing.T) {
 	if last := l.send(t, same); last > first/2 {
 		t.Errorf("the first row took %d bytes and the last %d", first, last)
 	}
+	l.endFrame()
+	if next := l.send(t, same); next != first {
+		t.Errorf("the first row took %d bytes, and the first of the next reply %d", first, next)
+	}
 }
 
 func TestAListOfAnotherLengthCostsOnlyItsItems(t *testing.T) {
