@@ -1,14 +1,12 @@
-// Package columns turns batches of rows into columns and back. It knows no
+// Package columns turns batches of rows into columns, and back. It knows no
 // connection. docs/columns.md specifies the format.
+//
+// This package finds the rows and their fields. Package coding turns each column
+// of fields into numbers and text, package numbers predicts the numbers, package
+// entropy writes what the predictions missed, and zstd takes the text.
 package columns
 
-import (
-	"errors"
-	"fmt"
-
-	"github.com/pgpress/pgpress/compress"
-	"github.com/pgpress/pgpress/internal/wire"
-)
+import "github.com/pgpress/pgpress/internal/columns/entropy"
 
 const (
 	// MaxBatch is the most plain bytes that a batch stands for.
@@ -17,44 +15,29 @@ const (
 	Window = 512 << 10
 )
 
-// An Encoder writes batches. The zero Encoder is ready.
-type Encoder struct{}
+// maxSections bounds a batch's flags, numbers and uncompressed text together.
+const maxSections = MaxBatch + 32<<10
 
-// Append appends one batch that decodes to exactly rows.Bytes.
-func (e *Encoder) Append(dst []byte, text *compress.Encoder, rows wire.Segment) ([]byte, error) {
-	return text.Append(dst, rows.Bytes)
+// A batch begins with a uvarint. If that is not plainBatch, it is firstHeader plus
+// these bits, plus the size of the flags shifted above them.
+const (
+	compressedText = 1 << iota
+	restarts
+	headerBits = iota
+)
+
+const (
+	plainBatch = iota // all of the batch is zstd
+	firstHeader
+)
+
+// spanBits is the size on the wire of the span, as the doublings of numbers.MinSpan.
+const spanBits = 3
+
+// batchFlags are the flags outside the columns.
+type batchFlags struct {
+	hasEnvelope, hasHead, sameSize entropy.Flag
+	hasMessage                     [2]entropy.Flag // for the first, and for the others
+	hasPart, isTable, reshapes     entropy.Flag
+	resumes, isCut, hasTail        entropy.Flag
 }
-
-// Describe tells the Encoder of a RowDescription or CopyOutResponse.
-func (e *Encoder) Describe(_ byte, _ []byte) {}
-
-// BatchSize is how many plain bytes the next batch should hold.
-func (e *Encoder) BatchSize() int { return 64 << 10 }
-
-// Reset forgets all earlier batches.
-func (e *Encoder) Reset() {}
-
-// A Decoder reads batches. The zero Decoder is ready.
-type Decoder struct{}
-
-// Decode appends the plain bytes of a batch to dst.
-func (d *Decoder) Decode(dst []byte, text *compress.Decoder, batch []byte) ([]byte, error) {
-	limit := len(dst) + MaxBatch
-	for {
-		plain, n, err := text.Decode(batch)
-		if err != nil {
-			return dst, fmt.Errorf("columns: %w", err)
-		}
-		if len(plain) == 0 {
-			return dst, nil
-		}
-		if len(dst)+len(plain) > limit {
-			return dst, errors.New("columns: the batch is too large")
-		}
-		dst = append(dst, plain...)
-		batch = batch[n:]
-	}
-}
-
-// Reset forgets all earlier batches.
-func (d *Decoder) Reset() {}

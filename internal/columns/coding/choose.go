@@ -1,0 +1,152 @@
+package coding
+
+// A sample is a few of a column's values, from which its coding is chosen.
+type sample struct {
+	values [][]byte
+	place  place
+	room   [64][]byte
+}
+
+// take spreads the sample over the values. It leaves out the first and the last of
+// many, which may be a heading or cut short.
+func (s *sample) take(w *Writer, values []Value, at place) {
+	if len(values) >= 16 {
+		values = values[1 : len(values)-1]
+	}
+	s.place = at
+	s.values = s.room[:min(len(values), len(s.room))]
+	for i := range s.values {
+		s.values[i] = w.Bytes(values[i*len(values)/len(s.values)])
+	}
+}
+
+// count returns how many of the values pass a test.
+func (s *sample) count(test func([]byte) bool) int {
+	n := 0
+	for _, v := range s.values {
+		if test(v) {
+			n++
+		}
+	}
+	return n
+}
+
+// most reports whether at least half of the values pass a test.
+func (s *sample) most(test func([]byte) bool) bool {
+	failures := 0
+	for _, v := range s.values {
+		if !test(v) {
+			failures++
+		}
+		if 2*failures > len(s.values) {
+			return false
+		}
+	}
+	return true
+}
+
+// mostlyNumbers reports whether the values are numbers by a test, apart from a
+// word or two such as "null". A column of codes, only some of which look like
+// numbers, is better off with a dictionary first.
+func (s *sample) mostlyNumbers(isNumber func([]byte) bool) bool {
+	if s.place.distinct {
+		return s.most(isNumber)
+	}
+	var room [2]string
+	words, numbers := room[:0], 0
+next:
+	for _, v := range s.values {
+		if isNumber(v) {
+			numbers++
+			continue
+		}
+		for _, word := range words {
+			if word == string(v) {
+				continue next
+			}
+		}
+		if len(words) == len(room) || len(v) > 32 {
+			return false
+		}
+		words = append(words, string(v))
+	}
+	return numbers > len(words) || len(words) == 0
+}
+
+// isBinary reports whether some value has a byte that is rare in text.
+func (s *sample) isBinary() bool {
+	for _, v := range s.values {
+		for _, b := range v[:min(len(v), 32)] {
+			if b < '\t' || b > '\r' && b < ' ' || b >= 0xf8 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// choose gives the column the first coding that suits the values, and reports
+// whether that is a change.
+func (c *column) choose(w *Writer, values []Value, at place) bool {
+	s := &w.sample
+	s.take(w, values, at)
+	id := 0
+	if at.depth == maxDepth || w.codings == maxCodings {
+		id = textID
+	}
+	var chosen coding
+	for ; ; id++ {
+		if w.disabled&(1<<id) == 0 {
+			chosen = kinds[id].fit(s)
+		}
+		if chosen != nil {
+			break
+		}
+	}
+	clear(s.values)
+	c.review.restart(len(s.values))
+	if c.coding != nil && id == int(c.id) && describe(chosen) == describe(c.coding) {
+		return false
+	}
+	c.id = uint8(id)
+	c.coding = chosen
+	return true
+}
+
+// A review tells the writer when to choose a column's coding again.
+type review struct {
+	seen, misfits int32 // since the last choice
+	interval      int32 // values to see before the next
+	sampled       int32 // the size of the largest sample so far
+}
+
+const (
+	// A choice from a sample this large is trusted until it has many misfits.
+	trustedSample = 16
+	longestReview = 16 << 10
+)
+
+func (r *review) restart(sampled int) {
+	*r = review{interval: min(2*r.interval+8, longestReview), sampled: max(r.sampled, int32(sampled))}
+}
+
+func (r *review) record(values, misfits int) {
+	r.seen += int32(values)
+	r.misfits += int32(misfits)
+}
+
+// isDue reports whether to choose again from the next n values.
+func (r *review) isDue(n int, id uint8) bool {
+	if r.sampled < trustedSample && n >= 4*int(r.sampled) {
+		return true
+	}
+	if r.seen < r.interval {
+		return false
+	}
+	if 8*r.misfits > r.seen || id == textID && n >= int(r.sampled)/2 {
+		return true
+	}
+	r.seen = 0
+	r.misfits = 0
+	return false
+}

@@ -1,0 +1,96 @@
+// Package coding is the top layer of the columns format. A coding turns a column
+// of values into simpler columns, which have codings of their own and end as
+// numbers or as text.
+//
+// Each coding has a file and a row in the table of kinds. None is ever wrong:
+// the values that it does not fit form a column of exceptions.
+package coding
+
+// A coding writes and reads the values that it fits, and may remember them.
+type coding interface {
+	// parameters passes to h all that the reader must know of the coding.
+	parameters(h header)
+	// sift appends to misfits the index of each value that the coding does not fit.
+	// It may leave what it found in the Writer's scratch for encode, which comes next.
+	sift(w *Writer, values []Value, misfits []int64) []int64
+	// encode writes values that fit, and may overwrite them.
+	encode(w *Writer, values []Value, at place)
+	// decode gives their bytes to values that have only their rows.
+	decode(r *Reader, values []Value, depth int)
+}
+
+// A kind is a sort of coding.
+type kind struct {
+	name string
+	// blank returns a coding whose parameters are yet to be read.
+	blank func() coding
+	// fit returns a coding that suits the sample, or nil.
+	fit func(s *sample) coding
+}
+
+// kinds lists the codings by their ids, which are also the order of preference.
+var kinds []kind
+
+const (
+	idBits = 4
+	textID = 11
+)
+
+func init() {
+	kinds = []kind{
+		0:      {"decimal", blankNumber[decimal], fitDecimal},
+		1:      {"timestamp", blankNumber[timestamp], fitTimestamp},
+		2:      {"numeric", blankNumber[numeric], fitNumeric},
+		3:      {"float", blankNumber[float], fitFloat},
+		4:      {"integer", blankNumber[integer], fitInteger},
+		5:      {"dictionary", blank[dictionary], fitDictionary},
+		6:      {"hex", blank[hexadecimal], fitHex},
+		7:      {"list", blank[list], fitList},
+		8:      {"array", blank[array], fitArray},
+		9:      {"affixes", blank[affixes], fitAffixes},
+		10:     {"template", blank[template], fitTemplate},
+		textID: {"text", blank[text], fitText},
+	}
+}
+
+func blank[T any, P interface {
+	*T
+	coding
+}]() coding {
+	return P(new(T))
+}
+
+// Limits that keep the reader's work and memory in proportion to its output.
+const (
+	// MaxTable is the most bytes that the values of one table may have in all.
+	MaxTable = 128 << 10
+	// maxDepth is how deep columns may nest. At this depth they are text.
+	maxDepth = 10
+	// maxCodings is how many codings other than text may be made between restarts.
+	maxCodings = 2560
+	// maxItems is how many parts lists, arrays and templates may cut a table's values into.
+	maxItems = 66 << 10
+	// maxMade is how many bytes of values, at all depths, the reader makes for a table.
+	maxMade = (maxDepth + 1) * MaxTable
+)
+
+// A place is what the writer knows of where a column stands.
+type place struct {
+	depth int
+	// shared says that the column is worth offering to others as a source.
+	shared bool
+	// distinct says that a dictionary has already taken out the repeats.
+	distinct bool
+}
+
+// whole is the place of a column that has a changed form of each value.
+func (p place) whole() place {
+	p.depth++
+	return p
+}
+
+// part is the place of a column that has one part of each value.
+func (p place) part() place { return place{depth: p.depth + 1, shared: p.shared} }
+
+// aside is the place of a column that does not line up with the rows.
+func (p place) aside() place { return place{depth: p.depth + 1} }

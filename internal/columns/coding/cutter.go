@@ -1,0 +1,172 @@
+package coding
+
+import (
+	"bytes"
+
+	"github.com/pgpress/pgpress/internal/columns/numbers"
+)
+
+// A syntax tells literals from holes. Any answer is exact; a good one is small.
+type syntax interface {
+	// literal returns the size of the literal at the start of p. That is len(p) if
+	// no hole follows.
+	literal(p []byte) int
+	// hole returns the size of the hole at the start of p, or 0 if none is there.
+	hole(p []byte) int
+	// isWhole reports whether a literal looks complete, given whether it is the
+	// first and the last of its value. One that a cut has damaged gets no step.
+	isWhole(literal []byte, first, last bool) bool
+}
+
+// A cutter finds the path through a template for each value, and adds the steps
+// that it lacks.
+//
+// One literal may have many steps, so that each of its places in a value has a
+// column of its own. The cutter takes the first that the value has not yet used.
+type cutter struct {
+	syntax syntax
+	index  numbers.Index
+	firsts []uint16 // for each literal in the index, its first step
+	notes  []note   // for each step
+	latest uint16   // the latest step with a literal
+	visit  uint32   // counts the values that have ended
+}
+
+// A note is what the cutter knows of a step.
+type note struct {
+	twin    uint16 // the next step with the same literal, or 0
+	next    uint16 // the step to try first after this one
+	visited uint32 // the visit that last used it
+}
+
+const (
+	maxTwins   = 64
+	maxLiteral = 512
+)
+
+// cut appends the value's path to the Writer's parts.
+func (c *cutter) cut(w *Writer, t *template, v Value) {
+	if c.notes == nil {
+		c.notes = make([]note, len(t.steps))
+		c.latest = endStep
+		c.visit = 1
+	}
+	p := w.Bytes(v)
+	for at := 0; ; {
+		id, literal, hole := c.expected(w, t, p[at:])
+		if id == anyStep {
+			id, literal, hole = c.search(w, t, v, at)
+		}
+		end := at + literal + hole
+		w.parts.steps = append(w.parts.steps, id)
+		w.parts.items = append(w.parts.items, v.slice(at+literal, end))
+		at = end
+		if id > endStep {
+			c.notes[c.latest].next = id
+			c.notes[id].visited = c.visit
+			c.latest = id
+		}
+		if t.steps[id].hole != noHole {
+			continue
+		}
+		if id > endStep {
+			c.latest = endStep
+			c.visit++
+		}
+		return
+	}
+}
+
+// expected returns the step that came next the last time, with the sizes of its
+// literal and its hole, or anyStep if p does not begin with it.
+func (c *cutter) expected(w *Writer, t *template, p []byte) (id uint16, literal, hole int) {
+	id = c.notes[c.latest].next
+	s := t.steps[id]
+	literal = s.literal.Size()
+	if id == anyStep || literal > len(p) || string(p[:literal]) != string(w.Bytes(s.literal)) {
+		return anyStep, 0, 0
+	}
+	if s.hole == noHole && literal == len(p) {
+		return id, literal, 0
+	}
+	if s.hole != noHole {
+		if hole = c.syntax.hole(p[literal:]); hole > 0 {
+			return id, literal, hole
+		}
+	}
+	return anyStep, 0, 0
+}
+
+// search is like expected, for the bytes of v from an offset, and never fails.
+func (c *cutter) search(w *Writer, t *template, v Value, at int) (id uint16, literal, hole int) {
+	p := w.Bytes(v)[at:]
+	literal = c.syntax.literal(p)
+	hole = c.syntax.hole(p[literal:])
+	if hole == 0 {
+		literal = len(p)
+	}
+	if c.syntax.isWhole(p[:literal], at == 0, hole == 0) {
+		if id = c.stepFor(w, t, v.slice(at, at+literal), p[literal:literal+hole]); id != anyStep {
+			return id, literal, hole
+		}
+	}
+	if len(p) == 0 {
+		return endStep, 0, 0
+	}
+	return anyStep, 0, literal + hole
+}
+
+// stepFor finds or adds the step for a literal before a hole, which is empty at the
+// end of a value. It returns anyStep if there is no room.
+func (c *cutter) stepFor(w *Writer, t *template, literal Value, hole []byte) uint16 {
+	hash := hashBytes(w.Bytes(literal))
+	known := c.index.Find(hash, func(i int) bool {
+		s := t.steps[c.firsts[i]]
+		return (s.hole == noHole) == (len(hole) == 0) && w.equal(s.literal, literal)
+	})
+	hasRoom := w.steps < maxSteps
+	if known < 0 {
+		if !hasRoom || literal.Size() > min(maxLiteral, w.heapRoom()) || bytes.IndexByte(w.Bytes(literal), 0) >= 0 {
+			return anyStep
+		}
+		c.index.Add(hash)
+		c.firsts = append(c.firsts, uint16(len(t.steps)))
+		if len(hole) == 0 {
+			return c.addStep(w, t, literal, noHole)
+		}
+		return c.addStep(w, t, literal, len(t.holes))
+	}
+	unused, last, twins := c.unusedTwin(c.firsts[known])
+	if unused != anyStep {
+		return unused
+	}
+	if !hasRoom || twins == maxTwins || literal.Size() > w.heapRoom() || len(hole) == 0 {
+		return last
+	}
+	c.notes[last].twin = uint16(len(t.steps))
+	if looksDecimal(hole) {
+		return c.addStep(w, t, literal, len(t.holes))
+	}
+	// Words gain more from one dictionary than from a column for each place.
+	return c.addStep(w, t, literal, int(t.steps[last].hole))
+}
+
+// unusedTwin returns a step with the same literal that this value has not used, if
+// possible one after the latest. It also returns the last of them, and their count.
+func (c *cutter) unusedTwin(first uint16) (unused, last uint16, count int) {
+	for id := first; id != anyStep; id = c.notes[id].twin {
+		if c.notes[id].visited != c.visit && (unused == anyStep || unused < c.latest && id > c.latest) {
+			unused = id
+		}
+		last = id
+		count++
+	}
+	return unused, last, count
+}
+
+func (c *cutter) addStep(w *Writer, t *template, literal Value, hole int) uint16 {
+	t.addStep(w.keep(literal), hole)
+	c.notes = append(c.notes, note{})
+	w.steps++
+	return uint16(len(t.steps) - 1)
+}

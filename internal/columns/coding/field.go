@@ -1,0 +1,55 @@
+package coding
+
+import "github.com/pgpress/pgpress/internal/columns/entropy"
+
+// A Field is one of a table's own columns. Unlike the columns nested in it, it
+// may hold NULL. It takes from 1 to entropy.MaxList values at once. The zero Field
+// is ready.
+type Field struct {
+	column            column
+	nulls             *positions
+	hasNulls, allNull entropy.Flag
+}
+
+func (f *Field) nullPositions() *positions {
+	if f.nulls == nil {
+		f.nulls = new(positions)
+	}
+	return f.nulls
+}
+
+// Encode writes the values, and may overwrite them.
+func (f *Field) Encode(w *Writer, values []Value) {
+	lent := markScratch(&w.History, &w.Values)
+	nulls := w.Scratch.Take(len(values))[:0]
+	for i, v := range values {
+		if v.IsNull() {
+			nulls = append(nulls, int64(i))
+		}
+	}
+	switch {
+	case !w.Flag(&f.hasNulls, len(nulls) > 0):
+	case w.Flag(&f.allNull, len(nulls) == len(values)):
+		values = nil
+	default:
+		values = separate(values, nulls, w.Values.Take(len(nulls)))
+		f.nullPositions().write(w, nulls)
+	}
+	lent.release(&w.History, &w.Values)
+	f.column.encode(w, values, place{shared: true})
+}
+
+// Decode gives their bytes to values that are NULL so far.
+func (f *Field) Decode(r *Reader, values []Value) {
+	switch {
+	case !r.Flag(&f.hasNulls):
+		f.column.decode(r, values, 0)
+	case !r.Flag(&f.allNull):
+		lent := markScratch(&r.History, &r.Values)
+		indexes := f.nullPositions().read(r, len(values))
+		nulls := r.Values.Take(len(indexes))
+		f.column.decode(r, separate(values, indexes, nulls), 0)
+		rejoin(values, indexes, nulls)
+		lent.release(&r.History, &r.Values)
+	}
+}

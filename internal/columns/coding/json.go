@@ -1,0 +1,90 @@
+package coding
+
+import "bytes"
+
+// jsonSyntax makes a hole of each value that follows a key, unless that value holds
+// objects. It keeps no state, so it finds its way in a document that is cut, invalid,
+// or escaped for COPY or CSV.
+type jsonSyntax struct{}
+
+// jsonLead is what may come before a document: CSV's quote, or the version of binary jsonb.
+const jsonLead = "\"\x01"
+
+func looksJSON(v []byte) bool {
+	v = bytes.TrimLeft(v[:min(len(v), 128)], jsonLead+"[ ")
+	return len(v) > 0 && v[0] == '{' && bytes.Contains(v, []byte(`":`))
+}
+
+func (jsonSyntax) literal(p []byte) int {
+	for at := 0; ; {
+		colon := bytes.Index(p[at:], []byte(`":`))
+		if colon < 0 {
+			return len(p)
+		}
+		at += colon + len(`":`)
+		if at < len(p) && p[at] == ' ' {
+			at++
+		}
+		if !startsObject(p[at:]) {
+			return at
+		}
+	}
+}
+
+func startsObject(p []byte) bool {
+	return len(p) < 2 || p[0] == '{' || p[0] == '[' && p[1] == '{'
+}
+
+func (jsonSyntax) hole(p []byte) int {
+	switch {
+	case startsObject(p):
+		return 0
+	case p[0] == '"':
+		return stringSize(p)
+	case p[0] == '[':
+		return arraySize(p)
+	}
+	// A number that reaches the end has been cut, and would mislead its column.
+	if size := indexEither(p, ',', '}'); size < len(p) {
+		return size
+	}
+	return 0
+}
+
+// stringSize finds the first quote that a comma or a brace follows.
+func stringSize(p []byte) int {
+	for at := 1; ; {
+		at += indexEither(p[at:], '"', '"') + 1
+		if at >= len(p) {
+			return len(p)
+		}
+		if p[at] == ',' || p[at] == '}' {
+			return at
+		}
+	}
+}
+
+func arraySize(p []byte) int {
+	depth := 0
+	for at := 0; at < len(p); {
+		if p[at] == '[' {
+			depth++
+		} else {
+			depth--
+		}
+		at++
+		if depth == 0 {
+			return at
+		}
+		at += indexEither(p[at:], '[', ']')
+	}
+	return len(p)
+}
+
+func (jsonSyntax) isWhole(literal []byte, first, last bool) bool {
+	if first && !looksJSON(literal) {
+		return false
+	}
+	end := bytes.TrimSuffix(literal, []byte(`"`))
+	return !last || bytes.HasSuffix(end, []byte("}")) || bytes.HasSuffix(end, []byte("]"))
+}

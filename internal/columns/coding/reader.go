@@ -1,0 +1,121 @@
+package coding
+
+import (
+	"bytes"
+
+	"github.com/pgpress/pgpress/internal/columns/numbers"
+)
+
+// A Reader is the counterpart of a Writer. After an error, which sticks, the
+// Values that it has given out are valid but mean nothing.
+type Reader struct {
+	numbers.Reader
+	Arena
+	// Values lends room for columns.
+	Values numbers.Stack[Value]
+
+	usage
+	textAt, textEnd int // the unread text in the Arena
+}
+
+// Restart is like [Writer.Restart].
+func (r *Reader) Restart(span int) {
+	r.Reader.Restart(span)
+	r.Values.Release(0)
+	r.heapUsed = 0
+	r.usage = usage{}
+}
+
+// Begin starts a batch. The caller adds its text before anything else.
+func (r *Reader) Begin(flags, stream []byte) {
+	r.Reader.Begin(flags, stream)
+	r.beginBatch()
+	r.textAt = len(r.Buf)
+	r.textEnd = len(r.Buf)
+}
+
+// AddText adds to the batch's text.
+func (r *Reader) AddText(p []byte) {
+	r.Buf = append(r.Buf, p...)
+	r.textEnd = len(r.Buf)
+}
+
+// End checks that the batch is used up, and returns its first error.
+func (r *Reader) End() error {
+	if r.textAt < r.textEnd {
+		r.Fail("%d bytes of text are left over", r.textEnd-r.textAt)
+	}
+	return r.Reader.End()
+}
+
+// BeginTable is like [numbers.History.BeginTable]. It drops the last table's Values.
+func (r *Reader) BeginTable(rows int, resumed bool) {
+	r.Reader.BeginTable(rows, resumed)
+	r.Buf = r.Buf[:r.textEnd]
+	r.items = 0
+}
+
+// EndTable checks that the work on a table was in proportion to its size.
+func (r *Reader) EndTable(size int) {
+	if r.items > 2*maxDepth*size {
+		r.Fail("a table of %d bytes is cut into %d items", size, r.items)
+	}
+}
+
+// ReadText reads bytes and their count, which is at most limit.
+func (r *Reader) ReadText(limit int) []byte {
+	return r.Bytes(r.takeText(int64(r.Count("the size of a text", limit))))
+}
+
+func (r *Reader) takeText(size int64) Value {
+	if uint64(size) > uint64(r.textEnd-r.textAt) {
+		r.Fail("the text ends too early")
+		size = 0
+	}
+	r.textAt += int(size)
+	return NewValue(r.textAt-int(size), r.textAt, 0)
+}
+
+// takeTerminated takes the text up to a zero byte, and skips that.
+func (r *Reader) takeTerminated() Value {
+	start := r.textAt
+	size := bytes.IndexByte(r.Buf[start:r.textEnd], 0)
+	if size < 0 {
+		r.Fail("the text ends too early")
+		return NewValue(start, start, 0)
+	}
+	r.textAt += size + 1
+	return NewValue(start, start+size, 0)
+}
+
+// makeRoom returns the Arena with n more bytes to fill, and where they start. It
+// reports false, and the caller stops, if there has been an error.
+func (r *Reader) makeRoom(n int) (buf []byte, at int, ok bool) {
+	if n > MaxTable {
+		r.Fail("a column has more than %d bytes", MaxTable)
+	}
+	r.checkMade(n)
+	if r.Err() != nil {
+		return nil, 0, false
+	}
+	at = r.extend(n)
+	return r.Buf[:len(r.Buf)+Slack], at, true
+}
+
+func (r *Reader) checkMade(more int) {
+	if len(r.Buf)+more-r.textEnd > maxMade {
+		r.Fail("the values of a table take more than %d bytes", maxMade)
+	}
+}
+
+// admit counts n more of the table's items. It reports false, and the caller stops,
+// if there has been an error.
+func (r *Reader) admit(n int) bool {
+	r.items += n
+	if r.items > maxItems {
+		r.Fail("a table has more than %d items", maxItems)
+	}
+	return r.Err() == nil
+}
+
+func (r *Reader) rowsOf(values []Value) []numbers.Row { return rowsOf(&r.History, values) }

@@ -1,0 +1,75 @@
+package coding
+
+import (
+	"bytes"
+
+	"github.com/pgpress/pgpress/internal/columns/entropy"
+	"github.com/pgpress/pgpress/internal/columns/numbers"
+)
+
+// text is the coding of last resort, which leaves the values to zstd. Each ends
+// with a zero byte, which zstd takes into its matches, or else has its size written.
+type text struct {
+	fitsAll
+	isSized entropy.Flag
+	sizes   *numbers.Sequence
+}
+
+// fitsAll is part of a coding that has no parameters and no exceptions.
+type fitsAll struct{}
+
+func (fitsAll) parameters(header)                                  {}
+func (fitsAll) sift(_ *Writer, _ []Value, misfits []int64) []int64 { return misfits }
+
+func fitText(*sample) coding { return new(text) }
+
+func (c *text) sizeSequence() *numbers.Sequence {
+	if c.sizes == nil {
+		c.sizes = new(numbers.Sequence)
+	}
+	return c.sizes
+}
+
+func (c *text) encode(w *Writer, values []Value, _ place) {
+	start := len(w.Text)
+	sized := len(values) >= 4 && haveOneSize(values)
+	if !sized {
+		for _, v := range values {
+			w.Text = append(append(w.Text, w.Bytes(v)...), 0)
+		}
+		sized = bytes.Count(w.Text[start:], []byte{0}) > len(values)
+	}
+	if w.Flag(&c.isSized, sized) {
+		w.Text = w.Text[:start]
+		sizes := w.Scratch.Take(len(values))
+		for i, v := range values {
+			w.Text = append(w.Text, w.Bytes(v)...)
+			sizes[i] = int64(v.Size())
+		}
+		c.sizeSequence().Write(&w.Writer, sizes, w.rowsOf(values))
+	}
+	w.cutAround(start)
+}
+
+func haveOneSize(values []Value) bool {
+	for _, v := range values {
+		if v.Size() != values[0].Size() {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *text) decode(r *Reader, values []Value, _ int) {
+	if r.Flag(&c.isSized) {
+		sizes := r.Scratch.Take(len(values))
+		c.sizeSequence().Read(&r.Reader, sizes, r.rowsOf(values))
+		for i, size := range sizes {
+			values[i] = values[i].withBytes(r.takeText(size))
+		}
+		return
+	}
+	for i := 0; i < len(values) && r.Err() == nil; i++ {
+		values[i] = values[i].withBytes(r.takeTerminated())
+	}
+}

@@ -1,0 +1,195 @@
+package coding
+
+import (
+	"bytes"
+	"encoding/binary"
+	"time"
+)
+
+// A timestamp is the form of ISO dates, with or without a time of day. The number
+// counts days, or else units of the time's last digit, from the start of 2000.
+type timestamp struct {
+	// separator is 0 for a date, or 1 or 2 for the space or the T before a time.
+	separator int
+	// scale and trimmed are as for a decimal, and apply to the seconds.
+	scale   int
+	trimmed bool
+	// zone is whatever follows.
+	zone string
+
+	// The last date is kept, since most values share it with their neighbours.
+	date [dateSize]byte
+	day  int64
+}
+
+const (
+	dateSize     = len("2000-01-01")
+	dateTimeSize = len("2000-01-01 00:00:00")
+	separators   = "\x00 T"
+	maxTimeScale = 6
+	maxZone      = 16
+	daySeconds   = 24 * 60 * 60
+	epoch        = 946684800 // the start of 2000 in Unix time
+	firstDay     = -730485   // 0000-01-01
+	lastDay      = 2921939   // 9999-12-31
+)
+
+func (t *timestamp) parameters(h header) {
+	h.count("a timestamp's separator", &t.separator, len(separators)-1)
+	if t.separator > 0 {
+		h.count("a timestamp's scale", &t.scale, maxTimeScale)
+		h.boolean(&t.trimmed)
+	}
+	isUTC := t.zone == "+00"
+	h.boolean(&isUTC)
+	if isUTC {
+		t.zone = "+00"
+	} else {
+		h.text(&t.zone)
+	}
+}
+
+func looksDate(v []byte) bool {
+	return len(v) >= dateSize && v[4] == '-' && v[7] == '-' && countDigits(v) == 4
+}
+
+func fitTimestamp(s *sample) coding {
+	if !s.mostlyNumbers(looksDate) {
+		return nil
+	}
+	t := new(timestamp)
+	longest, shortest := 0, maxTimeScale
+	zeroEnds := false
+	for _, v := range s.values {
+		if !looksDate(v) {
+			continue
+		}
+		rest := v[dateSize:]
+		t.separator = 0
+		if len(v) >= dateTimeSize && v[13] == ':' {
+			t.separator = max(bytes.IndexByte([]byte(separators), v[dateSize]), 0)
+			rest = v[dateTimeSize:]
+		}
+		scale := 0
+		if len(rest) > 1 && rest[0] == '.' {
+			scale = countDigits(rest[1:])
+			zeroEnds = zeroEnds || rest[scale] == '0'
+			rest = rest[1+scale:]
+		}
+		longest, shortest = max(longest, scale), min(shortest, scale)
+		t.zone = string(rest[:min(len(rest), maxZone)])
+	}
+	if t.separator > 0 {
+		t.scale = min(longest, maxTimeScale)
+		t.trimmed = t.scale > 0 && (shortest < longest || !zeroEnds)
+	}
+	return fitNumber(s, t)
+}
+
+func (t *timestamp) parse(v []byte) (n, detail int64, ok bool) {
+	end := len(v) - len(t.zone)
+	if end < dateSize || string(v[end:]) != t.zone || !t.parseDate([dateSize]byte(v)) {
+		return 0, 0, false
+	}
+	if t.separator == 0 {
+		return t.day, 0, end == dateSize
+	}
+	if end < dateTimeSize || v[dateSize] != separators[t.separator] {
+		return 0, 0, false
+	}
+	seconds, ok := parseClock(binary.LittleEndian.Uint64(v[dateSize+1:]))
+	fraction, fractionOK := t.parseFraction(v[dateTimeSize:end])
+	return (t.day*daySeconds+seconds)*powersOfTen[t.scale] + fraction, 0, ok && fractionOK
+}
+
+// parseDate makes a date the last one, and reports whether it is valid.
+func (t *timestamp) parseDate(date [dateSize]byte) bool {
+	if date == t.date && date[0] != 0 {
+		return true
+	}
+	field := func(digits []byte) (n int) {
+		for _, b := range digits {
+			n = 10*n + int(b&15)
+		}
+		return n
+	}
+	start := time.Date(field(date[:4]), time.Month(field(date[5:7])), field(date[8:]), 0, 0, 0, 0, time.UTC)
+	t.setDay((start.Unix() - epoch) / daySeconds)
+	return date == t.date
+}
+
+func (t *timestamp) setDay(day int64) {
+	t.day = min(max(day, firstDay), lastDay)
+	year, month, dayOfMonth := time.Unix(epoch+t.day*daySeconds, 0).UTC().Date()
+	digits := eightDigits(uint64(year*10000+int(month)*100+dayOfMonth)) + asciiZeros
+	binary.LittleEndian.PutUint64(t.date[:], digits&0xffffffff|'-'<<32|digits>>32&0xffff<<40|'-'<<56)
+	binary.LittleEndian.PutUint16(t.date[8:], uint16(digits>>48))
+}
+
+// parseClock returns the seconds for the bytes of HH:MM:SS, the first lowest.
+func parseClock(clock uint64) (int64, bool) {
+	field := func(shift uint) int64 { return int64(clock>>shift&15*10 + clock>>(shift+8)&15) }
+	seconds := field(0)*3600 + field(24)*60 + field(48)
+	return seconds, seconds < daySeconds && formatClock(seconds) == clock
+}
+
+func formatClock(seconds int64) uint64 {
+	s := uint32(seconds)
+	fields := uint64(s/3600) | uint64(s/60%60)<<24 | uint64(s%60)<<48
+	tens := fields * 103 >> 10 & 0x000f_0000_0f00_000f
+	const midnight = 0x3030_3a30_303a_3030
+	return midnight + tens + (fields-10*tens)<<8
+}
+
+func (t *timestamp) parseFraction(v []byte) (n int64, ok bool) {
+	if len(v) == 0 {
+		return 0, t.scale == 0 || t.trimmed
+	}
+	digits := v[1:]
+	missing := t.scale - len(digits)
+	if v[0] != '.' || len(digits) == 0 || missing < 0 || countDigits(digits) < len(digits) {
+		return 0, false
+	}
+	for _, b := range digits {
+		n = 10*n + int64(b-'0')
+	}
+	if t.trimmed {
+		return n * powersOfTen[missing], v[len(v)-1] != '0'
+	}
+	return n, missing == 0
+}
+
+func (t *timestamp) format(dst []byte, n, _ int64) []byte {
+	day, seconds, fraction := n, int64(0), int64(0)
+	if t.scale > 0 {
+		n, fraction = floorDivide(n, powersOfTen[t.scale])
+	}
+	if t.separator > 0 {
+		day, seconds = floorDivide(n, daySeconds)
+	}
+	if day != t.day || t.date[0] == 0 {
+		t.setDay(day)
+	}
+	dst = binary.LittleEndian.AppendUint64(dst, binary.LittleEndian.Uint64(t.date[:]))
+	dst = append(dst, t.date[8], t.date[9])
+	if t.separator > 0 {
+		dst = binary.LittleEndian.AppendUint64(append(dst, separators[t.separator]), formatClock(seconds))
+	}
+	if t.scale > 0 {
+		// As a decimal below 1, the fraction begins with a 0 that takes the place of
+		// the last digit of the seconds.
+		last := len(dst) - 1
+		digit := dst[last]
+		dst = (&decimal{scale: t.scale, trimmed: t.trimmed}).formatShort(dst[:last], uint64(fraction))
+		dst[last] = digit
+	}
+	return append(dst, t.zone...)
+}
+
+func floorDivide(n, divisor int64) (quotient, remainder int64) {
+	quotient, remainder = n/divisor, n%divisor
+	if remainder < 0 {
+		return quotient - 1, remainder + divisor
+	}
+	return quotient, remainder
+}

@@ -1,0 +1,116 @@
+package coding
+
+import "github.com/pgpress/pgpress/internal/columns/numbers"
+
+// usage counts what the codings hold, in the same way at both ends.
+type usage struct {
+	codings, entries, steps int // since the restart
+	items                   int // in the current table
+}
+
+// A Writer holds what all the columns of a result share at the writing end. Its
+// user calls Restart, then Begin for each batch, and BeginTable for each table.
+type Writer struct {
+	numbers.Writer
+	Arena
+	// Text is the current batch's text. It compresses best with a block that ends
+	// at each of Cuts.
+	Text []byte
+	Cuts []int
+	// Values lends room for columns.
+	Values numbers.Stack[Value]
+
+	usage
+	// stale counts what a restart would cure: codings that were replaced, and
+	// dictionaries that found no room.
+	stale  int
+	sample sample
+	parts  parts
+	// disabled has a bit for each id of a coding that a benchmark leaves out.
+	disabled uint
+}
+
+// Restart forgets all Columns, which must not be used again. No table may have
+// more rows than span, which is a power of two.
+func (w *Writer) Restart(span int) {
+	w.Writer.Restart(span)
+	w.heapUsed = 0
+	w.usage = usage{}
+	w.stale = 0
+}
+
+// Without keeps the Writer from choosing the named codings, to measure what they earn.
+func (w *Writer) Without(names ...string) {
+	w.disabled = 0
+	for id, k := range kinds[:textID] {
+		for _, name := range names {
+			if name == k.name {
+				w.disabled |= 1 << id
+			}
+		}
+	}
+}
+
+// IsStale reports whether a restart would free much that has gone out of use.
+func (w *Writer) IsStale() bool { return w.stale >= 24 }
+
+// Begin starts a batch.
+func (w *Writer) Begin() {
+	w.Writer.Begin()
+	w.beginBatch()
+	w.Text = w.Text[:0]
+	w.Cuts = w.Cuts[:0]
+}
+
+// BeginTable is like [numbers.History.BeginTable].
+func (w *Writer) BeginTable(rows int, resumed bool) {
+	w.Writer.BeginTable(rows, resumed)
+	w.items = 0
+	w.Grow(0)
+}
+
+// WriteText writes bytes and their count.
+func (w *Writer) WriteText(p []byte) {
+	w.Count(len(p))
+	w.Text = append(w.Text, p...)
+}
+
+// cutAround gives the text since start a block of its own, and so its own
+// statistics, if it is long enough to pay for them.
+func (w *Writer) cutAround(start int) {
+	const ownBlock = 2 << 10
+	if len(w.Text)-start < ownBlock {
+		return
+	}
+	lastCut := 0
+	if len(w.Cuts) > 0 {
+		lastCut = w.Cuts[len(w.Cuts)-1]
+	}
+	if start-lastCut >= ownBlock/4 {
+		w.Cuts = append(w.Cuts, start)
+	}
+	w.Cuts = append(w.Cuts, len(w.Text))
+}
+
+func (w *Writer) rowsOf(values []Value) []numbers.Row { return rowsOf(&w.History, values) }
+
+func rowsOf(h *numbers.History, values []Value) []numbers.Row {
+	rows := h.Rows.Take(len(values))
+	for i, v := range values {
+		rows[i] = v.row()
+	}
+	return rows
+}
+
+// A mark is how much of each kind of scratch is lent.
+type mark struct{ numbers, rows, values int }
+
+func markScratch(h *numbers.History, values *numbers.Stack[Value]) mark {
+	return mark{h.Scratch.Mark(), h.Rows.Mark(), values.Mark()}
+}
+
+func (m mark) release(h *numbers.History, values *numbers.Stack[Value]) {
+	h.Scratch.Release(m.numbers)
+	h.Rows.Release(m.rows)
+	values.Release(m.values)
+}

@@ -1,0 +1,126 @@
+package columns
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/maphash"
+
+	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/pool"
+	"github.com/pgpress/pgpress/internal/wire"
+)
+
+// An Encoder writes batches, each of which builds on those since the last Reset.
+// The zero Encoder is ready. It borrows its memory on first use, until Reset.
+type Encoder struct {
+	writer *batchWriter
+	// description is the hash of the last RowDescription, or 0.
+	description uint64
+	// inResult says that the next batch has the columns of the last.
+	inResult bool
+	// framed says that the text's zstd frame is known to be open.
+	framed bool
+}
+
+var (
+	batchWriters    pool.Pool[*batchWriter]
+	descriptionSeed = maphash.MakeSeed()
+)
+
+// Describe tells the Encoder of a RowDescription or a CopyOutResponse, and so that a
+// new result starts. Calling it is optional, since the Encoder goes by the values.
+func (e *Encoder) Describe(typ byte, body []byte) {
+	var description uint64
+	if typ == wire.RowDescription {
+		description = maphash.Bytes(descriptionSeed, body)
+	}
+	// The next page of the same query can use all that was learned.
+	if description == 0 || description != e.description {
+		e.inResult = false
+	}
+	e.description = description
+}
+
+// BatchSize is how many plain bytes the caller should collect for the next batch,
+// if it can. The first is smaller, so that the first row arrives soon.
+func (e *Encoder) BatchSize() int {
+	if !e.inResult {
+		return 64 << 10
+	}
+	return 128 << 10
+}
+
+// Reset forgets all earlier batches, so that the bytes of later ones do not depend on
+// them, and gives back the Encoder's memory. The caller ends the text's frame with it.
+func (e *Encoder) Reset() {
+	if e.writer != nil {
+		e.writer.forget()
+		batchWriters.Put(e.writer)
+	}
+	*e = Encoder{}
+}
+
+// Append appends one batch that decodes to exactly rows.Bytes, which are at most
+// MaxBatch and may be anything. The batch is less than 64 KiB larger. Its text goes
+// through the given zstd stream.
+func (e *Encoder) Append(dst []byte, text *compress.Encoder, rows wire.Segment) ([]byte, error) {
+	if len(rows.Bytes) > MaxBatch {
+		return dst, fmt.Errorf("columns: %d bytes are too many for a batch", len(rows.Bytes))
+	}
+	b := e.borrow()
+	if !e.inResult {
+		b.forget()
+		e.inResult = true
+	}
+	header, ok := b.write(rows)
+	if !ok {
+		return text.Append(append(dst, plainBatch), rows.Bytes)
+	}
+	flags, stream := b.w.End()
+	if len(flags)+len(stream)+len(b.w.Text) > maxSections {
+		b.forget()
+		return text.Append(append(dst, plainBatch), rows.Bytes)
+	}
+	if e.shouldCompress(b.w.Text) {
+		header |= compressedText
+	}
+	dst = binary.AppendUvarint(dst, firstHeader+(uint64(len(flags))<<headerBits|header))
+	dst = binary.AppendUvarint(dst, uint64(len(stream)))
+	dst = append(append(dst, flags...), stream...)
+	if header&compressedText == 0 {
+		return append(dst, b.w.Text...), nil
+	}
+	e.framed = true
+	return appendBlocks(dst, text, b.w.Text, b.w.Cuts)
+}
+
+func (e *Encoder) borrow() *batchWriter {
+	if e.writer == nil {
+		e.writer, _ = batchWriters.Get()
+	}
+	if e.writer == nil {
+		e.writer = new(batchWriter)
+	}
+	return e.writer
+}
+
+// shouldCompress reports whether text is long enough to pay for a zstd block, and
+// for the frame if that is not yet open.
+func (e *Encoder) shouldCompress(text []byte) bool {
+	const forBlock, forFrame = 32, 128
+	return len(text) >= forFrame || e.framed && len(text) >= forBlock
+}
+
+// appendBlocks compresses text, and ends a block at each cut.
+func appendBlocks(dst []byte, stream *compress.Encoder, text []byte, cuts []int) ([]byte, error) {
+	start := 0
+	for _, cut := range cuts {
+		var err error
+		dst, err = stream.Append(dst, text[start:cut])
+		if err != nil {
+			return dst, err
+		}
+		start = cut
+	}
+	return stream.Append(dst, text[start:])
+}

@@ -1,0 +1,138 @@
+// Package numbers is the middle layer of the columns format. It predicts each
+// number of a column from those before it, or from another column of the same
+// row, and hands package entropy what the prediction missed.
+package numbers
+
+import (
+	"math"
+
+	"github.com/pgpress/pgpress/internal/columns/entropy"
+)
+
+// The bounds on the span: how many of the latest rows both ends remember.
+const (
+	MinSpan = 16
+	MaxSpan = 1024
+)
+
+// Limits on what both ends hold between restarts.
+const (
+	maxSourceCells = 32 << 10 // sources times span
+	maxMemories    = 12
+	maxLookups     = 16
+)
+
+// absent is a source's number in a row where it has none.
+const absent = math.MinInt64
+
+// A Row is the number of a row, modulo the span.
+type Row = uint16
+
+// A Writer adds to an entropy.Writer what the columns of a result share.
+type Writer struct {
+	entropy.Writer
+	History
+	planner planner
+}
+
+// Restart forgets all Sequences and IDs, which must not be used again. The span
+// is a power of two.
+func (w *Writer) Restart(span int) {
+	w.Writer.Restart()
+	w.restart(span)
+}
+
+// A Reader is the counterpart of a Writer.
+type Reader struct {
+	entropy.Reader
+	History
+}
+
+// Restart is like [Writer.Restart].
+func (r *Reader) Restart(span int) {
+	r.Reader.Restart()
+	r.restart(span)
+}
+
+// History holds the latest rows of the columns that others may be predicted from.
+type History struct {
+	// Scratch and Rows lend room for lists.
+	Scratch Stack[int64]
+	Rows    Stack[Row]
+
+	span       int
+	first, end int // the current table's rows, counted from the restart
+	sources    []*source
+	cells      Stack[int64]
+	memories   entropy.Supply[memory]
+	lookups    int
+}
+
+func (h *History) restart(span int) {
+	h.span = span
+	h.first = 0
+	h.end = 0
+	clear(h.sources)
+	h.sources = h.sources[:0]
+	h.cells.Release(0)
+	h.Scratch.Release(0)
+	h.Rows.Release(0)
+	h.memories.Reclaim()
+	h.lookups = 0
+}
+
+// Span returns the most rows that a table may have.
+func (h *History) Span() int { return h.span }
+
+// BeginTable moves on to the next rows. If resumed, the first of them is the last
+// row of the table before.
+func (h *History) BeginTable(rows int, resumed bool) {
+	h.first = h.end
+	if resumed && h.first > 0 {
+		h.first--
+	}
+	h.end = h.first + rows
+}
+
+// Row returns the Row of the current table's ith row.
+func (h *History) Row(i int) Row { return Row((h.first + i) & (h.span - 1)) }
+
+func (h *History) hasRoomForSource() bool { return (len(h.sources)+1)*h.span <= maxSourceCells }
+
+func (h *History) addSource() *source {
+	s := &source{cells: h.cells.Take(h.span), id: len(h.sources)}
+	h.sources = append(h.sources, s)
+	return s
+}
+
+// A source is one column's numbers in the latest rows.
+type source struct {
+	cells []int64 // by Row
+	id    int
+	end   int // the rows before this are up to date
+}
+
+// current returns the source's cells, with absent in those of the rows that have
+// begun since it was last used.
+func (s *source) current(h *History) []int64 {
+	for row := max(s.end, h.end-h.span); row < h.end; {
+		from := row & (h.span - 1)
+		run := s.cells[from:min(from+h.end-row, h.span)]
+		for i := range run {
+			run[i] = absent
+		}
+		row += len(run)
+	}
+	s.end = h.end
+	return s.cells
+}
+
+func (s *source) publish(h *History, numbers []int64, rows []Row) {
+	if s == nil {
+		return
+	}
+	cells := s.current(h)
+	for i, row := range rows[:len(numbers)] {
+		cells[row] = numbers[i]
+	}
+}

@@ -1,0 +1,304 @@
+package numbers
+
+import (
+	"math"
+	"slices"
+
+	"github.com/pgpress/pgpress/internal/columns/entropy"
+)
+
+const (
+	maxSample = entropy.MaxEstimate
+	// Rules with a memory are tried only on samples this large.
+	minForMemory = 48
+	// In a sample this large, the first half serves only to fill memories.
+	minForWarmUp = 256
+	// glance is how many numbers are enough to compare sources as offsets.
+	glance = 48
+	// maxCandidates is how many of the sources before a column are tried.
+	maxCandidates = 20
+	// modelBits is roughly what a change of model costs.
+	modelBits = 12
+)
+
+// A planner chooses models by trying them on a sample of a column's latest numbers.
+type planner struct {
+	numbers []int64
+	rows    []Row
+	warmUp  int // numbers at the start whose cost does not count
+	sources []*source
+
+	numberRoom, ids, results, remainders [maxSample]int64
+	rowRoom                              [maxSample]Row
+	memory                               memory
+	table                                numberTable
+}
+
+// A choice is a model and the bits that it takes for the sample.
+type choice struct {
+	model model
+	cost  int
+}
+
+func (c *choice) consider(other choice) {
+	if other.cost < c.cost {
+		*c = other
+	}
+}
+
+// settle returns the best model if it is clearly better than the current one.
+func settle(current, best choice) model {
+	if best.cost+modelBits < current.cost-current.cost/32 {
+		return best.model
+	}
+	return current.model
+}
+
+// sample takes the track's latest numbers from its source, which reaches back
+// beyond the current list, or else from that list.
+func (p *planner) sample(h *History, t *track, numbers []int64, rows []Row) {
+	if t.own == nil || len(numbers) > h.end-h.first {
+		n := min(len(numbers), maxSample)
+		p.numbers, p.rows = numbers[:n], rows[:n]
+	} else {
+		p.numbers, p.rows = p.numberRoom[:0], p.rowRoom[:0]
+		for i := max(h.end-h.span, 0); i < h.end; i++ {
+			if row := i & (h.span - 1); t.own.cells[row] != absent {
+				p.numbers = append(p.numbers, t.own.cells[row])
+				p.rows = append(p.rows, Row(row))
+			}
+		}
+	}
+	p.warmUp = 0
+	if len(p.numbers) >= minForWarmUp {
+		p.warmUp = len(p.numbers) / 2
+	}
+	p.sources = p.sources[:0]
+}
+
+// findSources lists the sources that were written just before the track in the
+// current table.
+func (p *planner) findSources(h *History, t *track) {
+	before := len(h.sources)
+	if t.own != nil {
+		before = t.own.id
+	}
+	for _, s := range slices.Backward(h.sources[:before]) {
+		if len(p.sources) == maxCandidates {
+			return
+		}
+		if s.end == h.end {
+			p.sources = append(p.sources, s)
+		}
+	}
+}
+
+// predictorFor returns a predictor that has seen nothing.
+func (p *planner) predictorFor(h *History, m model, first int64) predictor {
+	trial := predictor{rule: m.rule, memory: &p.memory, last: first, lastSource: absent}
+	if m.source != nil {
+		trial.cells = m.source.current(h)
+	}
+	if m.rule.needsMemory() {
+		clear(p.memory[:])
+	}
+	return trial
+}
+
+// planSequence returns the model that a Sequence should use from now on.
+func (p *planner) planSequence(w *Writer, s *Sequence, numbers []int64, rows []Row) model {
+	h := &w.History
+	p.sample(h, &s.track, numbers, rows)
+	if len(p.numbers) < 3 {
+		return s.model
+	}
+	current := choice{model: s.model}
+	if !s.model.byID {
+		current.cost = p.cost(p.residuals(h, s.model), s.model)
+		if current.cost <= modelBits+len(p.numbers)/32 {
+			return s.model
+		}
+	}
+	// The reader has not yet got the numbers that a lookup's additions are part of.
+	if !s.inLookup {
+		p.findSources(h, &s.track)
+	}
+	best := p.fit(h, model{rule: previous})
+	best.consider(p.fit(h, model{rule: nothing}))
+	perEntry := float64(best.cost) / float64(len(p.numbers)-p.warmUp)
+	if m, ok := p.bestOffset(h); ok {
+		best.consider(p.fit(h, m))
+	}
+	remembers := len(p.numbers) >= minForMemory && s.canRemember(h)
+	var key model
+	if remembers {
+		key = p.bestKey(h)
+		best.consider(p.fit(h, key))
+	}
+	if s.model.byID || len(p.numbers) >= minForMemory && s.canLookUp(h) {
+		ids, additions := p.identify(s)
+		entries := int(perEntry * float64(additions))
+		if s.model.byID {
+			current.cost = p.idCost(h, s.model, ids) + entries
+		}
+		if entries < best.cost {
+			byID := p.bestForIDs(h, ids, key)
+			// A lookup is slower, so it must be clearly smaller.
+			byID.cost += entries + byID.cost/16
+			best.consider(byID)
+		}
+	}
+	return settle(current, best)
+}
+
+// planIDs returns the model that an IDs should use from now on.
+func (p *planner) planIDs(w *Writer, t *track, ids []int64, rows []Row) model {
+	h := &w.History
+	p.sample(h, t, ids, rows)
+	current := choice{t.model, p.idCost(h, t.model, p.numbers)}
+	if current.cost <= modelBits+len(p.numbers)/32 {
+		return t.model
+	}
+	var key model
+	if len(p.numbers) >= minForMemory && t.canRemember(h) {
+		p.findSources(h, t)
+		key = p.bestKeyForIDs(h)
+	}
+	return settle(current, p.bestForIDs(h, p.numbers, key))
+}
+
+// residuals returns what a rule misses in the part of the sample that counts.
+func (p *planner) residuals(h *History, m model) []int64 {
+	from := 0
+	if !m.rule.needsMemory() {
+		from = max(p.warmUp-1, 0)
+	}
+	trial := p.predictorFor(h, m, p.numbers[from])
+	trial.subtract(p.results[from:], p.numbers[from:], p.rows[from:])
+	return p.results[max(p.warmUp, 1):len(p.numbers)]
+}
+
+// cost returns the bits that residuals take with a model's base and factor. It
+// spoils the residuals.
+func (p *planner) cost(residuals []int64, m model) int {
+	addToAll(residuals, -m.base)
+	if m.factor <= 1 {
+		return entropy.Estimate(residuals)
+	}
+	remainders := p.remainders[:len(residuals)]
+	divide(residuals, remainders, m.factor)
+	return entropy.Estimate(residuals) + entropy.Estimate(remainders)
+}
+
+// fit finds the base and the factor for a rule.
+func (p *planner) fit(h *History, m model) choice {
+	residuals := p.residuals(h, m)
+	m.base = typical(residuals)
+	m.factor = commonFactor(residuals, m.base)
+	header := []int64{m.base, m.factor}
+	if m.rule == nothing {
+		header[0] -= p.numbers[0]
+	}
+	return choice{m, p.cost(residuals, m) + entropy.Rough(header)}
+}
+
+// bestOffset returns the source that the sample stays closest to, or moves most like.
+func (p *planner) bestOffset(h *History) (model, bool) {
+	from := max(len(p.numbers)-glance, 0)
+	numbers, rows := p.numbers[from:], p.rows[from:]
+	residuals := p.results[:len(numbers)]
+	glanceAt := func(m model) choice {
+		trial := p.predictorFor(h, m, numbers[0])
+		trial.subtract(residuals, numbers, rows)
+		if m.rule == offset {
+			addToAll(residuals, -middle(residuals[1], residuals[len(residuals)/2], residuals[len(residuals)-1]))
+		}
+		return choice{m, entropy.Rough(residuals[1:])}
+	}
+	best := glanceAt(model{rule: previous})
+	for _, s := range p.sources {
+		best.consider(glanceAt(model{rule: offset, source: s}))
+		best.consider(glanceAt(model{rule: parallel, source: s}))
+	}
+	return best.model, best.model.source != nil
+}
+
+// bestKey returns the rule with a memory that comes closest to the sample.
+func (p *planner) bestKey(h *History) model {
+	best := choice{model{rule: successor}, entropy.Rough(p.residuals(h, model{rule: successor}))}
+	for _, s := range p.sources {
+		m := model{rule: keyed, source: s}
+		best.consider(choice{m, entropy.Rough(p.residuals(h, m))})
+	}
+	return best.model
+}
+
+// bestKeyForIDs returns the rule with a memory that guesses most of the sample.
+func (p *planner) bestKeyForIDs(h *History) model {
+	misses := func(m model) choice {
+		count := 0
+		for _, residual := range p.residuals(h, m) {
+			if residual != 0 {
+				count++
+			}
+		}
+		return choice{m, count}
+	}
+	best := misses(model{rule: successor})
+	for _, s := range p.sources {
+		best.consider(misses(model{rule: keyed, source: s}))
+	}
+	return best.model
+}
+
+// identify returns the ids that the sample would have in a lookup, and how many
+// of those that count would be new.
+func (p *planner) identify(s *Sequence) (ids []int64, additions int) {
+	ids = p.ids[:len(p.numbers)]
+	known := &numberTable{}
+	if s.model.byID {
+		known = &s.lookup.table
+	}
+	p.table.clear()
+	newest := -1
+	for i, n := range p.numbers {
+		id := known.find(n)
+		if id < 0 {
+			id = p.table.find(n)
+			if id < 0 {
+				id = p.table.add(n)
+			}
+			id += len(known.entries)
+		}
+		ids[i] = int64(id)
+		if id > newest && i >= p.warmUp {
+			additions++
+		}
+		newest = max(newest, id)
+	}
+	return ids, additions
+}
+
+// bestForIDs returns the best model for ids. It tries the key if that has a memory.
+func (p *planner) bestForIDs(h *History, ids []int64, key model) choice {
+	best := choice{cost: math.MaxInt}
+	try := func(m model) {
+		m.byID = true
+		best.consider(choice{m, p.idCost(h, m, ids)})
+	}
+	try(model{rule: previous})
+	try(model{rule: nothing})
+	if key.rule.needsMemory() {
+		try(key)
+	}
+	reversed := best.model
+	reversed.fromNewest = true
+	try(reversed)
+	return best
+}
+
+func (p *planner) idCost(h *History, m model, ids []int64) int {
+	trial := p.predictorFor(h, m, Unkept)
+	trial.codeIDs(p.results[:], ids, p.rows, 0, m.fromNewest)
+	return entropy.Estimate(p.results[p.warmUp:len(ids)])
+}

@@ -1,0 +1,124 @@
+package numbers
+
+// A rule is a way to guess a number.
+type rule uint8
+
+const (
+	previous  rule = iota // the number before
+	nothing               // zero, or for ids a new entry
+	successor             // what came after the number before, the last time
+	keyed                 // what went with the source's number, the last time
+	offset                // the source's number
+	parallel              // the number before, moved as the source has moved
+	ruleCount
+)
+
+func (r rule) needsSource() bool { return r >= keyed }
+func (r rule) needsMemory() bool { return r == successor || r == keyed }
+
+const memoryBits = 12
+
+// A memory maps keys to the numbers that last went with them. Keys may collide.
+// A cell holds its number XOR absent, so that a cleared cell is absent.
+type memory [1 << memoryBits]int64
+
+func (m *memory) cell(key int64) *int64 {
+	return &m[uint64(key)*0x9e3779b97f4a7c15>>(64-memoryBits)]
+}
+
+// A predictor follows a rule through a column. Whenever the rule has nothing to
+// go by, the guess is the number before.
+type predictor struct {
+	rule       rule
+	cells      []int64 // the source's
+	memory     *memory
+	last       int64
+	lastSource int64
+}
+
+// subtract sets each residual to its number less the guess.
+func (p *predictor) subtract(residuals, numbers []int64, rows []Row) {
+	residuals, rows = residuals[:len(numbers)], rows[:len(numbers)]
+	last := p.last
+	switch p.rule {
+	case nothing:
+		copy(residuals, numbers)
+	case previous:
+		for i, n := range numbers {
+			residuals[i] = n - last
+			last = n
+		}
+	case successor, keyed:
+		for i, n := range numbers {
+			cell := p.cell(last, rows[i])
+			residuals[i] = n - orElse(*cell^absent, last)
+			*cell = n ^ absent
+			last = n
+		}
+	case offset:
+		for i, n := range numbers {
+			residuals[i] = n - orElse(p.cells[rows[i]], last)
+			last = n
+		}
+	case parallel:
+		for i, n := range numbers {
+			residuals[i] = n - last - p.move(rows[i])
+			last = n
+		}
+	}
+	p.last = numbers[len(numbers)-1]
+}
+
+// add turns residuals back into numbers, in place.
+func (p *predictor) add(numbers []int64, rows []Row) {
+	rows = rows[:len(numbers)]
+	last := p.last
+	switch p.rule {
+	case previous:
+		for i := range numbers {
+			last += numbers[i]
+			numbers[i] = last
+		}
+	case successor, keyed:
+		for i := range numbers {
+			cell := p.cell(last, rows[i])
+			last = numbers[i] + orElse(*cell^absent, last)
+			*cell = last ^ absent
+			numbers[i] = last
+		}
+	case offset:
+		for i := range numbers {
+			last = numbers[i] + orElse(p.cells[rows[i]], last)
+			numbers[i] = last
+		}
+	case parallel:
+		for i := range numbers {
+			last += numbers[i] + p.move(rows[i])
+			numbers[i] = last
+		}
+	}
+	p.last = numbers[len(numbers)-1]
+}
+
+// cell returns where the memory keeps the guess for a row.
+func (p *predictor) cell(last int64, row Row) *int64 {
+	if p.rule == keyed {
+		return p.memory.cell(p.cells[row])
+	}
+	return p.memory.cell(last)
+}
+
+// move returns by how much the source has changed since it last had a number.
+func (p *predictor) move(row Row) int64 {
+	now := orElse(p.cells[row], p.lastSource)
+	moved := now - orElse(p.lastSource, now)
+	p.lastSource = now
+	return moved
+}
+
+func orElse(n, fallback int64) int64 {
+	if n == absent {
+		return fallback
+	}
+	return n
+}

@@ -1,0 +1,82 @@
+package numbers
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// typical returns the commonest number if it stands out, and else the median.
+func typical(numbers []int64) int64 {
+	var room [24]int64
+	some := room[:min(len(numbers), len(room))]
+	for i := range some {
+		some[i] = numbers[i*len(numbers)/len(some)]
+	}
+	slices.Sort(some)
+	best, bestRun := some[len(some)/2], max(len(some)/4, 1)
+	run := 0
+	for i, n := range some {
+		if i == 0 || n != some[i-1] {
+			run = 0
+		}
+		run++
+		if run > bestRun {
+			best = n
+			bestRun = run
+		}
+	}
+	return best
+}
+
+func middle(a, b, c int64) int64 { return max(min(a, b), min(max(a, b), c)) }
+
+// commonFactor returns a factor of the distances from the base to nearly all
+// the numbers, or 0 if none is worth having.
+func commonFactor(numbers []int64, base int64) int64 {
+	var room [32]uint64
+	distances := room[:0]
+	for i, step := 0, 1+len(numbers)/(4*len(room)); i < len(numbers) && len(distances) < len(room); i += step {
+		if distance := max(numbers[i]-base, base-numbers[i]); distance > 0 {
+			distances = append(distances, uint64(distance))
+		}
+	}
+	// The factor of a small group survives a few odd numbers elsewhere.
+	var best uint64
+	bestGain := modelBits
+	for group := range slices.Chunk(distances[:min(len(distances), 16)], 4) {
+		factor := group[0]
+		for _, distance := range group[1:] {
+			factor = gcd(factor, distance)
+		}
+		if factor == 1 || factor == best {
+			continue
+		}
+		if gain := factorGain(distances, factor); gain > bestGain {
+			best = factor
+			bestGain = gain
+		}
+	}
+	return int64(best)
+}
+
+// factorGain returns roughly the bits that dividing by a factor saves.
+func factorGain(distances []uint64, factor uint64) int {
+	const remainderBits = 6
+	saved := bits.Len64(factor) - 1
+	gain := -saved
+	for _, distance := range distances {
+		if distance%factor == 0 {
+			gain += saved
+		} else {
+			gain -= remainderBits + saved
+		}
+	}
+	return gain
+}
+
+func gcd(a, b uint64) uint64 {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}
