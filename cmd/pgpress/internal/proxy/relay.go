@@ -63,7 +63,7 @@ func (s *session) send() {
 		}
 		// An upstream that takes no more may have said why. A client that is
 		// busy writing will only read that if its writes complete.
-		if writeErr == nil && len(batch) > 0 {
+		if writeErr == nil && len(batch) > 0 && !s.isDrainingUpstream() {
 			_, writeErr = s.upstream.Write(batch)
 		}
 		if errors.Is(err, io.EOF) {
@@ -76,6 +76,14 @@ func (s *session) send() {
 			return
 		}
 	}
+}
+
+// isDrainingUpstream reports whether the upstream has ended, and its last data is
+// still waiting for a slow client. Its system would answer any message with a
+// reset, and discard that data.
+func (s *session) isDrainingUpstream() bool {
+	isClientBehind := s.clientSocket.isWriting() && !s.clientSocket.hasRoom()
+	return isClientBehind && s.upstream.socket.peerHasEnded()
 }
 
 // receive passes on what the upstream sends. It returns nil after a clean end.

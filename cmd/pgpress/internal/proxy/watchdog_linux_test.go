@@ -100,6 +100,20 @@ func TestSlowClientOutlastsBothTimeouts(t *testing.T) {
 	r.line(t, served)
 }
 
+// The upstream has left data with its system, which a message to it would destroy.
+func TestLateMessageCostsNoRows(t *testing.T) {
+	t.Parallel()
+	upstream := newMock(t)
+	client, server := upstream.logIn(start(t, upstream.plain(), Config{AllowTrust: true}).addr)
+	sent := server.flood(wire.DataRow)
+	_ = server.Close()
+	client.send(&pgproto3.Flush{})
+	time.Sleep(100 * time.Millisecond)
+	if got, err := io.Copy(io.Discard, client); got != int64(sent) {
+		t.Errorf("%d bytes arrived of %d, and then %v", got, sent, err)
+	}
+}
+
 func TestUnreadEndIsNotLoggedAsServed(t *testing.T) {
 	t.Parallel()
 	upstream := newMock(t)
