@@ -3,7 +3,6 @@ package proxy
 import (
 	"bytes"
 	"crypto/tls"
-	"io"
 	"testing"
 
 	"github.com/pgpress/pgpress/internal/testkit/pgtest"
@@ -50,7 +49,7 @@ func TestBatchTakesEveryRecordThatHasArrived(t *testing.T) {
 
 func TestStalledDirectionBorrowsNothing(t *testing.T) {
 	from, _ := socketPair(t)
-	to, reader := socketPair(t)
+	to, _ := socketPair(t)
 	src := bytes.NewReader(make([]byte, 3*compressedBatchSize))
 	in := newIntake(src, from, to, compressedBatchSize)
 	defer in.release()
@@ -65,7 +64,7 @@ func TestStalledDirectionBorrowsNothing(t *testing.T) {
 	if held := cap(in.large.B); held > 0 {
 		t.Errorf("it holds %d bytes meanwhile", held)
 	}
-	go func() { _, _ = io.Copy(io.Discard, reader) }()
+	_ = to.Close() // That ends the wait too.
 	if got := <-size; got != compressedBatchSize {
 		t.Errorf("it resumed with a batch of %d bytes", got)
 	}
