@@ -184,8 +184,8 @@ func verifyName(cert *x509.Certificate, host string) error {
 func (k Keywords) clientCertificate() (func(*tls.CertificateRequestInfo) (*tls.Certificate, error), error) {
 	certFile := cmp.Or(k.Get("sslcert"), tlsFile("postgresql.crt"))
 	keyFile := cmp.Or(k.Get("sslkey"), tlsFile("postgresql.key"))
-	named := k.Get("sslcert") != ""
-	if k.Get("sslcertmode") == "disable" || !named && !(exists(certFile) && exists(keyFile)) {
+	hasCertificate := k.Get("sslcert") != "" || exists(certFile) && exists(keyFile)
+	if !hasCertificate || k.Get("sslcertmode") == "disable" {
 		return nil, nil
 	}
 	password := k.Get("sslpassword")

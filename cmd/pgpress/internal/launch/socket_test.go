@@ -122,7 +122,8 @@ func TestPsqlBehavesAsIfItConnectedDirectly(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			tc.env = append([]string{"PGUSER=postgres"}, tc.env...)
 			got, logins := tc.psql(t, cluster)
-			if succeeds := strings.Contains(tc.want, "|"); !strings.Contains(got, tc.want) || (logins == 1) != succeeds {
+			succeeds := strings.Contains(tc.want, "|") // It is a row, and not an error.
+			if !strings.Contains(got, tc.want) || (logins == 1) != succeeds {
 				t.Errorf("got %q after %d logins through the socket, want %q", got, logins, tc.want)
 			}
 		})

@@ -123,14 +123,26 @@ func (db *Database) connect(ctx context.Context) (*pgconn.PgConn, error) {
 			if err == nil {
 				return conn, nil
 			}
+			code := sqlstateOf(err)
+			if code == sqlstate.InvalidPassword && cfg.Password == "" {
+				err = fmt.Errorf("%w; no password was given, and the password file has none for this login", err)
+			}
 			failures = append(failures, err)
-			var refusal *pgconn.PgError
-			if ctx.Err() != nil || errors.As(err, &refusal) && slices.Contains(finalRefusals, refusal.Code) {
+			if ctx.Err() != nil || slices.Contains(finalRefusals, code) {
 				return nil, errors.Join(failures...)
 			}
 		}
 	}
 	return nil, errors.Join(failures...)
+}
+
+// sqlstateOf returns nothing for an error that is not the server's.
+func sqlstateOf(err error) string {
+	var refusal *pgconn.PgError
+	if errors.As(err, &refusal) {
+		return refusal.Code
+	}
+	return ""
 }
 
 func (db *Database) configFor(h *conninfo.Host) *pgconn.Config {

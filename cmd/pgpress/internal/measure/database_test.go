@@ -118,8 +118,12 @@ func TestPasswordFileWorksAsForPsql(t *testing.T) {
 			t.Setenv("PGPASSFILE", path)
 			text := fill(c.hosts) + " user=postgres"
 			psqlErr := exec.Command(pgtest.Program(t, "psql"), "-Xw", "-c", "SELECT", text).Run()
-			if err := holds(t, text, "true"); (err == nil) != c.works || (psqlErr == nil) != c.works {
+			err := holds(t, text, "true")
+			if (err == nil) != c.works || (psqlErr == nil) != c.works {
 				t.Errorf("measure gives %v, and psql %v", err, psqlErr)
+			}
+			if err != nil && !strings.Contains(err.Error(), "no password was given") {
+				t.Errorf("%v does not name the cause", err)
 			}
 		})
 	}

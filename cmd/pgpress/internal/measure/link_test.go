@@ -50,8 +50,10 @@ func sentByWriter(t *testing.T, c candidate, reply []byte) int64 {
 	pgwire.NewReader(nil).Pair(w)
 	pgtest.Check(t, errors.Join(w.Send(&pgproto3.ReadyForQuery{TxStatus: 'I'}), w.Flush()))
 	socket.Reset()
-	for typ, body, rest, ok := wire.Cut(reply); ok; typ, body, rest, ok = wire.Cut(rest) {
+	for len(reply) > 0 {
+		typ, body, rest, _ := wire.Cut(reply) // The sample holds whole messages.
 		pgtest.Check(t, w.PutMessage(typ, body))
+		reply = rest
 	}
 	pgtest.Check(t, w.Flush())
 	return int64(socket.Len())

@@ -59,7 +59,8 @@ func TestUpstreamFollowsTheEnvironment(t *testing.T) {
 	t.Setenv("PGSSLMODE", "verify-full")
 	t.Setenv("PGCHANNELBINDING", "require")
 	u := must(ParseUpstream("db"))
-	if attempts := u.Hosts[0].TLSAttempts; u.String() != "127.0.0.2:6000" || len(attempts) != 1 || attempts[0].ServerName != "db" || attempts[0].VerifyConnection == nil {
+	attempts := u.Hosts[0].TLSAttempts
+	if u.String() != "127.0.0.2:6000" || len(attempts) != 1 || attempts[0].ServerName != "db" || attempts[0].VerifyConnection == nil {
 		t.Errorf("got %v with %v", u, attempts)
 	}
 	if unused := u.Unused(Serve); !slices.Equal(unused, []string{"channel_binding"}) {
