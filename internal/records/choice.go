@@ -5,10 +5,10 @@ import (
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
-// The compact form is the quickest, and for a few rows of short fields also the
-// smallest. It cannot find repeats inside long fields, as zstd does.
+// The compact form is several times as quick as columns, and for a few rows of
+// short fields about as small. It cannot find repeats inside long fields.
 const (
-	maxCompactRows = 16
+	maxCompactRows = 12
 	maxCompactSize = 4 << 10
 	longField      = 64
 	// maxLongBytes of long fields gain too little to be worth a new zstd frame.

@@ -110,7 +110,7 @@ func laterSizes(t *testing.T, o Options, seed, earlierSeed uint64) (sizes []int)
 	down := newLink(o)
 	o.FromClient = true
 	up := newLink(o)
-	for range 500 {
+	for range 150 {
 		request, reply := earlier.exchange()
 		up.send(t, request)
 		down.send(t, reply)

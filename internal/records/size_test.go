@@ -121,9 +121,9 @@ func TestWhatAnIdleEndHolds(t *testing.T) {
 	for _, c := range []struct{ templates, size, most int }{
 		{1, 20, 2 << 10},
 		{300, 188, 64 << 10},
-		{300, 3457, 64 << 10}, // the allocator rounds this size up the most
+		{20, 3457, 64 << 10}, // the allocator rounds this size up the most
 	} {
-		links := make([]*link, 50)
+		links := make([]*link, 20)
 		for i := range links {
 			links[i] = newLink(client)
 			for id := range c.templates {

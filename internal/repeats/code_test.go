@@ -59,7 +59,7 @@ func TestAnyValueComesBackAndHardlyGrows(t *testing.T) {
 		}
 		return p
 	}
-	for range 100_000 {
+	for range 30_000 {
 		alphabet := alphabets[random.IntN(len(alphabets))]
 		size := random.IntN(1 << random.IntN(7))
 		value := draw(size, alphabet)

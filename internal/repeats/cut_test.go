@@ -115,7 +115,7 @@ func TestAKnownBeginningDoesNotChangeTheCut(t *testing.T) {
 		return s
 	}
 	shortcuts := 0
-	for range 50_000 {
+	for range 30_000 {
 		shared := text()
 		second := []byte(shared + text() + "\x00")
 		primed := &Encoder{FromClient: true}

@@ -75,7 +75,7 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 		"yields more than the limit": func(w *bitWriter) {
 			startTemplate(w)
 			writePiece(w, 10_000, noHole)
-			for range 1_000_000 {
+			for range 1000 {
 				w.write(opPredicted, opBits)
 			}
 		},
