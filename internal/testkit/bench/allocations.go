@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/pgpress/pgpress/negotiate"
 )
 
 // allocations counts what the writer and the reader allocate for a warm query.
@@ -29,7 +31,11 @@ type allocationCount struct{ ours, codec int }
 // allocate now and then.
 func countAllocations(m mode, reply []byte) allocationCount {
 	const runs = 50 // enough to round away what the codecs allocate after a collection
-	s := newSession(m, framed())
+	settings := framed()
+	if m.offer.Format == negotiate.NoFormat {
+		settings = defaults() // framing would empty the table of repeats, so no query would be warm
+	}
+	s := newSession(m, settings)
 	defer s.close()
 	talk := download(reply)
 	s.carry(talk)

@@ -69,12 +69,12 @@ func (c *Cluster) ensureTemplate(template string) error {
 	}
 	// The cluster's owner may be unable to reach our cache.
 	fresh := filepath.Join(c.Dir, "initdb")
-	defer os.RemoveAll(fresh)
+	defer func() { _ = os.RemoveAll(fresh) }()
 	if err := c.run("", "initdb", append([]string{"-D", fresh}, initdbFlags...)...); err != nil {
 		return err
 	}
 	draft := template + "." + filepath.Base(c.Dir)
-	defer os.RemoveAll(draft)
+	defer func() { _ = os.RemoveAll(draft) }()
 	if err := os.CopyFS(draft, os.DirFS(fresh)); err != nil {
 		return err
 	}
