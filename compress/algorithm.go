@@ -25,7 +25,9 @@ type codec struct {
 	minLevel, maxLevel, defaultLevel int
 	takesLong                        bool
 	// tune maps a method onto the few configurations that the library has.
-	tune       func(m Method, maxWindow int) tuning
+	tune func(m Method, maxWindow int) tuning
+	// memory estimates what an encoder holds.
+	memory     func(tuning) int
 	newEncoder func(tuning) (frameEncoder, error)
 	newDecoder func() frameDecoder
 }

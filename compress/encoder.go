@@ -57,6 +57,16 @@ func (e *Encoder) End(dst []byte) []byte {
 	return dst
 }
 
+// Memory estimates how many bytes a frame with e's Method and MaxWindow holds
+// while it is open.
+func (e *Encoder) Memory() int {
+	c, err := e.Method.Algorithm.codec()
+	if err != nil {
+		return 0
+	}
+	return c.memory(c.tune(e.Method, e.MaxWindow))
+}
+
 func (e *Encoder) borrow() error {
 	c, err := e.Method.Algorithm.codec()
 	if err != nil {

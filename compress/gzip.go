@@ -24,6 +24,7 @@ func init() {
 		tune: func(m Method, _ int) tuning {
 			return tuning{algorithm: Gzip, effort: cmp.Or(m.Level, gzipDefaultLevel)}
 		},
+		memory: func(t tuning) int { return (720 + 72*t.effort) << 10 },
 		newEncoder: func(t tuning) (frameEncoder, error) {
 			lib, err := flate.NewWriter(nil, t.effort)
 			return &gzipEncoder{lib: lib}, err

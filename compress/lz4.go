@@ -13,7 +13,7 @@ const LZ4 Algorithm = 2
 func init() {
 	codecs[LZ4] = &codec{
 		name: "lz4", maxLevel: 12,
-		tune: tuneLZ4, newEncoder: newLZ4Encoder,
+		tune: tuneLZ4, memory: func(tuning) int { return 416 << 10 }, newEncoder: newLZ4Encoder,
 		newDecoder: func() frameDecoder { return new(lz4Decoder) },
 	}
 }

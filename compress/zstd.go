@@ -12,7 +12,7 @@ const Zstd Algorithm = 3
 func init() {
 	codecs[Zstd] = &codec{
 		name: "zstd", minLevel: -131072, maxLevel: 22, defaultLevel: 3, takesLong: true,
-		tune: tuneZstd, newEncoder: newZstdEncoder,
+		tune: tuneZstd, memory: zstdMemory, newEncoder: newZstdEncoder,
 		newDecoder: func() frameDecoder { return new(zstdDecoder) },
 	}
 }
@@ -54,6 +54,22 @@ func tuneZstd(m Method, maxWindow int) tuning {
 		t.window = min(t.window, max(powerOfTwo, zstdMinWindow))
 	}
 	return t
+}
+
+// zstdMemory adds up the library's tables, its history and its blocks, as measured.
+func zstdMemory(t tuning) int {
+	tables := 256 << 10
+	switch zstd.EncoderLevel(t.effort) {
+	case zstd.SpeedDefault:
+		tables = 1280 << 10
+	case zstd.SpeedBetterCompression:
+		tables = 4 << 20
+	case zstd.SpeedBestCompression:
+		tables = 34 << 20
+	case zstd.SpeedUltraCompression:
+		tables = min(16*t.window, 8<<20+2*t.window)
+	}
+	return tables + t.window + 6*min(t.window, zstdMaxBlock)
 }
 
 type zstdEncoder struct {

@@ -41,6 +41,8 @@ var parameters = []parameter{
 		bind(func(s *Settings) *int { return &s.NumberMessages }, within(0, math.MaxInt32, value.Int), strconv.Itoa)},
 	{"protocol_backend_compression_transaction_frame", false,
 		bind(func(s *Settings) *bool { return &s.TransactionFrame }, value.Bool, value.FormatBool)},
+	{"pgpress.adaptive", false,
+		bind(func(s *Settings) *bool { return &s.Adaptive }, value.Bool, value.FormatBool)},
 	{nameAllowed, true,
 		bind(func(s *Settings) *[]compress.Algorithm { return &s.AllowedAlgorithms }, parseAlgorithms, formatAlgorithms)},
 	{"protocol_compression", true,

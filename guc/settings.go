@@ -41,6 +41,11 @@ type Settings struct {
 	// protocol_backend_compression_transaction_frame.
 	TransactionFrame bool
 
+	// Adaptive lets the sender follow what holds a transfer up: it sends plain or
+	// cheaply while the socket takes all that it is given, and compresses harder
+	// while it waits for the socket. pgpress.adaptive.
+	Adaptive bool
+
 	// The rest are the server's alone: a client can read them but not set them.
 
 	// AllowedAlgorithms lists what either format may use.

@@ -57,6 +57,8 @@ const (
 	// optionPrefer carries the method that a client would like. The setting
 	// cannot, because a stock server answers an unknown setting with FATAL.
 	optionPrefer = optionPrefix + "prefer"
+	// optionAdaptive stands for the setting pgpress.adaptive, for the same reason.
+	optionAdaptive = optionPrefix + "adaptive"
 
 	settingMethod = "protocol_backend_compression"
 )

@@ -216,6 +216,17 @@ func TestDefaultExtensions(t *testing.T) {
 	}
 }
 
+func TestAdaptiveIsAskedForWithAnOptionThatAStockServerDeclines(t *testing.T) {
+	offer, err := negotiate.Offer{}.With(parameters{"compression_adaptive": "on"})
+	if _, isSetting := offer.Parameters()["options"]; err != nil || isSetting {
+		t.Fatalf("got %v, %v", offer.Parameters(), err)
+	}
+	agreed, err := negotiate.Server(&pgproto3.StartupMessage{ProtocolVersion: pgproto3.ProtocolVersion30, Parameters: offer.Parameters()}, guc.Default())
+	if err != nil || agreed.Reply != nil || !agreed.Settings.Current().Adaptive {
+		t.Errorf("got %+v, %v", agreed, err)
+	}
+}
+
 func TestReloadAppliesToOpenConnections(t *testing.T) {
 	for _, c := range []struct {
 		asked       parameters

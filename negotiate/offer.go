@@ -38,6 +38,9 @@ type Offer struct {
 	// Extensions are never required. See [Offer.WithDefaultExtensions] for those
 	// that need not be named.
 	Extensions
+	// Adaptive asks both ends to compress only as hard as the link's speed repays.
+	// It saves time, not bytes, and is never required.
+	Adaptive bool
 
 	turnedOff Extensions // by a keyword
 }
@@ -53,17 +56,19 @@ var keywords = []struct {
 	{"compression_columns", (*Offer).setColumns},
 	{"compression_repeats", (*Offer).setRepeats},
 	{"compression_scope", (*Offer).setScope},
+	{"compression_adaptive", (*Offer).setAdaptive},
 }
 
 // With returns the Offer as changed by the connection-string keywords among
 // the parameters, and takes those out of the map:
 //
-//	compression          off; prefer or on; or a METHOD[:DETAIL], which is required
-//	compression_level    the method's level
-//	compression_format   data or messages
-//	compression_columns  on or off
-//	compression_repeats  on or off
-//	compression_scope    rows or all
+//	compression           off; prefer or on; or a METHOD[:DETAIL], which is required
+//	compression_level     the method's level
+//	compression_format    data or messages
+//	compression_columns   on or off
+//	compression_repeats   on or off
+//	compression_scope     rows or all
+//	compression_adaptive  on or off
 //
 // An empty value changes nothing. It is an error if the result cannot be offered.
 func (o Offer) With(parameters map[string]string) (Offer, error) {
@@ -117,6 +122,11 @@ func (o *Offer) setFormat(text string) (err error) {
 	return err
 }
 
+func (o *Offer) setAdaptive(text string) (err error) {
+	o.Adaptive, err = value.Bool(text)
+	return err
+}
+
 func (o Offer) validate() error {
 	if o.Mode == Off {
 		return nil
@@ -167,6 +177,9 @@ func (o Offer) Parameters() map[string]string {
 	}
 	for _, x := range o.list() {
 		parameters[x.option()] = x.version
+	}
+	if o.Adaptive {
+		parameters[optionAdaptive] = "1"
 	}
 	switch m := o.method(); {
 	case m == plainZstd && o.format() == CompressedData:

@@ -58,6 +58,10 @@ func Server(msg *pgproto3.StartupMessage, settings guc.Settings) (*Agreement, er
 		settings.Threshold = 0 // Short messages are what it is for.
 	}
 	accepted := a.Paired().options()
+	if a.Format != NoFormat && msg.Parameters[optionAdaptive] == "1" {
+		accepted = append(accepted, optionAdaptive)
+		settings.Adaptive = true
+	}
 	if method, ok := r.grantPreference(a.Format, &settings); ok {
 		accepted = append(accepted, optionPrefer)
 		r.assignments = slices.Insert(r.assignments, 0, guc.Assignment{Name: settingMethod, Value: method.String()})

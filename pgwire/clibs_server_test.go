@@ -5,6 +5,7 @@ package pgwire_test
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -346,4 +347,29 @@ func TestLibpqReadsAWrappedServer(t *testing.T) {
 			})
 		}
 	}
+}
+
+// A parked frame goes on with the blocks of a fresh encoder, which the Go library does not promise.
+func TestLibpqReadsAFrameThatSeveralEncodersWrote(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		t.Cleanup(func() { time.Sleep(time.Minute) })
+		r := rand.New(rand.NewPCG(1, 2))
+		for range 30 {
+			libpq := clibServe(t, clibData, func(s *clibServer) {
+				s.libpq.Sent("Q")
+				for range 8 {
+					s.set(clibMethod, fmt.Sprint("zstd:", []int{-1, 3, 6, 9, 19}[r.IntN(5)]))
+					s.put('D', clibText(r.IntN(100), 300+r.IntN(5000)))
+					s.put('D', bytes.Repeat(clibNoise(r.IntN(9), 1+r.IntN(9)), r.IntN(300)))
+					s.put('D', clibNoise(r.IntN(9), r.IntN(300)))
+					s.flush()
+					time.Sleep(7 * time.Second)
+				}
+				s.ready('I')
+			})
+			if wrappers := len(libpq.Wrappers()); wrappers < 8 {
+				t.Fatalf("the reply has %d wrappers", wrappers)
+			}
+		}
+	})
 }

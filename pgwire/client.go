@@ -21,6 +21,7 @@ import (
 func Client(raw net.Conn, cfg *ClientConfig) *Conn {
 	cfg = cmp.Or(cfg, &ClientConfig{})
 	c := newConn(raw, link.Client, cfg.Trace)
+	c.link.Budget = cfg.Budget.inner()
 	c.role = &client{Conn: c, cfg: cfg}
 	return c
 }
@@ -34,7 +35,7 @@ func (cfg *ClientConfig) Resolve(parameters map[string]string) (negotiate.Offer,
 		offer = cfg.Offer
 	}
 	isZero := offer.Mode == negotiate.Prefer && offer.Method == compress.Method{} &&
-		offer.Format == negotiate.NoFormat && offer.Extensions == negotiate.Extensions{}
+		offer.Format == negotiate.NoFormat && offer.Extensions == negotiate.Extensions{} && !offer.Adaptive
 	if isZero && parameters["compression"] == "" {
 		var err error
 		offer, err = offer.With(map[string]string{"compression": os.Getenv("PGCOMPRESSION")})

@@ -46,6 +46,7 @@ func (c *client) negotiate(packet startup.Packet) (startup.Packet, error) {
 // that is nearly full.
 func shorterOffers(full negotiate.Offer) []negotiate.Offer {
 	standard := full
+	standard.Adaptive = false
 	if full.Extensions != (negotiate.Extensions{}) {
 		standard.Extensions = negotiate.Extensions{}
 		standard.Format = negotiate.CompressedData
@@ -74,6 +75,7 @@ func (c *client) begin(offer negotiate.Offer, msg *startup.Message) error {
 	settings := guc.Default()
 	settings.Compression = compress.Method{Algorithm: compress.Zstd, Level: offer.Method.Level}
 	settings.Threshold = 0
+	settings.Adaptive = offer.Adaptive
 	session, err := guc.NewSession(settings, nil, func(compress.Method) error { return nil })
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgpress/pgpress/internal/pool"
+	"github.com/pgpress/pgpress/internal/send"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -25,6 +26,18 @@ type Comm interface {
 type commSink struct{ Comm }
 
 func (s commSink) Put(message wire.Piece) error { return s.PutMessage(message.Type, message.Body) }
+
+func (s commSink) PutMessages(messages wire.Segment) error { return messages.Each(s.Put) }
+
+func (commSink) NoteRatio(_, _ int) {}
+
+// sinkOf spares a SocketWriter the detour through its Comm methods.
+func sinkOf(next Comm) send.Sink {
+	if socket, ok := next.(*SocketWriter); ok {
+		return &socket.socket
+	}
+	return commSink{next}
+}
 
 // A messageEncoder encodes pgproto3 messages on their way to a Comm.
 type messageEncoder struct {

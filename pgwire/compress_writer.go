@@ -28,7 +28,7 @@ type CompressWriter struct {
 func NewCompressWriter(next Comm, agreed *negotiate.Agreement) *CompressWriter {
 	l := link.New(link.Server)
 	l.Agree(agreed.Terms, agreed.Format != negotiate.NoFormat)
-	return &CompressWriter{next: next, agreed: agreed, link: l, writer: send.NewWriter(commSink{next}, l, agreed.Settings)}
+	return &CompressWriter{next: next, agreed: agreed, link: l, writer: send.NewWriter(sinkOf(next), l, agreed.Settings)}
 }
 
 // PutMessage implements [Comm]. A message of any size costs bounded memory.

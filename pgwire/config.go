@@ -35,6 +35,8 @@ type Config struct {
 	// MaxMessageSize is the largest body of a message that arrives compressed.
 	// Zero means 1 GiB, as in PostgreSQL.
 	MaxMessageSize int
+	// Budget bounds the encoders of all connections that share it. Nil is no bound.
+	Budget *Budget
 
 	// Logger hears why a connection was refused or cannot be compressed. It is
 	// never given a row, a query or a password. Nil is silent.
@@ -71,6 +73,8 @@ type ClientConfig struct {
 	// MaxMessageSize is the largest body of a message that arrives compressed.
 	// Zero means 1 GiB, as in PostgreSQL.
 	MaxMessageSize int
+	// Budget bounds the encoders of all connections that share it. Nil is no bound.
+	Budget *Budget
 
 	// MergeCopyData joins the short CopyData messages of one Write while COPY
 	// FROM is compressed. A program that sends a message for each row gains

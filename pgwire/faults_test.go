@@ -440,8 +440,14 @@ func TestNothingFollowsAFailedWriteOfTheStack(t *testing.T) {
 }
 
 func TestALevelReachesTheCodec(t *testing.T) {
-	data := copyData(prose(0, 30_000))
+	words := strings.Fields("the a of level codec frame history window table row column byte link socket sender")
+	var text []byte // with no digits or fields, so that columns leave it to the codec
+	for _, b := range noise(0, 6000) {
+		text = append(text, words[int(b)%len(words)]+" "...)
+	}
+	data := copyData(text)
 	eachRoute(t, func(t *testing.T, r route) {
+		r.offer.Extensions = r.extensions()
 		r.offer.Format = agree(t, r.mode).Format
 		at := func(level int) []byte {
 			r.offer.Method = compress.Method{Algorithm: r.algorithm(), Level: level}

@@ -3,6 +3,7 @@ package pgwire
 import (
 	"errors"
 	"net"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -49,6 +50,7 @@ type server struct {
 
 func newServer(raw net.Conn, cfg *Config) *Conn {
 	c := newConn(raw, link.Server, cfg.Trace)
+	c.link.Budget = cfg.Budget.inner()
 	c.role = &server{Conn: c, cfg: cfg}
 	return c
 }
@@ -69,6 +71,9 @@ func (s *server) writeFramed(p []byte) error {
 
 // readFailed tells the client what it did wrong, and closes.
 func (s *server) readFailed(err error) {
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return // It is common, and the rest allocates.
+	}
 	refusal := new(guc.Error)
 	if errors.Is(err, ErrProtocol) {
 		refusal = &guc.Error{Code: sqlstate.ProtocolViolation, Message: err.Error()}

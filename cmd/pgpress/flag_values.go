@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -76,6 +78,31 @@ func (d *decimal) Set(text string) error {
 func (d *decimal) String() string { return strconv.Itoa(int(*d)) }
 
 func (*decimal) Type() string { return "N" }
+
+// A memorySize is a flag such as 256MB. As in PostgreSQL, the units are powers of 1024.
+type memorySize int64
+
+var memorySizePattern = regexp.MustCompile(`^([0-9]*\.?[0-9]+) *(?:([kmgt])i?)?b?$`)
+
+func (m *memorySize) Set(text string) error {
+	match := memorySizePattern.FindStringSubmatch(strings.ToLower(value.Unquote(text)))
+	if match == nil {
+		return errors.New("expected a size such as 256MB or 2GB")
+	}
+	size, _ := strconv.ParseFloat(match[1], 64)
+	if unit := match[2]; unit != "" {
+		size = math.Ldexp(size, 10*(1+strings.Index("kmgt", unit)))
+	}
+	if size > 1<<50 {
+		return errors.New("expected at most 1024TB")
+	}
+	*m = memorySize(size)
+	return nil
+}
+
+func (m *memorySize) String() string { return fmt.Sprint(float64(*m)/(1<<20), "MB") }
+
+func (*memorySize) Type() string { return "SIZE" }
 
 // needsEquals is the advice for a flag whose value is optional, and so was
 // taken for an argument.

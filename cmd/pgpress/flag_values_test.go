@@ -37,3 +37,16 @@ func TestServiceFlagsAsPeopleTypeThem(t *testing.T) {
 		}
 	}
 }
+
+func TestMemorySize(t *testing.T) {
+	for text, want := range map[string]memorySize{
+		"256MB": 256 << 20, "256 mb": 256 << 20, "256MiB": 256 << 20, "256M": 256 << 20, "'1.5GB'": 3 << 29,
+		"8GB": 8 << 30, "64kB": 64 << 10, "1": 1, "100B": 100,
+		"": -1, "MB": -1, "-1MB": -1, "lots": -1, "1e9": -1, "99999TB": -1,
+	} {
+		got := memorySize(-1)
+		if err := got.Set(text); got != want || (err != nil) != (want < 0) {
+			t.Errorf("%q gives %d, %v", text, got, err)
+		}
+	}
+}

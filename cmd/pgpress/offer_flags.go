@@ -13,7 +13,9 @@ import (
 )
 
 // offerFlags say what compression to ask of the upstream.
-type offerFlags struct{ mode, level, format, columns, repeats, scope string }
+type offerFlags struct{ mode, level, format, columns, repeats, scope, adaptive string }
+
+const adaptiveUsage = "compress only as hard as the link's speed repays, to save time rather than bytes"
 
 func (f *offerFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
@@ -27,18 +29,21 @@ func (f *offerFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.repeats, "repeats", "", "send an index for SQL text and descriptions seen before; `BOOL` is on or off (default as --columns)")
 	flags.Lookup("repeats").NoOptDefVal = "on"
 	flags.StringVar(&f.scope, "scope", "", "`SCOPE` is rows, or all to compress every message, if the server has pgpress.allow_scope_all=on (default rows)")
+	flags.StringVar(&f.adaptive, "adaptive", "", adaptiveUsage+"; `BOOL` is on or off (default off)")
+	flags.Lookup("adaptive").NoOptDefVal = "on"
 }
 
 // apply sets the Offer and FallbackOffer of cfg, whose Upstream is set. The flags
 // override the upstream's connection string, and that overrides PGCOMPRESSION.
 func (f *offerFlags) apply(cfg *proxy.Config) error {
 	flags := map[string]string{
-		"compression":         f.mode,
-		"compression_level":   f.level,
-		"compression_format":  f.format,
-		"compression_columns": f.columns,
-		"compression_repeats": f.repeats,
-		"compression_scope":   f.scope,
+		"compression":          f.mode,
+		"compression_level":    f.level,
+		"compression_format":   f.format,
+		"compression_columns":  f.columns,
+		"compression_repeats":  f.repeats,
+		"compression_adaptive": f.adaptive,
+		"compression_scope":    f.scope,
 	}
 	keywords := maps.Clone(cfg.Upstream.Keywords)
 	for keyword, flag := range flags {

@@ -50,7 +50,7 @@ func (f *runFlags) checkCommand(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return errors.New("give a command to run, as in pgpress run --upstream HOST:PORT -- psql")
 	}
-	mayLackValue := cmd.ArgsLenAtDash() < 0 && (f.upstream.trace == toStderr || f.offer.columns != "")
+	mayLackValue := cmd.ArgsLenAtDash() < 0 && (f.upstream.trace == toStderr || f.offer.columns+f.offer.repeats+f.offer.adaptive != "")
 	_, err := value.Bool(args[0])
 	isBool := err == nil
 	if mayLackValue && (isBool || slices.Contains(args, "--")) {

@@ -15,12 +15,14 @@ const servePort = 7432
 func newServeCommand() *cobra.Command {
 	var service serviceFlags
 	var assignments []string
+	var adaptive boolean
 	cmd := &cobra.Command{
 		Use:   "serve --upstream ADDR [--listen ADDR] [-c name=value]...",
 		Short: "Stand beside the database, and compress for clients that ask",
 		Long: `Stand beside the database, and compress for pgpress connect and any other client
 that asks. Clients that do not ask are served plain. By default clients may ask
-for zstd, lz4, gzip and --columns; --scope all needs -c pgpress.allow_scope_all=on.
+for zstd, lz4, gzip, --columns and --repeats; --scope all needs
+-c pgpress.allow_scope_all=on.
 
 pg_hba.conf sees this proxy's address and user, not the client's. So a login for
 which the server asks no password is refused, unless --allow-trust is given.
@@ -38,10 +40,12 @@ which the server asks no password is refused, unless --allow-trust is given.
 			if err != nil {
 				return err
 			}
+			cfg.Settings.Adaptive = cfg.Settings.Adaptive || bool(adaptive)
 			return service.serve(cfg)
 		},
 	}
 	service.register(cmd, servePort)
+	adaptive.register(cmd, "adaptive", adaptiveUsage)
 	cmd.Flags().StringArrayVarP(&assignments, "set", "c", nil, "a compression setting, as `name=value`; may be repeated")
 	return cmd
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"net/http"
@@ -35,6 +36,9 @@ func (f *serviceFlags) serve(cfg proxy.Config) error {
 	if cfg.Upstream.Includes(ln.Addr()) {
 		return fmt.Errorf("--listen and --upstream are both %s, so the proxy would connect to itself", ln.Addr())
 	}
+	running, stop := context.WithCancel(context.Background())
+	defer stop()
+	go keepMemorySmall(running)
 	p := proxy.New(cfg)
 	metrics := zap.Skip()
 	if f.metrics != "" {

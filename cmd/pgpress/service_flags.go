@@ -27,6 +27,7 @@ type serviceFlags struct {
 	certFile, keyFile      string
 	requireTLS, allowTrust boolean
 	maxConnections         decimal
+	maxMemory              memorySize
 	startupTimeout         duration
 	stallTimeout           duration
 	drainTimeout           duration
@@ -37,6 +38,7 @@ type serviceFlags struct {
 func (f *serviceFlags) register(cmd *cobra.Command, defaultPort int) {
 	f.defaultPort = defaultPort
 	f.maxConnections = proxy.DefaultMaxConnections
+	f.maxMemory = proxy.DefaultMaxMemory
 	f.startupTimeout = duration(proxy.DefaultStartupTimeout)
 	f.drainTimeout = duration(defaultDrainTimeout)
 	f.upstream.register(cmd)
@@ -49,6 +51,7 @@ func (f *serviceFlags) register(cmd *cobra.Command, defaultPort int) {
 	f.requireTLS.register(cmd, "require-tls", "refuse clients that do not use TLS")
 	f.allowTrust.register(cmd, "allow-trust", "let in every client that the upstream accepts without a password")
 	flags.Var(&f.maxConnections, "max-connections", "refuse sessions beyond `N`")
+	flags.Var(&f.maxMemory, "max-memory", "memory that all sessions share for compressing; beyond it they compress less")
 	flags.Var(&f.startupTimeout, "startup-timeout", "time for a client to log in")
 	flags.Var(&f.stallTimeout, "stall-timeout", "disconnect a client that reads none of its pending output for this long; 0 is no limit")
 	flags.Var(&f.drainTimeout, "drain-timeout", "time for clients to leave after SIGTERM")
@@ -64,6 +67,8 @@ func (f *serviceFlags) validate() error {
 		return errors.New("--require-tls needs --tls-cert and --tls-key")
 	case f.maxConnections < 1 || f.maxConnections > highestLimit:
 		return fmt.Errorf("--max-connections must be from 1 to %d", highestLimit)
+	case f.maxMemory == 0:
+		return errors.New("--max-memory must be above 0")
 	case f.startupTimeout == 0:
 		return errors.New("--startup-timeout must be above 0")
 	}
@@ -76,6 +81,7 @@ func (f *serviceFlags) config(role proxy.Role, stderr io.Writer) (proxy.Config, 
 		RequireTLS:     bool(f.requireTLS),
 		AllowTrust:     bool(f.allowTrust),
 		MaxConnections: int(f.maxConnections),
+		MaxMemory:      int64(f.maxMemory),
 		StartupTimeout: time.Duration(f.startupTimeout),
 		StallTimeout:   time.Duration(f.stallTimeout),
 	}

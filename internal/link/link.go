@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/budget"
 	"github.com/pgpress/pgpress/internal/format"
 	"github.com/pgpress/pgpress/internal/trace"
 	"github.com/pgpress/pgpress/internal/wire"
@@ -37,6 +38,7 @@ const (
 type Link struct {
 	End            End
 	Sent, Received Meter
+	Budget         *budget.Budget // nil is no limit; set before the connection is in use
 
 	status    atomic.Pointer[Status]
 	phase     atomic.Uint32

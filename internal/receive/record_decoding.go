@@ -6,11 +6,8 @@ import (
 	"github.com/pgpress/pgpress/internal/records"
 )
 
-// decodeRecord decodes the next record of a wrapper, once all of the wrapper has arrived.
+// decodeRecord decodes the first record in the rest of a wrapper.
 func (u *unpacker) decodeRecord(p []byte) (plain []byte, n int, err error) {
-	if len(p) < u.remaining {
-		return nil, 0, errStarved
-	}
 	frames := u.records.Frames()
 	plain, rest, err := u.records.Next(p)
 	if err != nil {

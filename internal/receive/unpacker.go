@@ -7,11 +7,16 @@ import (
 	"github.com/pgpress/pgpress/internal/format"
 	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/records"
+	"github.com/pgpress/pgpress/internal/turn"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
-// maxEmptyRun bounds a run of wrappers and frames that yield nothing.
-const maxEmptyRun = 1024
+const (
+	// maxEmptyRun bounds a run of wrappers and frames that yield nothing.
+	maxEmptyRun = 1024
+	// bulkSize is the compressed size from which decoding waits for its turn.
+	bulkSize = 4 << 10
+)
 
 // A part is the part of a wrapper that comes next.
 type part uint8
@@ -141,17 +146,8 @@ func (u *unpacker) use(algorithm compress.Algorithm) {
 }
 
 // step goes on through the current wrapper. What it returns is valid until the next step.
-func (u *unpacker) step(in *Input, room []byte) (plain []byte, err error) {
-	arrived := in.Unread[:min(len(in.Unread), u.remaining)]
-	var n int
-	switch {
-	case u.part != payload:
-		n, err = u.readPrefix(arrived)
-	case u.records != nil:
-		plain, n, err = u.decodeRecord(arrived)
-	default:
-		plain, n, err = u.decodeStream(arrived, room)
-	}
+func (u *unpacker) step(in *Input, room []byte) ([]byte, error) {
+	plain, n, err := u.decode(in.Unread[:min(len(in.Unread), u.remaining)], room)
 	if len(plain) > 0 {
 		u.emptyRun = 0
 		u.madeProgress = true
@@ -163,6 +159,24 @@ func (u *unpacker) step(in *Input, room []byte) (plain []byte, err error) {
 	u.remaining -= n
 	u.link.Received.Wrapper(wire.Piece{Body: in.Take(n)}, u.rules.Payload)
 	return plain, err
+}
+
+func (u *unpacker) decode(arrived, room []byte) (plain []byte, n int, err error) {
+	if u.part != payload {
+		n, err = u.readPrefix(arrived)
+		return nil, n, err
+	}
+	if u.records != nil && len(arrived) < u.remaining {
+		return nil, 0, errStarved // Records are decoded from a whole wrapper.
+	}
+	if len(arrived) >= bulkSize {
+		turn.Decoding.Wait()
+		defer turn.Decoding.Done()
+	}
+	if u.records != nil {
+		return u.decodeRecord(arrived)
+	}
+	return u.decodeStream(arrived, room)
 }
 
 func (u *unpacker) countEmpty() error {

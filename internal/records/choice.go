@@ -88,7 +88,7 @@ func (e *Encoder) formOfRows(typ byte, rows []byte, isWhole bool) form {
 	switch {
 	case wholeDataRows && e.suitsCompact(rows):
 		return formCompact
-	case !e.options.Columns, wholeDataRows && e.result.rows < minBatchRows:
+	case !e.options.Columns, e.SkipColumns, wholeDataRows && e.result.rows < minBatchRows:
 		return formZstd
 	}
 	return formColumns

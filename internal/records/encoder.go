@@ -17,6 +17,9 @@ const (
 // An Encoder writes the payloads of one direction. It is not safe for
 // concurrent use.
 type Encoder struct {
+	// SkipColumns sends rows through zstd alone, which is faster.
+	SkipColumns bool
+
 	options Options
 	text    *compress.Encoder
 	columns columns.Encoder

@@ -1,13 +1,14 @@
 package send
 
 import (
-	"cmp"
 	"sync"
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/guc"
 	"github.com/pgpress/pgpress/internal/format"
 	"github.com/pgpress/pgpress/internal/link"
+	"github.com/pgpress/pgpress/internal/pool"
+	"github.com/pgpress/pgpress/internal/turn"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -27,6 +28,9 @@ type segment struct {
 	unfinished bool // its last message goes on in the next segment
 }
 
+// isWhole reports whether the segment could go plain, since it cuts no message.
+func (s *segment) isWhole() bool { return !s.unfinished && len(s.Head()) == 0 }
+
 // An encoder turns segments into the bodies of wrappers, and keeps their frame.
 type encoder struct {
 	// mu shares the encoder with its idle timer. It is never held during a write.
@@ -38,6 +42,11 @@ type encoder struct {
 	codec    compress.Encoder
 	encoding encoding
 	timer    idleTimer
+
+	adapter  adapter
+	effort   effort // of the open frame
+	thrift   thrift
+	reserved int // of the budget
 	// unshrunk counts the bytes since the last boundary that went plain because
 	// they did not shrink.
 	unshrunk int
@@ -47,6 +56,9 @@ type encoder struct {
 type encoding interface {
 	// segmentSize is the most plain bytes that the next segment should have.
 	segmentSize() int
+	// memory estimates what an open frame holds beside the codec.
+	memory() int
+	setEffort(effort)
 	appendSegment(dst []byte, s wire.Segment) ([]byte, error)
 	// hasHistory reports whether the latest segment has left a frame open.
 	hasHistory() bool
@@ -77,51 +89,65 @@ func (e *encoder) segmentSize() int {
 	return e.encoding.segmentSize()
 }
 
-// encode appends the body of a wrapper, which is empty if there is nothing to say.
-// The route is plain if the segment is better sent as it is.
-func (e *encoder) encode(dst []byte, s segment, then frameAction) (body []byte, way route, err error) {
+// encode returns the body of a wrapper, for which it borrows room in out. The body is
+// empty if there is nothing to say. The route is plain if the segment must be sent as
+// it is, behind the wrapper.
+func (e *encoder) encode(out *pool.Buffer, s segment, then frameAction) (body []byte, way route, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	way = wrapped
-	switch {
-	case len(s.Bytes) > 0:
-		dst, way, err = e.appendSegment(dst, s, then)
-	case e.frame.IsUnfinished():
-		dst = e.appendTypes(dst, s)
+	way = plain
+	if len(s.Bytes) > 0 {
+		body, way, err = e.encodeSegment(out, s, then)
 	}
-	if then != keepFrame {
-		dst = e.appendEnd(dst, then)
+	if then == keepFrame {
+		return body, way, err
 	}
-	return dst, way, err
+	if way == plain {
+		out.Grow(1)
+		body = out.B
+		if e.frame.IsUnfinished() {
+			body = e.appendTypes(body, segment{})
+		}
+	}
+	return e.appendEnd(body, then), way, err
 }
 
-func (e *encoder) appendSegment(dst []byte, s segment, then frameAction) ([]byte, route, error) {
-	state := e.frame.State()
-	beginsFrame := state == format.Closed || state == format.Parked && !e.rules.HasOneFrame()
-	if beginsFrame {
-		e.codec.Method = e.settings.Compression
-		e.codec.MaxWindow = min(cmp.Or(e.rules.Window, e.settings.MaxWindow), e.settings.MaxWindow)
+func (e *encoder) encodeSegment(out *pool.Buffer, s segment, then frameAction) ([]byte, route, error) {
+	chosen := e.choose(s)
+	if chosen.route == plain {
+		return nil, plain, nil
 	}
-	body, err := e.encoding.appendSegment(e.appendTypes(dst, s), s.Segment)
+	if chosen.hasTurn {
+		defer turn.Encoding.Done()
+	}
+	out.Grow(len(s.Bytes) + len(s.Bytes)/512 + 128)
+	body, err := e.encoding.appendSegment(e.appendTypes(out.B, s), s.Segment)
 	if err != nil {
 		return nil, wrapped, err
 	}
-	if state == format.Closed && e.isBetterPlain(s, len(body)-len(dst), then) {
+	if e.frame.State() == format.Closed && e.isBetterPlain(s, len(body), then) {
 		e.unshrunk += len(s.Bytes)
 		e.encoding.appendEnd(body, endFrame)
-		return dst, plain, nil
+		return nil, plain, nil
 	}
 	e.link.NoteAlgorithm(e.codec.Method.Algorithm)
-	if !e.encoding.hasHistory() {
+	if e.encoding.hasHistory() {
+		e.openFrame()
+		e.keepHistory(len(s.Bytes))
+	} else {
 		e.frame.End(e.rules)
-		return body, wrapped, nil
+		e.releaseMemory()
 	}
-	if beginsFrame {
+	return body, wrapped, nil
+}
+
+func (e *encoder) openFrame() {
+	state := e.frame.State()
+	if state == format.Closed || state == format.Parked && !e.rules.HasOneFrame() {
 		e.link.Sent.Frame()
 	}
 	e.frame.Open()
 	e.timer.noteUse(e)
-	return body, wrapped, nil
 }
 
 // isBetterPlain judges the segment that would begin a frame. A later one cannot be
@@ -137,7 +163,7 @@ func (e *encoder) isBetterPlain(s segment, compressedSize int, then frameAction)
 	switch {
 	case wantsAllWrapped, e.rules.Payload == format.Records:
 		return false
-	case s.full, s.unfinished, len(s.Head()) > 0:
+	case s.full, !s.isWhole():
 		return false
 	case then == keepFrame && e.unshrunk >= maxUnshrunk:
 		return false
@@ -164,7 +190,7 @@ func (e *encoder) appendTypes(dst []byte, s segment) []byte {
 	for _, start := range s.Starts {
 		dst = append(dst, s.Bytes[start])
 	}
-	if s.unfinished && len(s.Bytes) > 0 {
+	if s.unfinished {
 		dst = dst[:len(dst)-1]
 	}
 	return append(dst, 0)
@@ -172,6 +198,7 @@ func (e *encoder) appendTypes(dst []byte, s segment) []byte {
 
 func (e *encoder) appendEnd(dst []byte, why frameAction) []byte {
 	dst = e.encoding.appendEnd(dst, why)
+	e.releaseMemory()
 	if e.frame.IsUnfinished() {
 		e.frame.End(e.rules)
 	}
@@ -187,16 +214,24 @@ func (e *encoder) postponeEnd() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.frame.IsUnfinished() {
-		e.encoding.park()
+		e.park()
 		e.frame.PostponeEnd()
 	}
 }
 
-// park gives back the memory of an open frame. The caller holds the lock.
+// release is park for a caller that does not hold the lock.
+func (e *encoder) release() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.park()
+}
+
+// park gives back the memory of an open frame.
 func (e *encoder) park() {
 	if e.frame.State() == format.Open {
 		e.encoding.park()
 		e.frame.Park()
+		e.releaseMemory()
 	}
 }
 

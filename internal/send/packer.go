@@ -22,7 +22,8 @@ type packer struct {
 	maxSize     int // of the current segment
 
 	segment segmentBuffer
-	missing int // bytes of the latest message that have yet to be packed
+	current route // of the message that is coming in pieces
+	missing int   // bytes of the latest message that have yet to be packed
 	encoder encoder
 	wrapper pool.Buffer
 }
@@ -51,6 +52,10 @@ func (p *packer) pack(piece wire.Piece) error {
 	if piece.First && piece.Last && p.hasSpareRoom(wire.HeaderSize+piece.Size) {
 		p.segment.addMessage(piece.Type, piece.Size, piece.Body)
 		return nil
+	}
+	if piece.First && wire.HeaderSize+piece.Size > p.maxSize && !p.encoder.wrapsLargeMessage() {
+		p.current = plain
+		return cmp.Or(p.emit(keepFrame), p.putPlain(piece))
 	}
 	if piece.First {
 		if err := p.beginMessage(piece); err != nil {
@@ -159,45 +164,6 @@ func (p *packer) messages() int {
 		return len(starts) + 1
 	}
 	return len(starts)
-}
-
-// ship sends a full segment and flushes, so that the receiver can start on it.
-func (p *packer) ship(bytes []byte) error {
-	if err := p.send(segment{Segment: p.segment.over(bytes), full: true}, keepFrame); err != nil {
-		return err
-	}
-	return p.sink.Flush()
-}
-
-// emit sends what there is of a segment.
-func (p *packer) emit(then frameAction) error {
-	if p.segment.size() == 0 && then == keepFrame {
-		return nil
-	}
-	return p.send(segment{Segment: p.segment.over(p.segment.bytes.B)}, then)
-}
-
-func (p *packer) send(s segment, then frameAction) error {
-	s.unfinished = p.missing > 0
-	defer p.wrapper.Release()
-	p.wrapper.Grow(len(s.Bytes) + len(s.Bytes)/512 + 128)
-	body, way, err := p.encoder.encode(p.wrapper.B, s, then)
-	p.maxSize = p.encoder.segmentSize()
-	if err != nil {
-		return err
-	}
-	if way == plain {
-		defer p.segment.release()
-		return putEach(s.Segment, p.putPlain)
-	}
-	p.link.Sent.Inner(s.Bytes)
-	p.segment.release() // The Sink may block for long.
-	if len(body) == 0 {
-		return nil
-	}
-	wrapper := wire.Whole(wire.Wrapper, body)
-	p.link.Sent.Wrapper(wrapper, p.rules.Payload)
-	return p.sink.Put(wrapper)
 }
 
 func (p *packer) close() {

@@ -34,11 +34,11 @@ var unsolicited = wire.Only(wire.NotificationResponse, wire.NoticeResponse, wire
 func (w *Writer) put(piece wire.Piece) error {
 	switch {
 	case piece.First && w.continuesRun(piece.Type):
-		w.current = wrapped
+		w.packer.current = wrapped
 		return w.packer.pack(piece)
 	case piece.First:
 		return w.route(piece)
-	case w.current == wrapped:
+	case w.packer.current == wrapped:
 		return w.packer.pack(piece)
 	}
 	return w.packer.putPlain(piece)
@@ -60,7 +60,7 @@ func (w *Writer) continuesRun(typ byte) bool {
 }
 
 func (w *Writer) route(piece wire.Piece) error {
-	w.current = plain
+	w.packer.current = plain
 	if w.link.Phase() != link.Ready {
 		return w.putDuringStartup(piece)
 	}
@@ -179,8 +179,12 @@ func (w *Writer) putIneligible(piece wire.Piece) error {
 	if err := w.endRun(then); err != nil {
 		return err
 	}
-	if piece.Type == wire.ReadyForQuery && w.link.End == link.Server {
+	switch {
+	case w.link.End == link.Server && piece.Type == wire.ReadyForQuery:
 		w.becomeIdle()
+	case w.link.End == link.Client && w.rules.Payload == format.Records:
+		// A COPY that failed may never send CopyDone, and the next must not share its history.
+		w.packer.encoder.release()
 	}
 	return w.packer.putPlain(piece)
 }

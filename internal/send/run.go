@@ -39,7 +39,7 @@ func (w *Writer) putEligible(piece wire.Piece) error {
 	if w.counted <= int64(w.packer.threshold) {
 		return w.hold(piece)
 	}
-	w.current = wrapped
+	w.packer.current = wrapped
 	if !w.rules.OneMessage {
 		w.run = compressing
 	}

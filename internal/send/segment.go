@@ -75,7 +75,8 @@ func (b *segmentBuffer) drain(put func(wire.Piece) error) error {
 		return nil
 	}
 	defer b.release()
-	return putEach(b.over(b.bytes.B), put)
+	s := b.over(b.bytes.B)
+	return s.Each(put)
 }
 
 func (b *segmentBuffer) release() {
@@ -84,13 +85,4 @@ func (b *segmentBuffer) release() {
 		manyStarts.Put(b.starts[:0])
 	}
 	b.starts = b.fewStarts[:0]
-}
-
-func putEach(s wire.Segment, put func(wire.Piece) error) error {
-	for i := range s.Starts {
-		if err := put(s.Message(i)); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -21,6 +21,7 @@ const (
 type Socket struct {
 	W       io.Writer
 	buffer  pool.Buffer
+	backlog backlog
 	written int64
 	err     error
 }
@@ -40,6 +41,17 @@ func (s *Socket) Put(piece wire.Piece) error {
 	}
 	return s.err
 }
+
+// PutMessages implements Sink.
+func (s *Socket) PutMessages(messages wire.Segment) error {
+	if len(messages.Bytes) >= writeAt/2 {
+		return s.Write(messages.Bytes)
+	}
+	return s.Put(wire.Piece{Body: messages.Bytes})
+}
+
+// NoteRatio implements Sink.
+func (s *Socket) NoteRatio(plainSize, wireSize int) { s.backlog.follow(s.W, plainSize, wireSize) }
 
 // Flush implements Sink.
 func (s *Socket) Flush() error {

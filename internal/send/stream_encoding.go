@@ -18,6 +18,10 @@ type streamEncoding struct {
 
 func (e *streamEncoding) segmentSize() int { return e.rules.SegmentSize }
 
+func (e *streamEncoding) memory() int { return 2 * e.rules.SegmentSize }
+
+func (*streamEncoding) setEffort(effort) {}
+
 func (e *streamEncoding) appendSegment(dst []byte, s wire.Segment) ([]byte, error) {
 	if len(e.pendingEnd) > 0 && e.rules.HasOneFrame() {
 		return e.resume(dst, s.Bytes)

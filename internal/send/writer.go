@@ -18,7 +18,11 @@ type Sink interface {
 	// Put does not keep the piece's body. A message comes in several pieces only
 	// if it was given to the Writer so.
 	Put(piece wire.Piece) error
+	// PutMessages takes a segment of whole messages.
+	PutMessages(s wire.Segment) error
 	Flush() error
+	// NoteRatio tells what a bulk segment that is about to be put was compressed to.
+	NoteRatio(plainSize, wireSize int)
 }
 
 // A Writer compresses one direction of a connection into a Sink. It serves one
@@ -33,7 +37,6 @@ type Writer struct {
 	run     run
 	counted int64         // bytes towards the threshold
 	held    segmentBuffer // the messages that wait to see the threshold crossed
-	current route         // of the message that is coming in pieces
 	client  clientState
 	err     error
 }

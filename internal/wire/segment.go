@@ -35,3 +35,13 @@ func (s *Segment) Message(i int) Piece {
 	}
 	return Piece{Type: message[0], First: true, Last: true, Size: size, Body: body[:size]}
 }
+
+// Each calls f for each message that begins in the Segment, up to the first error.
+func (s *Segment) Each(f func(Piece) error) error {
+	for i := range s.Starts {
+		if err := f(s.Message(i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

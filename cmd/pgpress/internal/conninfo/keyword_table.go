@@ -125,10 +125,11 @@ var rules = map[string]rule{
 	"krbspn": {ignoredBy: allCommands},
 
 	// The offer of compression.
-	"compression":         {ignoredBy: Serve | Measure},
-	"compression_level":   {ignoredBy: Serve | Measure},
-	"compression_format":  {ignoredBy: Serve | Measure},
-	"compression_columns": {ignoredBy: Serve | Measure},
-	"compression_repeats": {ignoredBy: Serve | Measure},
-	"compression_scope":   {ignoredBy: Serve | Measure},
+	"compression":          {ignoredBy: Serve | Measure},
+	"compression_level":    {ignoredBy: Serve | Measure},
+	"compression_format":   {ignoredBy: Serve | Measure},
+	"compression_columns":  {ignoredBy: Serve | Measure},
+	"compression_adaptive": {ignoredBy: Serve | Measure},
+	"compression_repeats":  {ignoredBy: Serve | Measure},
+	"compression_scope":    {ignoredBy: Serve | Measure},
 }

@@ -27,6 +27,7 @@ const (
 // What the zero fields of a Config mean.
 const (
 	DefaultMaxConnections = 10_000
+	DefaultMaxMemory      = 128 << 20
 	DefaultStartupTimeout = time.Minute
 	DefaultDialTimeout    = 10 * time.Second
 	DefaultKeepAlive      = 15 * time.Second
@@ -57,6 +58,8 @@ type Config struct {
 
 	// MaxConnections limits sessions. Cancel requests do not count.
 	MaxConnections int
+	// MaxMemory is the bytes that the sessions' encoders may hold together.
+	MaxMemory int64
 	// StartupTimeout is the time from accepting a client to its first ReadyForQuery.
 	StartupTimeout time.Duration
 	// DialTimeout is the time to reach one of the upstream's hosts, TLS
@@ -76,6 +79,7 @@ type Config struct {
 	// means the Logger.
 	Warn func(text string)
 
+	budget *pgwire.Budget // of MaxMemory
 	// watchPeriod is the time between the watchdog's checks.
 	watchPeriod time.Duration
 	// departureGrace is how long one peer may go without taking anything, once
@@ -85,6 +89,7 @@ type Config struct {
 
 func (c Config) withDefaults() Config {
 	c.MaxConnections = cmp.Or(c.MaxConnections, DefaultMaxConnections)
+	c.budget = pgwire.NewBudget(cmp.Or(c.MaxMemory, DefaultMaxMemory))
 	c.StartupTimeout = cmp.Or(c.StartupTimeout, DefaultStartupTimeout)
 	c.DialTimeout = cmp.Or(c.DialTimeout, DefaultDialTimeout)
 	c.KeepAlive = cmp.Or(c.KeepAlive, DefaultKeepAlive)
@@ -100,7 +105,7 @@ func (c Config) withDefaults() Config {
 // clientLeg leaves the startup timeout and the logging to the session, which
 // knows both legs.
 func (c Config) clientLeg() *pgwire.Config {
-	leg := &pgwire.Config{RequireTLS: c.RequireTLS, StartupTimeout: -1}
+	leg := &pgwire.Config{RequireTLS: c.RequireTLS, StartupTimeout: -1, Budget: c.budget}
 	if c.Certificate != nil {
 		leg.TLS = c.Certificate.tlsConfig()
 	}

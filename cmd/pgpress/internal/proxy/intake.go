@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync/atomic"
 
 	"github.com/pgpress/pgpress/internal/pool"
 )
@@ -14,7 +15,14 @@ const (
 	// to make it large. The plain leg needs only room to decode into.
 	compressedBatchSize = 256 << 10
 	plainBatchSize      = 128 << 10
+	// A session whose Write blocks keeps its batch. So that a crowd of them holds little,
+	// batches are small while more than maxFullLoans are out.
+	crowdedBatchSize = 16 << 10
+	maxFullLoans     = 64
 )
+
+// loans counts the intakes that hold a large buffer.
+var loans atomic.Int32
 
 // An intake reads one direction of a session in batches. A batch is all that
 // has arrived, up to a limit: the intake never waits for more.
@@ -28,6 +36,7 @@ type intake struct {
 
 	small   []byte
 	large   pool.Buffer
+	loan    int  // the size of large, while it is borrowed
 	wasFull bool // the latest batch reached the limit
 }
 
@@ -54,9 +63,11 @@ func (in *intake) read() ([]byte, error) {
 }
 
 func (in *intake) gatherLarge(start []byte) ([]byte, error) {
-	in.large.Grow(in.limit)
-	batch, err := in.gather(append(in.large.B[:0:in.limit], start...))
-	in.wasFull = len(batch) == in.limit
+	if in.loan == 0 {
+		in.borrow()
+	}
+	batch, err := in.gather(append(in.large.B[:0:in.loan], start...))
+	in.wasFull = len(batch) == in.loan
 	return batch, err
 }
 
@@ -78,7 +89,19 @@ func (in *intake) gather(batch []byte) ([]byte, error) {
 	return batch, nil
 }
 
+func (in *intake) borrow() {
+	in.loan = in.limit
+	if loans.Add(1) > maxFullLoans {
+		in.loan = crowdedBatchSize
+	}
+	in.large.Grow(in.loan)
+}
+
 func (in *intake) release() {
+	if in.loan > 0 {
+		loans.Add(-1)
+	}
+	in.loan = 0
 	in.wasFull = false
 	in.large.Release()
 }

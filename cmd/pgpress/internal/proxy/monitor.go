@@ -17,7 +17,7 @@ import (
 func (p *Proxy) Monitor(more ...prometheus.Collector) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(more...)
-	registry.MustRegister(prometheus.CollectorFunc(p.collect), collectors.NewGoCollector(),
+	registry.MustRegister(prometheus.CollectorFunc(p.collect), prometheus.CollectorFunc(p.collectMemory), collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))

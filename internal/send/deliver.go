@@ -1,0 +1,88 @@
+package send
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/pgpress/pgpress/internal/wire"
+)
+
+// This file takes the packer's segments through the encoder to the Sink.
+
+// ship sends a segment that is full.
+func (p *packer) ship(bytes []byte) error {
+	return p.send(segment{Segment: p.segment.over(bytes), full: true}, keepFrame)
+}
+
+// emit sends what there is of a segment.
+func (p *packer) emit(then frameAction) error {
+	if p.segment.size() == 0 && then == keepFrame {
+		return nil
+	}
+	return p.send(segment{Segment: p.segment.over(p.segment.bytes.B)}, then)
+}
+
+func (p *packer) send(s segment, then frameAction) error {
+	s.unfinished = p.missing > 0
+	defer p.wrapper.Release()
+	defer func() { p.maxSize = p.encoder.segmentSize() }()
+	if p.encoder.settings.Adaptive && len(s.Bytes) >= shortSize {
+		return p.sendTimed(s, then)
+	}
+	body, way, err := p.encoder.encode(&p.wrapper, s, then)
+	if err != nil {
+		return err
+	}
+	_, err = p.deliver(s, body, way)
+	if err != nil || !s.full {
+		return err
+	}
+	return p.sink.Flush() // so that the receiver can start on it
+}
+
+// sendTimed is send for an adaptive sender, which must learn how long the socket takes.
+func (p *packer) sendTimed(s segment, then frameAction) error {
+	began := time.Now()
+	body, way, err := p.encoder.encode(&p.wrapper, s, then)
+	if err != nil {
+		return err
+	}
+	encoded := time.Now()
+	wireSize, err := p.deliver(s, body, way)
+	err = cmp.Or(err, p.sink.Flush())
+	written := time.Now()
+	p.encoder.adapter.observe(sample{
+		began:    began,
+		plain:    len(s.Bytes),
+		wire:     wireSize,
+		encoding: encoded.Sub(began),
+		writing:  written.Sub(encoded),
+	}, written)
+	return err
+}
+
+// deliver gives the Sink a wrapper if there is one, and the segment if it goes plain.
+func (p *packer) deliver(s segment, body []byte, way route) (wireSize int, err error) {
+	wireSize = len(body)
+	if way == wrapped {
+		p.link.Sent.Inner(s.Bytes)
+		p.segment.release() // The Sink may block for long.
+	} else {
+		wireSize += len(s.Bytes)
+		defer p.segment.release()
+	}
+	if len(s.Bytes) >= bulkSize {
+		p.sink.NoteRatio(len(s.Bytes), wireSize)
+	}
+	if len(body) > 0 {
+		wrapper := wire.Whole(wire.Wrapper, body)
+		p.link.Sent.Wrapper(wrapper, p.rules.Payload)
+		err = p.sink.Put(wrapper)
+		p.wrapper.Release()
+	}
+	if err == nil && way == plain && len(s.Bytes) > 0 {
+		p.link.Sent.Plain(s.Bytes)
+		err = p.sink.PutMessages(s.Segment)
+	}
+	return wireSize, err
+}

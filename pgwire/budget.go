@@ -1,0 +1,35 @@
+package pgwire
+
+import "github.com/pgpress/pgpress/internal/budget"
+
+// A Budget bounds the memory that the encoders of many connections hold together.
+// Give the same one to each [Config] and [ClientConfig] that is to share it.
+//
+// A sender for which there is no room uses the default level, then gives its encoder
+// back after each segment, and sends plain messages if the processors are busy too.
+// No connection ever fails for lack of room. Decoders are not covered: a receiver
+// must decode what it is sent.
+type Budget struct{ budget *budget.Budget }
+
+// NewBudget returns a Budget of so many bytes.
+func NewBudget(limit int64) *Budget { return &Budget{budget.New(limit)} }
+
+// BudgetStats is a snapshot of a [Budget], in bytes.
+type BudgetStats struct {
+	Limit int64
+	InUse int64
+	// CheaperBytes and PlainBytes count the messages that, for lack of room, were
+	// compressed less well or not at all.
+	CheaperBytes int64
+	PlainBytes   int64
+}
+
+// Stats may be called at any time, from any goroutine.
+func (b *Budget) Stats() BudgetStats { return BudgetStats(b.budget.Counts()) }
+
+func (b *Budget) inner() *budget.Budget {
+	if b == nil {
+		return nil
+	}
+	return b.budget
+}
