@@ -39,23 +39,26 @@ func leadingSetting(words []word) (setting string, n int) {
 	return "", 1
 }
 
+const spaces = " \t\n\v\f\r"
+
 type word struct{ written, meant string }
 
 func splitWords(s string) []word {
-	const spaces = " \t\n\v\f\r"
 	var words []word
 	for s = strings.TrimLeft(s, spaces); s != ""; s = strings.TrimLeft(s, spaces) {
 		var meant []byte
 		end := 0
 		for ; end < len(s) && strings.IndexByte(spaces, s[end]) < 0; end++ {
 			if s[end] == '\\' {
-				if end++; end == len(s) {
+				end++
+				if end == len(s) {
 					break
 				}
 			}
 			meant = append(meant, s[end])
 		}
-		words, s = append(words, word{s[:end], string(meant)}), s[end:]
+		words = append(words, word{s[:end], string(meant)})
+		s = s[end:]
 	}
 	return words
 }

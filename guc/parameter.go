@@ -125,12 +125,21 @@ func (p *parameter) with(base, src *Settings) *Settings {
 
 func within(least, most int, parse func(string) (int, error)) func(string) (int, error) {
 	return func(text string) (int, error) {
-		n, err := parse(text)
+		n, err := parse(rounded(text))
 		if err == nil && (n < least || n > most) {
 			err = fmt.Errorf("%d is outside the valid range (%d .. %d)", n, least, most)
 		}
 		return n, err
 	}
+}
+
+// rounded writes a number such as 1.5 or 1e3 as the integer that PostgreSQL takes it for.
+func rounded(text string) string {
+	f, err := strconv.ParseFloat(text, 64)
+	if err != nil || !strings.ContainsAny(text, ".eE") || math.Abs(f) > math.MaxInt32 {
+		return text
+	}
+	return strconv.Itoa(int(math.RoundToEven(f)))
 }
 
 func parseWindow(text string) (int, error) {

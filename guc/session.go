@@ -63,7 +63,7 @@ func (s *Session) Show(name string) (string, error) {
 func (s *Session) Set(name, value string) error {
 	p, asked, err := s.check(name, value)
 	if err == nil {
-		s.restore(values{p.with(s.lasting, asked), p.with(s.local, asked)})
+		s.copyLasting(p, asked)
 	}
 	return err
 }
@@ -71,8 +71,8 @@ func (s *Session) Set(name, value string) error {
 // SetLocal is SET LOCAL name = value. Outside a transaction it only checks the value.
 func (s *Session) SetLocal(name, value string) error {
 	p, asked, err := s.check(name, value)
-	if err == nil && len(s.undo) > 0 {
-		s.restore(values{s.lasting, p.with(s.local, asked)})
+	if err == nil {
+		s.copyLocal(p, asked)
 	}
 	return err
 }
@@ -81,7 +81,7 @@ func (s *Session) SetLocal(name, value string) error {
 func (s *Session) Reset(name string) error {
 	p, err := lookUpSettable(name)
 	if err == nil {
-		s.restore(values{p.with(s.lasting, &s.initial), p.with(s.local, &s.initial)})
+		s.copyLasting(p, &s.initial)
 	}
 	return err
 }
@@ -107,6 +107,18 @@ func (s *Session) Reload(server Settings) error {
 	s.current.Store(&reloaded)
 	s.publish()
 	return nil
+}
+
+// copyLasting gives p its value from source, as SET does.
+func (s *Session) copyLasting(p *parameter, source *Settings) {
+	s.restore(values{p.with(s.lasting, source), p.with(s.local, source)})
+}
+
+// copyLocal gives p its value from source, as SET LOCAL does.
+func (s *Session) copyLocal(p *parameter, source *Settings) {
+	if len(s.undo) > 0 {
+		s.restore(values{s.lasting, p.with(s.local, source)})
+	}
 }
 
 func (s *Session) restore(v values) {

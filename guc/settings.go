@@ -2,8 +2,9 @@
 // the PostgreSQL proposals give them.
 //
 // [Settings] is a server's configuration. A [Session] is one connection's view
-// of it, with the SET, SHOW and RESET that a server calls from its own SQL
-// handling. Values parse as in PostgreSQL, and every error is an [*Error].
+// of it. A server hands each statement to [Session.Exec], or calls SET, SHOW and
+// RESET from its own parser. Values parse as in PostgreSQL, and every error is an
+// [*Error].
 package guc
 
 import (
