@@ -23,6 +23,10 @@ func Client(raw net.Conn, cfg *ClientConfig) *Conn {
 	c := newConn(raw, link.Client, cfg.Trace)
 	c.link.Budget = cfg.Budget.inner()
 	c.role = &client{Conn: c, cfg: cfg}
+	cfg.Totals.track(c)
+	if borrowed, ok := raw.(link.Borrowed); ok {
+		borrowed.CallAtEnd(c.leaveTotals)
+	}
 	return c
 }
 
@@ -74,7 +78,7 @@ func (c *client) readStarting(p []byte) (int, error) {
 	n, err := c.early.Read(p)
 	c.link.Received.Opaque(n)
 	if p[0] == 'S' || p[0] == 'G' {
-		c.readErr = c.becomePipe(reasonEncrypted)
+		c.readErr = c.becomePipe(link.OwnTLS, reasonEncrypted)
 	}
 	if c.readErr != nil {
 		return 0, c.readErr
@@ -87,9 +91,9 @@ const reasonEncrypted = "the driver encrypts the connection itself; put TLS bene
 func (c *client) writeStarting(p []byte) (int, error) {
 	switch {
 	case len(c.packet) == 0 && p[0] == startup.TLSHandshake:
-		return 0, c.becomePipe(reasonEncrypted)
+		return 0, c.becomePipe(link.OwnTLS, reasonEncrypted)
 	case len(c.packet) == 0 && p[0] != 0:
-		return 0, c.becomePipe("the connection had started before it was wrapped")
+		return 0, c.becomePipe(link.Unsupported, "the connection had started before it was wrapped")
 	}
 	missing, _ := startup.Missing(c.packet)
 	n := min(missing, len(p))
@@ -107,9 +111,12 @@ func (c *client) send(packet startup.Packet) (err error) {
 	switch code := packet.Code(); {
 	case packet.IsMessage():
 		packet, err = c.negotiate(packet)
+	case code == startup.CancelRequest:
+		c.phase.Store(piped)
+		c.link.BecomeOpaque(link.CancelRequest, "the connection carries a cancel request")
 	case code != startup.SSLRequest && code != startup.GSSEncRequest:
 		c.phase.Store(piped)
-		c.link.StayPlain("the connection carries a cancel request or an old protocol")
+		c.link.BecomeOpaque(link.Unsupported, "the driver does not speak protocol 3")
 	}
 	if err != nil {
 		return err
@@ -118,18 +125,18 @@ func (c *client) send(packet startup.Packet) (err error) {
 	return c.socket.Write(packet)
 }
 
-func (c *client) becomePipe(reason string) error {
+func (c *client) becomePipe(cause link.Cause, reason string) error {
 	offer, err := c.cfg.Resolve(nil)
 	if err != nil {
 		return err
 	}
-	return c.giveUp(offer, reason)
+	return c.giveUp(offer, cause, reason)
 }
 
 // giveUp goes on without compression, unless the offer requires it.
-func (c *client) giveUp(offer negotiate.Offer, reason string) error {
+func (c *client) giveUp(offer negotiate.Offer, cause link.Cause, reason string) error {
 	terms, err := offer.Decline(reason)
-	c.link.Agree(terms, false)
+	c.link.BecomeOpaque(cause, terms.Reason)
 	if err == nil {
 		c.phase.CompareAndSwap(starting, piped)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/receive"
 	"github.com/pgpress/pgpress/internal/startup"
 	"github.com/pgpress/pgpress/internal/value"
@@ -20,9 +21,9 @@ func (c *client) negotiate(packet startup.Packet) (startup.Packet, error) {
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(msg.Parameters, func(p startup.Parameter) bool { return negotiate.IsOption(p.Name) }) {
+	if hasOffer(msg) {
 		c.phase.Store(piped)
-		c.link.StayPlain("the driver negotiates compression itself")
+		c.link.BecomeOpaque(link.Unsupported, "the driver negotiates compression itself")
 		return packet, nil
 	}
 	remaining := msg.Map()
@@ -39,7 +40,7 @@ func (c *client) negotiate(packet startup.Packet) (startup.Packet, error) {
 			return packet, c.begin(offer, msg)
 		}
 	}
-	return msg.Packet(), c.giveUp(wanted, "the startup packet has no room for an offer of compression")
+	return msg.Packet(), c.giveUp(wanted, link.Unsupported, "the startup packet has no room for an offer of compression")
 }
 
 // shorterOffers lists an offer, and then what can stand in for it in a startup packet

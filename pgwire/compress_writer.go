@@ -28,6 +28,10 @@ type CompressWriter struct {
 func NewCompressWriter(next Comm, agreed *negotiate.Agreement) *CompressWriter {
 	l := link.New(link.Server)
 	l.Agree(agreed.Terms, agreed.Format != negotiate.NoFormat)
+	return newCompressWriter(next, agreed, l)
+}
+
+func newCompressWriter(next Comm, agreed *negotiate.Agreement, l *link.Link) *CompressWriter {
 	return &CompressWriter{next: next, agreed: agreed, link: l, writer: send.NewWriter(sinkOf(next), l, agreed.Settings)}
 }
 

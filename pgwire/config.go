@@ -12,11 +12,19 @@ import (
 	"github.com/pgpress/pgpress/negotiate"
 )
 
-// A Config configures [Server] and [NewListener]. It must not be modified once
-// it is in use. A nil Config has [guc.Default] settings.
+// A Config configures [Server], [NewListener] and [Accept]. It must not be modified
+// once it is in use. A nil Config has [guc.Default] settings.
 type Config struct {
 	// Settings say what clients may have. The zero Settings forbid compression.
 	Settings guc.Settings
+	// GetSettingsForClient, if not nil, gives each connection its settings in
+	// place of Settings. It is called with the startup parameters, after TLS and
+	// before authentication, so the user's name is only a claim. It may keep conn,
+	// and ask it for its address and TLS state, but must not read, write or close it.
+	//
+	// The client gets an error as FATAL: a [*guc.Error] as it is, and the text of
+	// any other with SQLSTATE 28000.
+	GetSettingsForClient func(conn *Conn, parameters map[string]string) (guc.Settings, error)
 
 	// TLS makes the Conn answer SSLRequest and direct TLS itself, so that it can
 	// compress before encrypting; the server inside sees a plain connection. If
@@ -38,6 +46,8 @@ type Config struct {
 	// Budget bounds the encoders of all connections that share it. Nil is no bound.
 	Budget *Budget
 
+	// Totals, if not nil, counts the connections and hears of their end.
+	Totals *Totals
 	// Logger hears why a connection was refused or cannot be compressed. It is
 	// never given a row, a query or a password. Nil is silent.
 	Logger *zap.Logger
@@ -82,6 +92,8 @@ type ClientConfig struct {
 	// With an extension there is no need, and it does nothing.
 	MergeCopyData bool
 
+	// Totals, if not nil, counts the connections and hears of their end.
+	Totals *Totals
 	// Trace prints each message. The zero Trace is off.
 	Trace Trace
 }

@@ -23,6 +23,7 @@ type Conn struct {
 	raw     net.Conn
 	secured atomic.Pointer[tls.Conn]
 	link    *link.Link
+	totals  *Totals // may be nil
 	role    role
 	phase   atomic.Uint32
 	session atomic.Pointer[guc.Session]

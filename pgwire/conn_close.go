@@ -45,6 +45,7 @@ func (c *Conn) close(fatal *pgproto3.ErrorResponse) error {
 		}
 		c.closeErr = c.closeGracefully(fatal)
 	})
+	c.leaveTotals()
 	return c.closeErr
 }
 

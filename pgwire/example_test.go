@@ -26,7 +26,47 @@ func ExampleNewListener() {
 	// Output: 1000 rows in the format data with zstd, in under a tenth of the bytes: true
 }
 
-// A server that is written on the stack.
+// The policy decides for each connection. To reload, it can read an atomic.Pointer.
+func ExampleConfig_getSettingsForClient() {
+	cfg := &pgwire.Config{
+		GetSettingsForClient: func(_ *pgwire.Conn, parameters map[string]string) (guc.Settings, error) {
+			if parameters["user"] == "vault" {
+				return guc.Settings{}, nil // no compression
+			}
+			return guc.Default(), nil
+		},
+	}
+	ln, _ := net.Listen("tcp", "127.0.0.1:0")
+	defer ln.Close()
+	for _, user := range []string{"shop", "vault"} {
+		go serveOnce(pgwire.NewListener(ln, cfg))
+		fetchWithPgx(ln.Addr(), "user="+user)
+	}
+	// Output:
+	// 1000 rows in the format data with zstd, in under a tenth of the bytes: true
+	// 1000 rows in the format none with none, in under a tenth of the bytes: false
+}
+
+func ExampleTotals() {
+	ended := make(chan pgwire.Stats)
+	totals := &pgwire.Totals{OnClose: func(_ net.Addr, final pgwire.Stats) { ended <- final }}
+	ln, _ := net.Listen("tcp", "127.0.0.1:0")
+	ln = pgwire.NewListener(ln, &pgwire.Config{Settings: guc.Default(), Totals: totals})
+	defer ln.Close()
+	go serveOnce(ln)
+
+	fetchWithPgx(ln.Addr(), "compression=off")
+	fmt.Println((<-ended).Reason)
+	stats := totals.Stats()
+	fmt.Println(stats.Connections, stats.Open, stats.Formats, stats.Plain["not_offered"])
+	// Output:
+	// 1000 rows in the format none with none, in under a tenth of the bytes: false
+	// the client did not offer compression
+	// 1 0 map[data:0 messages:0] 1
+}
+
+// The parts that Accept puts together, for a server that has its own startup or
+// its own Comm. This one expects no request for encryption.
 func ExampleNewCompressWriter() {
 	ln, _ := net.Listen("tcp", "127.0.0.1:0")
 	defer ln.Close()
@@ -45,7 +85,7 @@ func ExampleNewCompressWriter() {
 			_ = out.Send(agreed.Reply)
 		}
 
-		backend := pgproto3.NewBackend(in, nil)
+		backend := pgproto3.NewBackend(in, conn)
 		for _, reply := range replies() {
 			for _, m := range reply {
 				_ = out.Send(m)
@@ -94,12 +134,18 @@ func replies() [][]pgproto3.BackendMessage {
 	return [][]pgproto3.BackendMessage{{&pgproto3.AuthenticationOk{}, ready}, append(result, &pgproto3.CommandComplete{}, ready)}
 }
 
-// serveOnce is a server that knows nothing of compression.
 func serveOnce(ln net.Listener) {
 	conn, _ := ln.Accept()
 	defer conn.Close()
+	_ = servePlainly(conn)
+}
+
+// servePlainly is a server that knows nothing of compression.
+func servePlainly(conn net.Conn) error {
 	backend := pgproto3.NewBackend(conn, conn)
-	_, _ = backend.ReceiveStartupMessage()
+	if _, err := backend.ReceiveStartupMessage(); err != nil {
+		return err
+	}
 	for _, reply := range replies() {
 		for _, m := range reply {
 			backend.Send(m)
@@ -107,6 +153,7 @@ func serveOnce(ln net.Listener) {
 		_ = backend.Flush()
 		_, _ = backend.Receive()
 	}
+	return nil
 }
 
 func fetchWithPgx(server net.Addr, keywords string) {

@@ -54,7 +54,11 @@ func (g *greeter) see(message []byte) ([]byte, error) {
 
 func (g *greeter) conclude() error {
 	terms, confirmed, err := g.offer.Outcome(g.declined, g.acknowledgement)
-	g.link.Agree(terms, confirmed)
+	if g.offer.Mode == negotiate.Off {
+		g.link.StayPlain(link.NotOffered, terms.Reason)
+	} else {
+		g.link.Agree(terms, confirmed)
+	}
 	return err
 }
 

@@ -17,7 +17,7 @@ import (
 // Server wraps a connection that a PostgreSQL-compatible server has accepted.
 // It negotiates during the first Reads. The server sees the startup packet
 // without pgpress's parameters, and after that the plain protocol.
-func Server(raw net.Conn, cfg *Config) *Conn { return newServer(raw, cfg.withDefaults()) }
+func Server(raw net.Conn, cfg *Config) *Conn { return newServer(raw, cfg.withDefaults()).Conn }
 
 // NewListener returns a listener whose connections are wrapped by [Server].
 // Accept does no I/O on them.
@@ -35,7 +35,7 @@ func (l *listener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newServer(raw, l.cfg), nil
+	return newServer(raw, l.cfg).Conn, nil
 }
 
 // A server is the role of a Conn that a client has dialled.
@@ -46,13 +46,16 @@ type server struct {
 	requests int                        // for encryption, so far
 	linger   linger
 	reply    versionReply
+	stack    *Stack // nil unless Accept made the Conn
 }
 
-func newServer(raw net.Conn, cfg *Config) *Conn {
+func newServer(raw net.Conn, cfg *Config) *server {
 	c := newConn(raw, link.Server, cfg.Trace)
 	c.link.Budget = cfg.Budget.inner()
-	c.role = &server{Conn: c, cfg: cfg}
-	return c
+	s := &server{Conn: c, cfg: cfg}
+	c.role = s
+	cfg.Totals.track(c)
+	return s
 }
 
 func (s *server) writeFramed(p []byte) error {

@@ -1,12 +1,14 @@
 package pgwire
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgpress/pgpress/guc"
 	"github.com/pgpress/pgpress/internal/format"
+	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/receive"
 	"github.com/pgpress/pgpress/internal/sqlstate"
 	"github.com/pgpress/pgpress/internal/startup"
@@ -43,7 +45,7 @@ func (s *server) handle(packet startup.Packet) error {
 	case code == startup.SSLRequest || code == startup.GSSEncRequest:
 		return s.answerEncryptionRequest(packet)
 	case code == startup.CancelRequest:
-		s.becomePipe("the connection carries a cancel request")
+		s.becomePipe(link.CancelRequest, "the connection carries a cancel request")
 	case s.cfg.RequireTLS && s.secured.Load() == nil:
 		return &guc.Error{
 			Code:    sqlstate.InvalidAuthorizationSpecification,
@@ -52,7 +54,7 @@ func (s *server) handle(packet startup.Packet) error {
 	case packet.IsMessage():
 		return s.negotiate(packet)
 	default:
-		s.becomePipe("the client does not speak protocol 3")
+		s.becomePipe(link.Unsupported, "the client does not speak protocol 3")
 	}
 	s.handover = packet
 	return nil
@@ -64,15 +66,15 @@ func (s *server) writeStarting(p []byte) (int, error) {
 	if p[0] == 'S' || p[0] == 'G' {
 		s.innerServerEncrypts()
 	} else if p[0] != 'N' {
-		s.becomePipe("the server spoke before the startup packet")
+		s.becomePipe(link.NoLogin, "the server spoke before the startup packet")
 	}
 	return len(p), s.writeOpaque(p)
 }
 
-func (s *server) becomePipe(reason string) {
+func (s *server) becomePipe(cause link.Cause, reason string) {
 	if s.phase.CompareAndSwap(starting, piped) {
 		s.stopDeadline()
-		s.link.StayPlain(reason)
+		s.link.BecomeOpaque(cause, reason)
 	}
 }
 
@@ -81,7 +83,11 @@ func (s *server) negotiate(packet startup.Packet) error {
 	if err != nil {
 		return format.Violation("%w", err)
 	}
-	agreed, err := negotiate.Server(&pgproto3.StartupMessage{ProtocolVersion: msg.Version, Parameters: msg.Map()}, s.cfg.Settings)
+	settings, err := s.settingsFor(msg)
+	if err != nil {
+		return err
+	}
+	agreed, err := negotiate.Server(&pgproto3.StartupMessage{ProtocolVersion: msg.Version, Parameters: msg.Map()}, settings)
 	if err != nil {
 		return err
 	}
@@ -91,10 +97,38 @@ func (s *server) negotiate(packet startup.Packet) error {
 	if s.phase.Load() != starting {
 		return nil
 	}
+	if hasOffer(msg) {
+		s.link.Agree(agreed.Paired(), agreed.Format != negotiate.NoFormat)
+	} else {
+		s.link.StayPlain(link.NotOffered, agreed.Reason)
+	}
+	options := receive.Options{MaxMessageSize: s.cfg.MaxMessageSize}
+	if s.stack != nil {
+		return s.buildStack(agreed, options)
+	}
 	s.reply.ours = declineOurs(agreed.Reply)
-	s.link.Agree(agreed.Paired(), agreed.Format != negotiate.NoFormat)
-	s.startFraming(agreed.Settings, receive.Options{MaxMessageSize: s.cfg.MaxMessageSize})
+	s.startFraming(agreed.Settings, options)
 	return nil
+}
+
+// settingsFor asks the server's policy. Its error is a *guc.Error.
+func (s *server) settingsFor(msg *startup.Message) (guc.Settings, error) {
+	if s.cfg.GetSettingsForClient == nil {
+		return s.cfg.Settings, nil
+	}
+	settings, err := s.cfg.GetSettingsForClient(s.Conn, msg.Map())
+	if err == nil {
+		return settings, nil
+	}
+	var refusal *guc.Error
+	if !errors.As(err, &refusal) {
+		refusal = &guc.Error{Code: sqlstate.InvalidAuthorizationSpecification, Message: err.Error()}
+	}
+	return guc.Settings{}, refusal
+}
+
+func hasOffer(msg *startup.Message) bool {
+	return slices.ContainsFunc(msg.Parameters, func(p startup.Parameter) bool { return negotiate.IsOption(p.Name) })
 }
 
 // declineOurs returns the part of a reply that is about pgpress's options, or nil.

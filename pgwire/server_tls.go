@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/pgpress/pgpress/internal/format"
-	"github.com/pgpress/pgpress/internal/receive"
+	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/startup"
 )
 
@@ -42,12 +42,14 @@ func (s *server) answer(letter byte) error {
 }
 
 func (s *server) acceptDirectTLS() error {
+	if s.cfg.TLS == nil && s.stack != nil {
+		return format.Violation("the client began TLS, which the server does not offer")
+	}
 	if s.cfg.TLS == nil {
 		s.innerServerEncrypts()
 		return nil
 	}
-	hello := &receive.Input{Source: s.raw, Unread: slices.Clone(s.early.Take(len(s.early.Unread)))}
-	if err := s.handshake(readingFrom{s.raw, hello}); err != nil {
+	if err := s.handshake(readingFrom{s.raw, s.takeEarlyInput()}); err != nil {
 		return err
 	}
 	if s.ConnectionState().NegotiatedProtocol != alpnProtocol {
@@ -85,5 +87,5 @@ func (s *server) handshake(transport net.Conn) error {
 func (s *server) innerServerEncrypts() {
 	const reason = "the server encrypts the connection itself; give pgwire.Config its TLS configuration instead"
 	s.log().Warn("cannot compress: " + reason)
-	s.becomePipe(reason)
+	s.becomePipe(link.OwnTLS, reason)
 }

@@ -52,6 +52,10 @@ type Status struct {
 	negotiate.Terms
 	// Confirmed is false on a client whose offer has met only silence.
 	Confirmed bool
+	// Cause is the kind of Reason, when there is no format.
+	Cause Cause
+	// IsOpaque means that the bytes pass unread, so no login will be seen.
+	IsOpaque bool
 	// Send and Receive are nil for a direction that is not compressed.
 	Send, Receive *format.Rules
 }
@@ -59,7 +63,7 @@ type Status struct {
 // New returns the Link of a connection that has not started up.
 func New(end End) *Link {
 	l := &Link{End: end}
-	l.StayPlain("the connection has not started up")
+	l.StayPlain(NoLogin, "the connection has not started up")
 	return l
 }
 
@@ -69,6 +73,9 @@ func (l *Link) Status() *Status { return l.status.Load() }
 // Agree puts terms in force.
 func (l *Link) Agree(terms negotiate.Terms, confirmed bool) {
 	s := &Status{Terms: terms, Confirmed: confirmed}
+	if terms.Format == negotiate.NoFormat {
+		s.Cause = Declined
+	}
 	if l.End == Server {
 		s.Send, s.Receive = format.For(terms)
 	} else {
@@ -81,7 +88,14 @@ func (l *Link) Agree(terms negotiate.Terms, confirmed bool) {
 }
 
 // StayPlain notes why the connection is not compressed.
-func (l *Link) StayPlain(reason string) { l.Agree(negotiate.Terms{Reason: reason}, false) }
+func (l *Link) StayPlain(cause Cause, reason string) {
+	l.status.Store(&Status{Terms: negotiate.Terms{Reason: reason}, Cause: cause})
+}
+
+// BecomeOpaque is StayPlain for a connection whose messages cannot even be followed.
+func (l *Link) BecomeOpaque(cause Cause, reason string) {
+	l.status.Store(&Status{Terms: negotiate.Terms{Reason: reason}, Cause: cause, IsOpaque: true})
+}
 
 // Phase returns how far the startup has come.
 func (l *Link) Phase() Phase { return Phase(l.phase.Load()) }

@@ -25,10 +25,14 @@ import (
 // is for a bad value among them.
 //
 // It chains to cfg.BuildFrontend, so set that first. TLS stays pgx's own, with
-// channel binding.
+// channel binding. The connection that cfg.DialFunc returns lies beneath both, so
+// it carries wrappers.
 func Configure(cfg *pgconn.Config) error { return ConfigureWith(cfg, nil) }
 
-// ConfigureWith is [Configure] with a trace, limits, or an offer made in code.
+// ConfigureWith is [Configure] with totals, a trace, limits, or an offer made in code.
+//
+// pgx gives no word when it closes a connection. For pgwire.Totals, one ends when
+// pgx sends Terminate, or failing that when the garbage collector finds it.
 func ConfigureWith(cfg *pgconn.Config, client *pgwire.ClientConfig) error {
 	if _, err := client.Resolve(maps.Clone(cfg.RuntimeParams)); err != nil {
 		return err

@@ -33,9 +33,24 @@ type hooked struct {
 type transport struct {
 	net.Conn
 	reader io.Reader
+	end    func() // tells the connection's Totals that it is over
 }
 
+// CallAtEnd implements link.Borrowed.
+func (t *transport) CallAtEnd(end func()) { t.end = end }
+
 func (t *transport) Read(p []byte) (int, error) { return t.reader.Read(p) }
+
+// terminate is what pgx writes, by itself, before it closes a connection.
+const terminate = "X\x00\x00\x00\x04"
+
+func (h *hooked) Write(p []byte) (int, error) {
+	n, err := h.Conn.Write(p)
+	if string(p) == terminate {
+		h.transport.end()
+	}
+	return n, err
+}
 
 // A dial function may return a struct that cannot be the key of a map.
 func isKey(socket net.Conn) bool { return reflect.ValueOf(socket).Comparable() }
@@ -48,20 +63,22 @@ func attach(socket net.Conn, reader io.Reader, cfg *pgwire.ClientConfig) *hooked
 			return &hooked{Conn: earlier.Conn, transport: earlier.transport}
 		}
 	}
-	t := &transport{socket, reader}
+	t := &transport{Conn: socket, reader: reader}
 	return &hooked{Conn: pgwire.Client(t, cfg), transport: t}
 }
 
 func (h *hooked) register(frontend *pgproto3.Frontend) {
 	h.frontend = weak.Make(frontend)
-	if byFrontend.Store(h.frontend, h); isKey(h.transport.Conn) {
+	byFrontend.Store(h.frontend, h)
+	if isKey(h.transport.Conn) {
 		bySocket.Store(h.transport.Conn, h)
 	}
 	runtime.AddCleanup(frontend, (*hooked).forget, h)
 }
 
 func (h *hooked) forget() {
-	if byFrontend.Delete(h.frontend); isKey(h.transport.Conn) {
+	byFrontend.Delete(h.frontend)
+	if isKey(h.transport.Conn) {
 		bySocket.CompareAndDelete(h.transport.Conn, h)
 	}
 }

@@ -18,7 +18,7 @@ var update = flag.Bool("update", false, "add new exports to api.txt")
 
 const module = "github.com/pgpress/pgpress/"
 
-var public = []string{"compress", "guc", "negotiate", "pgwire", "pgwire/pgxpress"}
+var public = []string{"compress", "guc", "negotiate", "pgwire", "pgwire/metrics", "pgwire/pgxpress"}
 
 func TestTheAPIOnlyGrows(t *testing.T) {
 	file, err := os.ReadFile("api.txt")
