@@ -45,7 +45,8 @@ const blanks = " \t\n\v\f\r"
 
 // argv splits options as PostgreSQL's pg_split_opts does.
 func argv(options string) (words []string) {
-	inWord, escaped := false, false
+	inWord := false
+	escaped := false
 	for i := range len(options) {
 		c := options[i : i+1]
 		if !escaped && strings.Contains(blanks, c) {
@@ -53,9 +54,11 @@ func argv(options string) (words []string) {
 			continue
 		}
 		if !inWord {
-			words, inWord = append(words, ""), true
+			words = append(words, "")
+			inWord = true
 		}
-		if escaped = !escaped && c == `\`; !escaped {
+		escaped = !escaped && c == `\`
+		if !escaped {
 			words[len(words)-1] += c
 		}
 	}
@@ -67,9 +70,11 @@ func checkOptionsAreDivided(t *testing.T, options string) {
 	var wantOurs []guc.Assignment
 	var wantRest []string
 	for words := argv(options); len(words) > 0; {
-		n, setting := 1, ""
+		n := 1
+		setting := ""
 		if words[0] == "-c" && len(words) > 1 {
-			n, setting = 2, words[1]
+			n = 2
+			setting = words[1]
 		} else if strings.HasPrefix(words[0], "-c") || strings.HasPrefix(words[0], "--") {
 			setting = words[0][2:]
 		}
@@ -124,8 +129,10 @@ func checkMethod(t *testing.T, text string) {
 }
 
 func checkValue(t *testing.T, name, text string) {
-	settings, other := guc.Default(), guc.Default()
-	err, otherErr := settings.Set(name, text), other.Set(shouted(name), shouted(text))
+	settings := guc.Default()
+	other := guc.Default()
+	err := settings.Set(name, text)
+	otherErr := other.Set(shouted(name), shouted(text))
 	if !reflect.DeepEqual(settings, other) || (err == nil) != (otherErr == nil) {
 		t.Fatalf("%s=%q gives %+v, %v; in capitals %+v, %v", name, text, settings, err, other, otherErr)
 	}
@@ -148,7 +155,8 @@ func checkShow(t *testing.T, name string, settings guc.Settings) {
 	}
 	shown, err := session.Show(name)
 	again := *session.Current()
-	if err = errors.Join(err, again.Set(name, shown)); err != nil || !reflect.DeepEqual(&again, session.Current()) {
+	err = errors.Join(err, again.Set(name, shown))
+	if err != nil || !reflect.DeepEqual(&again, session.Current()) {
 		t.Fatalf("%s shows as %q, which reads back as %+v, %v", name, shown, again, err)
 	}
 }

@@ -160,7 +160,8 @@ func TestTransactions(t *testing.T) {
 }
 
 func TestRestoringAForbiddenMethodGivesNone(t *testing.T) {
-	s, narrowed := session(t, guc.Default(), guc.Assignment{Name: method, Value: "zstd"}), guc.Default()
+	s := session(t, guc.Default(), guc.Assignment{Name: method, Value: "zstd"})
+	narrowed := guc.Default()
 	s.Begin()
 	must(t, s.SetLocal(method, "lz4"))
 	must(t, narrowed.Set(allowed, "lz4"))

@@ -171,7 +171,8 @@ func (s *Session) check(name, value string) (p *parameter, asked *Settings, err 
 	if err := s.usable(asked.Compression); err != nil {
 		return nil, nil, err
 	}
-	if level, limit := asked.Compression.Level, s.initial.MaxLevel; level > limit {
+	limit := s.initial.MaxLevel
+	if level := asked.Compression.Level; level > limit {
 		return nil, nil, unsupported(fmt.Sprintf("level %d is above the server's limit", level),
 			fmt.Sprintf("Ask for a level up to %d, or raise %s on the server.", limit, nameMaxLevel))
 	}

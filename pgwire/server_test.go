@@ -50,7 +50,10 @@ func versionReply(version uint32, options ...string) []byte {
 func serve(t *testing.T, cfg *pgwire.Config) (net.Conn, *pgwire.Conn) {
 	client, far := socketPair(t)
 	server := pgwire.Server(far, cfg)
-	t.Cleanup(func() { _, _ = client.Close(), server.Close() })
+	t.Cleanup(func() {
+		_ = client.Close()
+		_ = server.Close()
+	})
 	return client, server
 }
 
@@ -103,7 +106,8 @@ func TestStartupAsEachSideSeesIt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			if c.innerSees == nil {
-				c.innerSees, c.clientSees = c.asked, c.innerSays
+				c.innerSees = c.asked
+				c.clientSees = c.innerSays
 			}
 			var sent bytes.Buffer
 			server := pgwire.Server(playback{Reader: &dribble{Reader: bytes.NewReader(c.asked), sizes: []int{1}}, Writer: &sent}, nil)
@@ -153,7 +157,8 @@ func TestTLS(t *testing.T) {
 	certificate := pgtest.SelfSigned(t)
 	cfg := &pgwire.Config{Settings: guc.Default(), TLS: certificate.ServerConfig(), RequireTLS: true}
 	trust := certificate.ClientConfig()
-	trust.ServerName, trust.NextProtos = "localhost", []string{"postgresql"}
+	trust.ServerName = "localhost"
+	trust.NextProtos = []string{"postgresql"}
 	for name, secure := range map[string]func(net.Conn) net.Conn{
 		"direct": func(raw net.Conn) net.Conn { return tls.Client(raw, trust) },
 		"requested": func(raw net.Conn) net.Conn {
@@ -196,7 +201,8 @@ func TestAnInnerServerKeepsItsTLS(t *testing.T) {
 
 	trust := certificate.ClientConfig()
 	trust.ServerName = "localhost"
-	client, inner := tls.Client(raw, trust), tls.Server(server, certificate.ServerConfig())
+	client := tls.Client(raw, trust)
+	inner := tls.Server(server, certificate.ServerConfig())
 	shaken := background(inner.Handshake)
 	send(t, client, hello)
 	must(t, shaken())
@@ -267,7 +273,9 @@ func TestCloseInterruptsAWriteAndARead(t *testing.T) {
 	})
 	receive(t, client, 1)
 	must(t, server.Close())
-	if readErr, writeErr := read(), written(); !errors.Is(readErr, net.ErrClosed) || !errors.Is(writeErr, net.ErrClosed) {
+	readErr := read()
+	writeErr := written()
+	if !errors.Is(readErr, net.ErrClosed) || !errors.Is(writeErr, net.ErrClosed) {
 		t.Errorf("Read gives %v and Write %v", readErr, writeErr)
 	}
 }

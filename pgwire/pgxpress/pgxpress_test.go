@@ -172,7 +172,8 @@ func interrupt(t *testing.T, conn *pgx.Conn) error {
 }
 
 func cancelRequest(t *testing.T, conn *pgx.Conn) {
-	if err, cancelled := interrupt(t, conn), new(pgconn.PgError); !errors.As(err, &cancelled) || cancelled.Code != "57014" {
+	var cancelled *pgconn.PgError
+	if err := interrupt(t, conn); !errors.As(err, &cancelled) || cancelled.Code != "57014" {
 		t.Fatalf("got %v", err)
 	}
 	usable(t, conn.PgConn())
@@ -264,7 +265,8 @@ func TestAnyKindOfSocketWorksAndIsLetGo(t *testing.T) {
 		statistics(t, conn)
 		must(t, conn.Close(t.Context()))
 		for tries := 0; socket.Value() != nil; tries++ {
-			if runtime.GC(); tries == 1000 {
+			runtime.GC()
+			if tries == 1000 {
 				t.Fatal("the closed connection is still held")
 			}
 			time.Sleep(10 * time.Millisecond)
