@@ -1,45 +1,40 @@
-// Demo starts the example server, fetches its orders table through pgx without compression and in
-// each format and algorithm, checks that the rows are equal, and prints what each fetch cost.
+// Demo starts the example server and queries it through pgx: once for a whole table, and then
+// for many single rows. It does so with the defaults, without compression and in each standard
+// format, checks that the rows are equal, and prints what each run cost.
 //
 //	go run ./examples/demo
 package main
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
-	"time"
 
-	"github.com/jackc/pgx/v5"
-
-	"github.com/pgpress/pgpress/examples/internal/meter"
 	"github.com/pgpress/pgpress/examples/internal/pqtrace"
 	"github.com/pgpress/pgpress/examples/internal/server"
 	"github.com/pgpress/pgpress/guc"
-	"github.com/pgpress/pgpress/pgwire/pgxpress"
 )
 
-const query = "SELECT * FROM orders"
+const (
+	wholeTable   = "SELECT * FROM orders"
+	oneRow       = "SELECT * FROM orders WHERE id = %d"
+	smallQueries = 1000
+)
 
-var modes = []struct{ format, algorithm, keywords string }{
-	{"plain", "-", "&compression=off"},
-	{"CompressedMessages", "lz4", "&compression=lz4&compression_format=messages"},
-	{"CompressedMessages", "zstd", "&compression=zstd&compression_format=messages"},
-	{"CompressedData", "zstd", "&compression=zstd&compression_format=data"},
-	{"  with columns", "zstd", "&compression=zstd&compression_columns=on"},
-}
+type mode struct{ name, keywords string }
 
-type result struct {
-	rows    int64
-	digest  [sha256.Size]byte
-	bytes   int64 // read from the socket
-	elapsed time.Duration
-}
+var (
+	plain = mode{"plain", "&compression=off"}
+	modes = []mode{
+		{"pgpress's default", "&compression=prefer"},
+		{"CompressedData, zstd", "&compression=zstd&compression_format=data"},
+		{"CompressedMessages, zstd", "&compression=zstd&compression_format=messages"},
+		{"CompressedMessages, lz4", "&compression=lz4&compression_format=messages"},
+	}
+)
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -61,71 +56,42 @@ func run(ctx context.Context, orders int, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(compare(ctx, srv.URL(), out), srv.Close())
+	return errors.Join(compareWorkloads(ctx, srv.URL(), orders, out), srv.Close())
 }
 
-func compare(ctx context.Context, url string, out io.Writer) error {
-	fmt.Fprintf(out, "%s, through pgx over loopback\n\n", query)
-	fmt.Fprintf(out, "%-19s %-9s %10s %7s %8s\n", "format", "algorithm", "bytes", "ratio", "time")
-	var plain result
-	for i, mode := range modes {
-		got, err := fetch(ctx, url+mode.keywords)
+func compareWorkloads(ctx context.Context, url string, orders int, out io.Writer) error {
+	fmt.Fprintf(out, "Bytes are counted at the socket, both ways. Times are over loopback.\n\nOne large result: %s\n\n", wholeTable)
+	if err := compare(ctx, url, []string{wholeTable}, out); err != nil {
+		return err
+	}
+	var lookups []string
+	for i := range smallQueries {
+		lookups = append(lookups, fmt.Sprintf(oneRow, 1+i*orders/smallQueries))
+	}
+	fmt.Fprintf(out, "\n%d small queries, such as: %s\n\n", smallQueries, lookups[1])
+	return compare(ctx, url, lookups, out)
+}
+
+func compare(ctx context.Context, url string, queries []string, out io.Writer) error {
+	want, err := fetch(ctx, url+plain.keywords, queries)
+	if err != nil {
+		return fmt.Errorf("%s: %w", plain.name, err)
+	}
+	report := func(m mode, got result) {
+		fmt.Fprintf(out, "%-25s %10d %6.2fx %5d ms\n", m.name, got.bytes, float64(want.bytes)/float64(got.bytes), got.elapsed.Milliseconds())
+	}
+	fmt.Fprintf(out, "%-25s %10s %7s %8s\n", "", "bytes", "ratio", "time")
+	for _, m := range modes {
+		got, err := fetch(ctx, url+m.keywords, queries)
 		if err != nil {
-			return fmt.Errorf("%s %s: %w", mode.format, mode.algorithm, err)
+			return fmt.Errorf("%s: %w", m.name, err)
 		}
-		if i == 0 {
-			plain = got
+		if got.digest != want.digest {
+			return fmt.Errorf("%s: the rows differ from the plain ones", m.name)
 		}
-		if got.digest != plain.digest {
-			return fmt.Errorf("%s %s: the rows differ from the plain ones", mode.format, mode.algorithm)
-		}
-		fmt.Fprintf(out, "%-19s %-9s %10d %6.2fx %5d ms\n",
-			mode.format, mode.algorithm, got.bytes, float64(plain.bytes)/float64(got.bytes), got.elapsed.Milliseconds())
+		report(m, got)
 	}
-	fmt.Fprintf(out, "\nEvery fetch returned the same %d rows (SHA-256 %x).\n", plain.rows, plain.digest[:8])
+	report(plain, want)
+	fmt.Fprintf(out, "\nEvery run returned the same %d rows (SHA-256 %x).\n", want.rows, want.digest[:8])
 	return nil
-}
-
-func fetch(ctx context.Context, url string) (result, error) {
-	config, err := pgx.ParseConfig(url)
-	if err != nil {
-		return result{}, err
-	}
-	if err := pgxpress.Configure(&config.Config); err != nil {
-		return result{}, err
-	}
-	var socket meter.Meter
-	config.DialFunc = socket.Dial
-	conn, err := pgx.ConnectConfig(ctx, config)
-	if err != nil {
-		return result{}, err
-	}
-	defer conn.Close(ctx)
-
-	before, start := socket.Received.Load(), time.Now()
-	got, err := digestRows(ctx, conn)
-	got.bytes, got.elapsed = socket.Received.Load()-before, time.Since(start)
-	return got, err
-}
-
-func digestRows(ctx context.Context, conn *pgx.Conn) (result, error) {
-	rows, err := conn.Query(ctx, query, pgx.QueryExecModeExec) // values as text
-	if err != nil {
-		return result{}, err
-	}
-	defer rows.Close()
-	hash := sha256.New()
-	var row []byte
-	for rows.Next() {
-		row = row[:0]
-		for _, value := range rows.RawValues() {
-			size := int64(len(value))
-			if value == nil {
-				size = -1
-			}
-			row = append(binary.AppendVarint(row, size), value...)
-		}
-		hash.Write(row)
-	}
-	return result{rows: rows.CommandTag().RowsAffected(), digest: [sha256.Size]byte(hash.Sum(nil))}, rows.Err()
 }

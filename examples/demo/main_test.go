@@ -14,20 +14,27 @@ func TestDemo(t *testing.T) {
 	var out strings.Builder
 	servertest.Check(t, run(t.Context(), servertest.Orders, &out))
 
-	if want := fmt.Sprintf("the same %d rows", servertest.Orders); !strings.Contains(out.String(), want) {
-		t.Errorf("no %q in:\n%s", want, &out)
-	}
-	ratio := func(mode string) float64 {
-		match := regexp.MustCompile(`(?m)^` + mode + ` +\d+ +([\d.]+)x +\d+ ms$`).FindStringSubmatch(out.String())
-		if match == nil {
-			t.Fatalf("no line for %s in:\n%s", mode, &out)
+	large, small, _ := strings.Cut(out.String(), "small queries")
+	for table, rows := range map[string]int{large: servertest.Orders, small: smallQueries} {
+		if want := fmt.Sprintf("the same %d rows", rows); !strings.Contains(table, want) {
+			t.Errorf("no %q in:\n%s", want, table)
 		}
-		value, err := strconv.ParseFloat(match[1], 64)
-		servertest.Check(t, err)
-		return value
+		if ratio(t, table, "plain") != 1 || ratio(t, table, "pgpress's default") <= ratio(t, table, "CompressedData, zstd") {
+			t.Errorf("want the default to beat the standard format:\n%s", table)
+		}
 	}
-	lz4 := ratio("CompressedMessages +lz4")
-	if ratio("plain +-") != 1 || lz4 < 2 || ratio("CompressedMessages +zstd") <= lz4 || ratio("CompressedData +zstd") <= lz4 {
-		t.Errorf("want lz4 to halve the bytes, and zstd to beat it:\n%s", &out)
+	lz4 := ratio(t, large, "CompressedMessages, lz4")
+	if lz4 < 2 || ratio(t, large, "CompressedMessages, zstd") <= lz4 || ratio(t, large, "CompressedData, zstd") <= lz4 {
+		t.Errorf("want lz4 to halve the bytes, and zstd to beat it:\n%s", large)
 	}
+}
+
+func ratio(t *testing.T, table, mode string) float64 {
+	match := regexp.MustCompile(`(?m)^` + mode + ` +\d+ +([\d.]+)x +\d+ ms$`).FindStringSubmatch(table)
+	if match == nil {
+		t.Fatalf("no line for %s in:\n%s", mode, table)
+	}
+	value, err := strconv.ParseFloat(match[1], 64)
+	servertest.Check(t, err)
+	return value
 }

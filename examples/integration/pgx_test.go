@@ -64,7 +64,8 @@ func wantOrders(t *testing.T, db *sql.DB, query string, want []order) {
 func TestPgxRowsEqualPlain(t *testing.T) {
 	url := servertest.Start(t).URL()
 	plain := servertest.Connect(t, url+servertest.Plain)
-	text, binary := plain.Rows(allOrders), pgxOrders(t, plain)
+	text := plain.Rows(allOrders)
+	binary := pgxOrders(t, plain)
 	for name, mode := range servertest.Modes {
 		t.Run(name, func(t *testing.T) {
 			conn := servertest.Connect(t, url+mode)
@@ -99,7 +100,7 @@ func TestPgxCopyBothWays(t *testing.T) {
 			_, err = conn.PgConn().CopyFrom(t.Context(), &data, "COPY orders_copy FROM STDIN")
 			check(t, err)
 			conn.Want("SELECT * FROM orders_copy", want)
-			if sent := conn.Stats().Sent; name == "data" {
+			if sent := conn.Stats().Sent; strings.HasPrefix(name, "data") {
 				servertest.WantShrunk(t, sent)
 			} else if sent.Wrappers != 0 {
 				t.Errorf("CompressedMessages has no wrappers from the client, yet: %+v", sent)

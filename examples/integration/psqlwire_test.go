@@ -68,10 +68,12 @@ func TestPsqlWireSendsAsFewBytesAsTheCommStack(t *testing.T) {
 		plain := servertest.Connect(t, stackURL+servertest.Plain)
 		results, err := plain.PgConn().Exec(t.Context(), allOrders).ReadAll()
 		check(t, err)
-		wrappedURL, want := servePsqlWire(t, results[0], serverTLS), plain.Rows(allOrders)
+		wrappedURL := servePsqlWire(t, results[0], serverTLS)
+		want := plain.Rows(allOrders)
 
 		for name, mode := range servertest.Modes {
-			stack, wrapped := socketBytes(t, stackURL+mode, want), socketBytes(t, wrappedURL+mode, want)
+			stack := socketBytes(t, stackURL+mode, want)
+			wrapped := socketBytes(t, wrappedURL+mode, want)
 			excess := 100 * float64(wrapped-stack) / float64(stack)
 			t.Logf("%s: Comm stack %d bytes, psql-wire %d (%+.2f%%)", name, stack, wrapped, excess)
 			if excess > 5 {

@@ -47,7 +47,8 @@ func compareGolden(t *testing.T, path, got string) {
 	}
 	want, err := os.ReadFile(path)
 	check(t, err)
-	gotLines, wantLines := strings.Split(got+"(end)", "\n"), strings.Split(string(want)+"(end)", "\n")
+	gotLines := strings.Split(got+"(end)", "\n")
+	wantLines := strings.Split(string(want)+"(end)", "\n")
 	for i := range min(len(gotLines), len(wantLines)) {
 		if gotLines[i] != wantLines[i] {
 			t.Fatalf("%s:%d:\n got %s\nwant %s\nIf that is intended, run with -update.", path, i+1, gotLines[i], wantLines[i])

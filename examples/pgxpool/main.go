@@ -38,8 +38,9 @@ func run(ctx context.Context, url string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	// Without a trace, pgxpress.Configure(&config.ConnConfig.Config) is enough.
-	if err := pgxpress.ConfigureWith(&config.ConnConfig.Config, &pgwire.ClientConfig{Trace: trace}); err != nil {
+	// Without totals or a trace, pgxpress.Configure(&config.ConnConfig.Config) is enough.
+	totals := new(pgwire.Totals)
+	if err := pgxpress.ConfigureWith(&config.ConnConfig.Config, &pgwire.ClientConfig{Totals: totals, Trace: trace}); err != nil {
 		return err
 	}
 	pool, err := pgxpool.NewWithConfig(ctx, config)
@@ -47,17 +48,13 @@ func run(ctx context.Context, url string, out io.Writer) error {
 		return err
 	}
 	defer pool.Close()
-	return pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error { return report(ctx, conn.Conn(), out) })
-}
 
-func report(ctx context.Context, conn *pgx.Conn, out io.Writer) error {
-	rows, _ := conn.Query(ctx, "SELECT email FROM orders") // CollectRows returns the error
+	rows, _ := pool.Query(ctx, "SELECT email FROM orders") // CollectRows returns the error
 	emails, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if err != nil {
 		return err
 	}
-	stats := pgxpress.Stats(conn.PgConn())
-	fmt.Fprintf(out, "%d rows, format %s: %d bytes arrived as %d\n",
-		len(emails), stats.Format, stats.Received.PlainBytes, stats.Received.WireBytes)
+	received := totals.Stats().ToClient
+	fmt.Fprintf(out, "%d rows: %d bytes arrived as %d\n", len(emails), received.PlainBytes, received.WireBytes)
 	return nil
 }

@@ -14,7 +14,7 @@ func TestRun(t *testing.T) {
 	servertest.Check(t, run(t.Context(), servertest.Start(t).URL()+"&compression=prefer", &out))
 
 	var rows, plain, wire int
-	_, err := fmt.Sscanf(out.String(), "%d rows, format data: %d bytes arrived as %d", &rows, &plain, &wire)
+	_, err := fmt.Sscanf(out.String(), "%d rows: %d bytes arrived as %d", &rows, &plain, &wire)
 	if err != nil || rows != servertest.Orders || wire > plain/2 {
 		t.Errorf("output %q (%v)", &out, err)
 	}

@@ -50,13 +50,15 @@ func report(ctx context.Context, db *sql.DB, out io.Writer) error {
 		return err
 	}
 	defer rows.Close()
-	count, sum := 0, 0.0
+	count := 0
+	sum := 0.0
 	for rows.Next() {
 		var total float64
 		if err := rows.Scan(&total); err != nil {
 			return err
 		}
-		count, sum = count+1, sum+total
+		count++
+		sum += total
 	}
 	if err := rows.Err(); err != nil {
 		return err

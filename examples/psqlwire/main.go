@@ -1,62 +1,47 @@
-// Psqlwire adds compression to a psql-wire server, by wrapping its listener.
-// The server answers every query with the same thousand rows.
+// Psqlwire adds compression to a psql-wire server by wrapping its listener, and shows how to
+// operate it: a policy for each user, a reload on SIGHUP, SET and SHOW, and metrics. The server
+// answers every other query with the same thousand rows.
 //
-//	go run ./examples/psqlwire -listen 127.0.0.1:5435
+//	echo '{"PlainUsers": ["vault"]}' >policy.json
+//	go run ./examples/psqlwire -policy policy.json
+//	curl 127.0.0.1:9435/metrics
 package main
 
 import (
-	"context"
 	"flag"
-	"fmt"
 	"log"
 	"net"
-
-	"github.com/jackc/pgx/v5/pgtype"
-	wire "github.com/jeroenrinzema/psql-wire"
-
-	"github.com/pgpress/pgpress/examples/internal/pqtrace"
-	"github.com/pgpress/pgpress/guc"
-	"github.com/pgpress/pgpress/pgwire"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
 )
-
-const rows = 1000
 
 func main() {
 	address := flag.String("listen", "127.0.0.1:5435", "`address` to listen on")
+	metricsAddress := flag.String("metrics", "127.0.0.1:9435", "`address` for Prometheus")
+	policyPath := flag.String("policy", "", "JSON `file` with the policy (default: compress for everybody)")
 	flag.Parse()
-	listener, err := net.Listen("tcp", *address)
-	if err == nil {
-		err = serve(listener)
+
+	s := newServer(*policyPath)
+	if err := s.reload(); err != nil {
+		log.Fatal(err)
 	}
+	listener, err := net.Listen("tcp", *address)
 	if err != nil {
 		log.Fatal(err)
 	}
+	go reloadOnHangup(s)
+	go func() { log.Fatal(http.ListenAndServe(*metricsAddress, s.metricsHandler())) }()
+	log.Fatal(s.serve(listener))
 }
 
-func serve(listener net.Listener) error {
-	trace, closeTrace, err := pqtrace.FromEnv()
-	if err != nil {
-		return err
-	}
-	defer closeTrace()
-	srv, err := wire.NewServer(parse)
-	if err != nil {
-		return err
-	}
-	// For TLS, set Config.TLS and not psql-wire's option: pgpress must see the plain bytes.
-	return srv.Serve(pgwire.NewListener(listener, &pgwire.Config{Settings: guc.Default(), Trace: trace}))
-}
-
-func parse(context.Context, wire.Query) (wire.PreparedStatements, error) {
-	columns := wire.Columns{{Name: "greeting", Oid: pgtype.TextOID, Width: -1}}
-	return wire.Prepared(wire.NewStatement(answer, wire.WithColumns(columns))), nil
-}
-
-func answer(_ context.Context, writer wire.DataWriter, _ []wire.Parameter) error {
-	for i := range rows {
-		if err := writer.Row([]any{fmt.Sprintf("hello from row %d", i+1)}); err != nil {
-			return err
+func reloadOnHangup(s *server) {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	for range hangups {
+		if err := s.reload(); err != nil {
+			log.Println("keeping the old policy:", err)
 		}
 	}
-	return writer.Complete(fmt.Sprintf("SELECT %d", rows))
 }

@@ -55,7 +55,8 @@ func run(ctx context.Context, args []string, stdout io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if _, err = fmt.Fprintln(stdout, "listening on", srv.Addr()); err == nil {
+	_, err = fmt.Fprintln(stdout, "listening on", srv.Addr())
+	if err == nil {
 		<-ctx.Done()
 	}
 	return errors.Join(err, srv.Close())

@@ -50,7 +50,10 @@ func parseCopy(stmt *statement) (*copySpec, error) {
 	p.Accept("with")
 	if p.Accept("binary", "( format binary )") {
 		spec.format = pgproto3.BinaryFormat
-	} else if p.Accept("( format text )"); len(p.Rest()) > 0 {
+	} else {
+		p.Accept("( format text )")
+	}
+	if len(p.Rest()) > 0 {
 		return nil, errorf(featureNotSupported, "COPY supports only FORMAT text and FORMAT binary, and no other option")
 	}
 	if len(stmt.slots) > 0 {
@@ -68,7 +71,8 @@ func parseCopySource(p *sqltext.Parser, text string) *copySpec {
 		}
 		return &copySpec{query: text[query[0].Start:query[len(query)-1].End]}
 	}
-	table, columns := quoteNames(p.Path(), "."), "*"
+	table := quoteNames(p.Path(), ".")
+	columns := "*"
 	if p.Accept("(") {
 		names := []string{p.Name()}
 		for p.Accept(",") {

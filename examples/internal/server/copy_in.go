@@ -61,7 +61,8 @@ func (s *session) insertRow(insert *sqlite.Stmt, columns []column, format int16,
 	}
 	values := make([]any, len(fields))
 	for i, field := range fields {
-		if values[i], err = s.codec.decode(columns[i].oid, format, field); err != nil {
+		values[i], err = s.codec.decode(columns[i].oid, format, field)
+		if err != nil {
 			return err
 		}
 	}

@@ -40,12 +40,14 @@ func (s *session) copyOut(spec *copySpec) (rows int64, err error) {
 		appendRow = func() ([]byte, error) { return s.appendRow(data, cursor, columns, formats) }
 	}
 	for ; more && s.broken == nil; rows++ {
-		if data, err = appendRow(); err != nil {
+		data, err = appendRow()
+		if err != nil {
 			return rows, err
 		}
 		s.put('d', data)
 		data = data[:0]
-		if more, err = cursor.Step(); err != nil {
+		more, err = cursor.Step()
+		if err != nil {
 			return rows, err
 		}
 	}
@@ -75,7 +77,8 @@ func appendEscaped(line, text []byte) []byte {
 	for _, c := range text {
 		if c < ' ' || c == '\\' {
 			if i := strings.IndexByte(copySpecial, c); i >= 0 {
-				line, c = append(line, '\\'), copyEscapes[i]
+				line = append(line, '\\')
+				c = copyEscapes[i]
 			}
 		}
 		line = append(line, c)

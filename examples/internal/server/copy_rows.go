@@ -68,12 +68,14 @@ func unescape(field []byte) []byte {
 	}
 	text := make([]byte, 0, len(field))
 	for len(field) > 0 {
-		c, n := field[0], 1
+		c := field[0]
+		n := 1
 		if c == '\\' && len(field) > 1 {
 			c, n = escapedByte(field[1:])
 			n++
 		}
-		text, field = append(text, c), field[n:]
+		text = append(text, c)
+		field = field[n:]
 	}
 	return text
 }
@@ -83,9 +85,11 @@ func escapedByte(escape []byte) (byte, int) {
 	if i := strings.IndexByte(copyEscapes, escape[0]); i >= 0 {
 		return copySpecial[i], 1
 	}
-	start, base := 0, 8 // \7, \77, \777
+	start := 0
+	base := 8 // \7, \77, \777
 	if escape[0] == 'x' {
-		start, base = 1, 16 // \xF, \xFF
+		start = 1
+		base = 16 // \xF, \xFF
 	}
 	for end := min(3, len(escape)); end > start; end-- {
 		if n, err := strconv.ParseUint(string(escape[start:end]), base, 16); err == nil {
@@ -115,9 +119,11 @@ func readBinaryRow(r *bufio.Reader) ([][]byte, error) {
 	if int16(count) == -1 {
 		return nil, io.EOF
 	}
-	fields, room := make([][]byte, count), maxMessage
+	fields := make([][]byte, count)
+	room := maxMessage
 	for i := range fields {
-		if fields[i], err = readBinaryField(r, room); err != nil {
+		fields[i], err = readBinaryField(r, room)
+		if err != nil {
 			return nil, err
 		}
 		room -= len(fields[i])

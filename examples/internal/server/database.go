@@ -18,7 +18,8 @@ type database struct {
 func openDatabase(path string, orders int) (_ *database, err error) {
 	d := &database{path: path}
 	if path == "" {
-		if d.tempDir, err = os.MkdirTemp("", "pgpress-example-"); err != nil {
+		d.tempDir, err = os.MkdirTemp("", "pgpress-example-")
+		if err != nil {
 			return nil, err
 		}
 		d.path = filepath.Join(d.tempDir, "example.db")
@@ -31,7 +32,8 @@ func openDatabase(path string, orders int) (_ *database, err error) {
 }
 
 func (d *database) initialize(orders int) (err error) {
-	if d.keeper, err = d.connect(); err != nil {
+	d.keeper, err = d.connect()
+	if err != nil {
 		return err
 	}
 	used, err := hasSchema(d.keeper)

@@ -3,6 +3,8 @@ package server
 import (
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -11,6 +13,7 @@ import (
 	"github.com/pgpress/pgpress/examples/internal/sqlite"
 	"github.com/pgpress/pgpress/examples/internal/sqltext"
 	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/pgwire"
 )
 
 // SQLSTATEs, under the names that the PostgreSQL manual gives them.
@@ -63,11 +66,25 @@ func errorf(code, format string, args ...any) error {
 }
 
 func errorResponse(severity string, err error) *pgproto3.ErrorResponse {
-	if refusal := (*guc.Error)(nil); errors.As(err, &refusal) {
+	var refusal *guc.Error
+	if errors.As(err, &refusal) {
 		return refusal.Response(severity)
 	}
 	message := strings.ReplaceAll(err.Error(), "\x00", "") // a NUL would end the field
 	return &pgproto3.ErrorResponse{Severity: severity, SeverityUnlocalized: severity, Code: sqlState(err), Message: message}
+}
+
+// receiveError classes a failed read: unless the client is gone, it has broken the protocol.
+func receiveError(err error) error {
+	if isDisconnect(err) && !errors.Is(err, pgwire.ErrProtocol) {
+		return err
+	}
+	return errorf(protocolViolation, "%v", err)
+}
+
+func isDisconnect(err error) bool {
+	var socket *net.OpError
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.As(err, &socket)
 }
 
 func sqlState(err error) string {

@@ -17,8 +17,6 @@ var commands = map[string]func(*session, *sqltext.Parser) (string, error){
 	"abort":      (*session).rollback,
 	"savepoint":  (*session).savepoint,
 	"release":    (*session).release,
-	"set":        (*session).set,
-	"reset":      (*session).reset,
 	"discard":    (*session).discard,
 	"deallocate": (*session).deallocate,
 	"listen":     (*session).listen,
@@ -33,6 +31,9 @@ func (s *session) execute(ctx context.Context, p *portal, limit int64) (tag stri
 	}
 	if err := s.beginImplicit(); err != nil {
 		return "", err
+	}
+	if p.changesSetting() {
+		return s.set(p.statement)
 	}
 	if command := commands[p.verb()]; command != nil {
 		return command(s, p.arguments())
@@ -58,7 +59,7 @@ func (s *session) resultColumns(stmt *statement) ([]column, error) {
 	if err := s.admit(stmt); err != nil {
 		return nil, err
 	}
-	if len(stmt.Tokens) == 0 || stmt.verb() == "copy" || commands[stmt.verb()] != nil {
+	if len(stmt.Tokens) == 0 || stmt.verb() == "copy" || stmt.changesSetting() || commands[stmt.verb()] != nil {
 		return nil, nil
 	}
 	cursor, err := s.openCursor(stmt, make([]any, len(stmt.slots)))
@@ -72,11 +73,12 @@ func (s *session) resultColumns(stmt *statement) ([]column, error) {
 func (s *session) openCursor(stmt *statement, args []any) (*sqlite.Stmt, error) {
 	sql := stmt.sql
 	if stmt.verb() == "show" {
-		name, value, err := s.show(stmt.arguments())
+		name, value, err := s.show(stmt)
 		if err != nil {
 			return nil, err
 		}
-		sql, args = "SELECT ? AS "+sqltext.QuoteName(name), []any{value}
+		sql = "SELECT ? AS " + sqltext.QuoteName(name)
+		args = []any{value}
 	}
 	cursor, err := s.prepare(sql)
 	if err != nil {

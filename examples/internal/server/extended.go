@@ -46,7 +46,8 @@ func (s *session) parse(message *pgproto3.Parse) error {
 	if err != nil {
 		return err
 	}
-	if stmt.columns, err = s.resultColumns(stmt); err != nil {
+	stmt.columns, err = s.resultColumns(stmt)
+	if err != nil {
 		return err
 	}
 	s.statements[message.Name] = stmt
@@ -64,10 +65,12 @@ func (s *session) bind(message *pgproto3.Bind) error {
 		return errorf(duplicateCursor, "portal %q already exists", name)
 	}
 	p := &portal{statement: stmt}
-	if p.args, err = s.decodeParameters(stmt, message); err != nil {
+	p.args, err = s.decodeParameters(stmt, message)
+	if err != nil {
 		return err
 	}
-	if p.formats, err = expandFormats(message.ResultFormatCodes, len(stmt.columns)); err != nil {
+	p.formats, err = expandFormats(message.ResultFormatCodes, len(stmt.columns))
+	if err != nil {
 		return err
 	}
 	s.closePortal(name)
@@ -78,7 +81,8 @@ func (s *session) bind(message *pgproto3.Bind) error {
 
 // decodeParameters returns the value for each of the statement's slots.
 func (s *session) decodeParameters(stmt *statement, message *pgproto3.Bind) ([]any, error) {
-	if got, want := len(message.Parameters), len(stmt.paramOIDs); got != want {
+	got := len(message.Parameters)
+	if want := len(stmt.paramOIDs); got != want {
 		return nil, errorf(protocolViolation, "bind message supplies %d parameters, but the statement requires %d", got, want)
 	}
 	formats, err := expandFormats(message.ParameterFormatCodes, len(stmt.paramOIDs))
@@ -87,7 +91,8 @@ func (s *session) decodeParameters(stmt *statement, message *pgproto3.Bind) ([]a
 	}
 	args := make([]any, len(stmt.slots))
 	for slot, i := range stmt.slots {
-		if args[slot], err = s.codec.decode(stmt.paramOIDs[i], formats[i], message.Parameters[i]); err != nil {
+		args[slot], err = s.codec.decode(stmt.paramOIDs[i], formats[i], message.Parameters[i])
+		if err != nil {
 			return nil, err
 		}
 	}

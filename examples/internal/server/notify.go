@@ -104,7 +104,8 @@ func (p *peer) offer(notification *pgproto3.NotificationResponse) {
 func (r *registry) takeInbox(p *peer) (inbox []*pgproto3.NotificationResponse) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	inbox, p.inbox = p.inbox, nil
+	inbox = p.inbox
+	p.inbox = nil
 	return inbox
 }
 

@@ -55,10 +55,12 @@ func (s *session) fetch(p *portal, limit int64) (rows int64, err error) {
 	}
 	var row []byte
 	for ; p.suspended() && (limit == 0 || rows < limit); rows++ {
-		if row, err = s.appendRow(row[:0], p.cursor, p.columns, p.formats); err != nil {
+		row, err = s.appendRow(row[:0], p.cursor, p.columns, p.formats)
+		if err != nil {
 			return rows, err
 		}
-		if s.put('D', row); s.broken != nil {
+		s.put('D', row)
+		if s.broken != nil {
 			return rows, s.broken
 		}
 		more, err := p.cursor.Step()
@@ -75,7 +77,8 @@ func (s *session) fetch(p *portal, limit int64) (rows int64, err error) {
 // start runs the portal up to its first row. Only then has SQLite checked that the schema is current.
 func (s *session) start(p *portal) (err error) {
 	p.started = true
-	if p.cursor, err = s.openCursor(p.statement, p.args); err != nil {
+	p.cursor, err = s.openCursor(p.statement, p.args)
+	if err != nil {
 		return err
 	}
 	more, err := p.cursor.Step()
@@ -84,7 +87,8 @@ func (s *session) start(p *portal) (err error) {
 	}
 	columns := declaredColumns(p.cursor)
 	if p.simple && len(columns) > 0 {
-		p.columns, p.formats = withValueTypes(columns, p.cursor), make([]int16, len(columns))
+		p.columns = withValueTypes(columns, p.cursor)
+		p.formats = make([]int16, len(columns))
 		s.send(rowDescription(p.columns, nil))
 	} else if !slices.Equal(columns, p.columns) {
 		return errorf(featureNotSupported, "cached plan must not change result type")
@@ -105,7 +109,8 @@ func (s *session) appendRow(row []byte, cursor *sqlite.Stmt, columns []column, f
 			continue
 		}
 		start := len(row)
-		if row, err = s.codec.appendValue(row, cursor, i, &columns[i], formats[i]); err != nil {
+		row, err = s.codec.appendValue(row, cursor, i, &columns[i], formats[i])
+		if err != nil {
 			return nil, err
 		}
 		binary.BigEndian.PutUint32(row[start-4:], uint32(len(row)-start))

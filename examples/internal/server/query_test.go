@@ -25,7 +25,8 @@ func start(t *testing.T) (url string) {
 func connect(t *testing.T) *servertest.Conn { return servertest.Connect(t, start(t)) }
 
 func TestOrdersAreTheSameEveryTime(t *testing.T) {
-	first, second := connect(t), connect(t)
+	first := connect(t)
+	second := connect(t)
 	first.Want("SELECT count(*) FROM orders", "10")
 	second.Want("SELECT * FROM orders", first.Rows("SELECT * FROM orders"))
 }
@@ -192,7 +193,8 @@ func TestCancel(t *testing.T) {
 		t.Fatal(rows.Err())
 	}
 	check(t, conn.PgConn().CancelRequest(t.Context()))
-	if rows.Close(); servertest.State(rows.Err()) != "57014" {
+	rows.Close()
+	if servertest.State(rows.Err()) != "57014" {
 		t.Fatalf("got %v", rows.Err())
 	}
 	conn.Want("SELECT 1", "1")

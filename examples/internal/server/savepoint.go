@@ -42,7 +42,9 @@ func (s *session) rollbackTo(p *sqltext.Parser) error {
 	}
 	target := s.tx.savepoints[i]
 	s.settings.RollbackTo(target.name)
-	s.tx.state, s.tx.savepoints, s.tx.actions = txBlock, s.tx.savepoints[:i+1], s.tx.actions[:target.actions]
+	s.tx.state = txBlock
+	s.tx.savepoints = s.tx.savepoints[:i+1]
+	s.tx.actions = s.tx.actions[:target.actions]
 	return nil
 }
 

@@ -107,10 +107,7 @@ func (s *Server) handle(ctx context.Context, raw net.Conn) {
 	defer hangUp()
 	context.AfterFunc(ctx, func() { _ = raw.Close() })
 
-	conn, startup, err := s.readStartup(raw)
-	if err == nil && startup != nil {
-		err = s.serve(ctx, hangUp, conn, startup)
-	}
+	err := s.serve(ctx, hangUp, raw)
 	if err != nil && ctx.Err() == nil && !isDisconnect(err) {
 		s.config.Logger.Warn("connection failed", zap.Stringer("client", raw.RemoteAddr()), zap.Error(err))
 	}

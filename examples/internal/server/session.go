@@ -43,7 +43,8 @@ func newSession(server *Server, in *pgproto3.Backend, out *pgwire.CompressWriter
 
 // run serves the client until it leaves. Calling hangUp must end ctx and close the connection.
 func (s *session) run(ctx context.Context, hangUp func()) (err error) {
-	if s.db, err = s.server.database.connect(); err != nil {
+	s.db, err = s.server.database.connect()
+	if err != nil {
 		s.sendFatal(err)
 		return err
 	}

@@ -3,66 +3,56 @@ package server
 import (
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgproto3"
+
 	"github.com/pgpress/pgpress/examples/internal/sqltext"
-	"github.com/pgpress/pgpress/guc"
 )
 
-func (s *session) set(p *sqltext.Parser) (string, error) {
-	set := s.settings.Set
-	local := p.Accept("local")
-	if local {
-		set = s.settings.SetLocal
-	} else {
-		p.Accept("session")
-	}
-	name := settingName(p)
-	p.Expect("=", "to")
-	if p.Accept("default") {
-		if local {
-			return "", errorf(featureNotSupported, "SET LOCAL ... TO DEFAULT is not supported")
-		}
-		return "SET", s.resetSetting(p, name)
-	}
-	values := []string{p.Value()}
-	for p.Accept(",") {
-		values = append(values, p.Value())
-	}
-	if err := checkSetting(p, name); err != nil {
+// reported holds the parameters that every client is told at startup.
+var reported = []pgproto3.ParameterStatus{
+	{Name: "server_version", Value: "15.0 (pgpress example)"},
+	{Name: "server_encoding", Value: "UTF8"},
+	{Name: "client_encoding", Value: "UTF8"},
+	{Name: "DateStyle", Value: "ISO, MDY"},
+	{Name: "TimeZone", Value: "UTC"},
+	{Name: "integer_datetimes", Value: "on"},
+	{Name: "standard_conforming_strings", Value: "on"},
+}
+
+// set runs SET and RESET. A server with settings of its own would handle those
+// that Exec leaves to it.
+func (s *session) set(stmt *statement) (tag string, err error) {
+	result, err := s.settings.Exec(stmt.Text)
+	if err != nil {
 		return "", err
 	}
-	return "SET", set(name, strings.Join(values, ","))
+	if result != nil {
+		return result.Tag, nil
+	}
+	p := stmt.arguments()
+	if stmt.verb() == "reset" && p.Accept("all") {
+		return "RESET", p.End()
+	}
+	p.Accept("local", "session")
+	return "", unknownSetting(settingName(p))
 }
 
-func (s *session) reset(p *sqltext.Parser) (string, error) {
-	if !p.Accept("all") {
-		return "RESET", s.resetSetting(p, settingName(p))
+func (s *session) show(stmt *statement) (name, value string, err error) {
+	result, err := s.settings.Exec(stmt.Text)
+	if err != nil {
+		return "", "", err
 	}
-	if err := p.End(); err != nil {
-		return "", err
+	if result != nil {
+		return result.Column, result.Value, nil
 	}
-	s.settings.ResetAll()
-	return "RESET", nil
-}
-
-func (s *session) resetSetting(p *sqltext.Parser, name string) error {
-	if err := checkSetting(p, name); err != nil {
-		return err
-	}
-	return s.settings.Reset(name)
-}
-
-func (s *session) show(p *sqltext.Parser) (name, value string, err error) {
+	p := stmt.arguments()
 	name = settingName(p)
 	for _, parameter := range reported {
 		if strings.EqualFold(parameter.Name, name) {
 			return parameter.Name, parameter.Value, p.End()
 		}
 	}
-	if err := checkSetting(p, name); err != nil {
-		return "", "", err
-	}
-	value, err = s.settings.Show(name)
-	return name, value, err
+	return "", "", unknownSetting(name)
 }
 
 // discard is what a pooler sends before it hands the connection to another client.
@@ -91,13 +81,9 @@ func (s *session) discard(p *sqltext.Parser) (string, error) {
 
 func settingName(p *sqltext.Parser) string { return strings.Join(p.Path(), ".") }
 
-// checkSetting ends the parse. A server with settings of its own would handle those here.
-func checkSetting(p *sqltext.Parser, name string) error {
-	if err := p.End(); err != nil {
-		return err
+func unknownSetting(name string) error {
+	if name == "" {
+		return errorf(syntaxError, "syntax error: expected the name of a setting")
 	}
-	if !guc.Owns(name) {
-		return errorf(undefinedObject, "unrecognized configuration parameter %q", name)
-	}
-	return nil
+	return errorf(undefinedObject, "unrecognized configuration parameter %q", name)
 }

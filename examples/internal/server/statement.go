@@ -33,6 +33,9 @@ func split(sql string) ([]sqltext.Statement, error) {
 // newStatement finds the parameters in source. The client has declared the types of the first few.
 func newStatement(source sqltext.Statement, declared []uint32) (*statement, error) {
 	stmt := &statement{Statement: source, paramOIDs: slices.Clone(declared)}
+	if stmt.changesSetting() {
+		return stmt, nil // A dollar sign there begins a string.
+	}
 	var sql strings.Builder
 	copied := 0
 	for i, token := range source.Tokens {
@@ -81,6 +84,8 @@ func (s *statement) verb() string {
 	}
 	return s.Tokens[0].Value
 }
+
+func (s *statement) changesSetting() bool { return s.verb() == "set" || s.verb() == "reset" }
 
 // arguments returns a parser at the token after the verb.
 func (s *statement) arguments() *sqltext.Parser { return sqltext.NewParser(s.Tokens[1:]) }

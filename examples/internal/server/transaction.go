@@ -124,7 +124,8 @@ func (s *session) beginBlock(p *sqltext.Parser) error {
 		s.warn(activeTransaction, "there is already a transaction in progress")
 		return nil
 	}
-	s.tx.state, s.tx.readOnly = txBlock, readOnly
+	s.tx.state = txBlock
+	s.tx.readOnly = readOnly
 	return nil
 }
 

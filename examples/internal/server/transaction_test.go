@@ -69,6 +69,7 @@ func TestSavepoints(t *testing.T) {
 func TestSettings(t *testing.T) {
 	conn := connect(t)
 	conn.Want("BEGIN; SET LOCAL "+threshold+" TO '5';"+showThreshold+"; COMMIT;"+showThreshold, "5\n100")
+	conn.Want("BEGIN;"+setThreshold+"$$7$$; SET LOCAL "+threshold+" TO DEFAULT;"+showThreshold+"; COMMIT;"+showThreshold, "100\n7")
 	for _, undo := range []string{"RESET " + threshold, "RESET ALL", "DISCARD ALL", setThreshold + "DEFAULT"} {
 		conn.Want(setThreshold+"7;"+showThreshold, "7")
 		conn.Rows(undo)
@@ -88,7 +89,8 @@ func TestDiscardAll(t *testing.T) {
 
 func TestOnlyCommittedNotificationsArrive(t *testing.T) {
 	url := start(t)
-	listener, sender := servertest.Connect(t, url), servertest.Connect(t, url)
+	listener := servertest.Connect(t, url)
+	sender := servertest.Connect(t, url)
 	listener.Rows("LISTEN news; LISTEN dropped; UNLISTEN dropped")
 	sender.Rows("BEGIN; NOTIFY news, 'rolled back'; ROLLBACK; NOTIFY dropped")
 	sender.Rows("BEGIN; NOTIFY news, 'first'; SAVEPOINT a; NOTIFY news, 'undone'; ROLLBACK TO a; NOTIFY news, 'it''s last'; COMMIT")

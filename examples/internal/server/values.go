@@ -101,14 +101,16 @@ func (c *codec) decode(oid uint32, format int16, data []byte) (value any, err er
 		return nil, nil
 	}
 	if format == pgproto3.BinaryFormat && oid != unspecifiedOID {
-		if data, err = c.translate([]byte{}, oid, pgproto3.BinaryFormat, pgproto3.TextFormat, data); err != nil {
+		data, err = c.translate([]byte{}, oid, pgproto3.BinaryFormat, pgproto3.TextFormat, data)
+		if err != nil {
 			return nil, errorf(dataException, "incorrect binary data for type %d: %v", oid, err)
 		}
 	}
 	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return nil, errEncoding
 	}
-	if value, err = parseText(oid, string(data)); err != nil {
+	value, err = parseText(oid, string(data))
+	if err != nil {
 		typ, _ := c.types.TypeForOID(oid) // parseText refuses only types that pgtype knows
 		return nil, errorf(invalidTextRepresentation, "invalid input syntax for type %s: %q", typ.Name, data)
 	}
@@ -148,7 +150,8 @@ func parseTimestamp(text string) (_ string, err error) {
 	text = strings.Replace(text, "T", " ", 1)
 	for _, layout := range []string{time.DateTime, time.DateTime + "Z07:00", time.DateTime + "Z07", time.DateOnly} {
 		var t time.Time
-		if t, err = time.Parse(layout, text); err == nil {
+		t, err = time.Parse(layout, text)
+		if err == nil {
 			return t.UTC().Format(timestampLayout), nil
 		}
 	}

@@ -25,6 +25,7 @@ const Orders = 5000
 
 // Modes holds each way to compress, as a suffix for a connection URL.
 var Modes = map[string]string{
+	"data-default":  "&compression=prefer",
 	"data":          "&compression=zstd&compression_format=data",
 	"messages-zstd": "&compression=zstd&compression_format=messages",
 	"messages-lz4":  "&compression=lz4&compression_format=messages",
@@ -106,7 +107,8 @@ func (c *Conn) Rows(sql string) string {
 		for _, row := range result.Rows {
 			values := make([]string, len(row))
 			for i, value := range row {
-				if values[i] = string(value); value == nil {
+				values[i] = string(value)
+				if value == nil {
 					values[i] = "NULL"
 				}
 			}
@@ -134,7 +136,8 @@ func (c *Conn) WantState(sql, state string) {
 
 // State returns the SQLSTATE of a server's error, and "" for any other.
 func State(err error) string {
-	if refusal := (*pgconn.PgError)(nil); errors.As(err, &refusal) {
+	var refusal *pgconn.PgError
+	if errors.As(err, &refusal) {
 		return refusal.Code
 	}
 	return ""

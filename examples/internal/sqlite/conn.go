@@ -81,7 +81,8 @@ func (c *Conn) InTransaction() bool { return lib.Xsqlite3_get_autocommit(c.tls, 
 
 // Watch interrupts the connection's statements from when ctx ends until stop is called.
 func (c *Conn) Watch(ctx context.Context) (stop func()) {
-	stopped, exited := make(chan struct{}), make(chan struct{})
+	stopped := make(chan struct{})
+	exited := make(chan struct{})
 	unregister := context.AfterFunc(ctx, func() {
 		defer close(exited)
 		tls := libc.NewTLS()

@@ -70,11 +70,8 @@ func (p *Parser) Path() []string {
 	return path
 }
 
-// Value consumes a string, a name or a signed integer.
+// Value consumes a string or a name.
 func (p *Parser) Value() string {
-	if p.Accept("-") {
-		return "-" + p.take(Word)
-	}
 	if len(p.rest) > 0 && p.rest[0].Kind == String {
 		return p.take(String)
 	}
@@ -128,5 +125,6 @@ func (p *Parser) fail() {
 	if len(p.rest) > 0 {
 		err.Near = p.rest[0].Value
 	}
-	p.err, p.rest = err, nil
+	p.err = err
+	p.rest = nil
 }

@@ -46,7 +46,8 @@ func Split(sql string) ([]Statement, error) {
 			return nil, err
 		}
 		if token.Is(";") && !insideTrigger(tokens) {
-			statements, tokens = appendStatement(statements, sql, tokens), nil
+			statements = appendStatement(statements, sql, tokens)
+			tokens = nil
 		} else {
 			tokens = append(tokens, token)
 		}
@@ -59,7 +60,8 @@ func appendStatement(statements []Statement, sql string, tokens []Token) []State
 	if len(tokens) == 0 {
 		return statements
 	}
-	start, end := tokens[0].Start, tokens[len(tokens)-1].End
+	start := tokens[0].Start
+	end := tokens[len(tokens)-1].End
 	for i := range tokens {
 		tokens[i].Start -= start
 		tokens[i].End -= start
