@@ -1,12 +1,29 @@
 package pgxpress_test
 
 import (
+	"context"
 	"fmt"
+	"log"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pgpress/pgpress/pgwire/pgxpress"
 )
+
+// A pool connects when it is first used.
+func ExampleConfigure_pool() {
+	cfg, err := pgxpool.ParseConfig("host=db compression=prefer")
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := pgxpress.Configure(&cfg.ConnConfig.Config); err != nil {
+		log.Fatal(err)
+	}
+	pool, err := pgxpool.NewWithConfig(context.Background(), cfg)
+	fmt.Println(err)
+	pool.Close()
+	// Output: <nil>
+}
 
 func ExampleConfigure() {
 	for _, dsn := range []string{"host=db compression=prefer", "postgres://db/shop?compression=lz4:13"} {
