@@ -80,6 +80,7 @@ type Config struct {
 	Warn func(text string)
 
 	budget *pgwire.Budget // of MaxMemory
+	totals *pgwire.Totals // of the compressed leg
 	// watchPeriod is the time between the watchdog's checks.
 	watchPeriod time.Duration
 	// departureGrace is how long one peer may go without taking anything, once
@@ -90,6 +91,7 @@ type Config struct {
 func (c Config) withDefaults() Config {
 	c.MaxConnections = cmp.Or(c.MaxConnections, DefaultMaxConnections)
 	c.budget = pgwire.NewBudget(cmp.Or(c.MaxMemory, DefaultMaxMemory))
+	c.totals = new(pgwire.Totals)
 	c.StartupTimeout = cmp.Or(c.StartupTimeout, DefaultStartupTimeout)
 	c.DialTimeout = cmp.Or(c.DialTimeout, DefaultDialTimeout)
 	c.KeepAlive = cmp.Or(c.KeepAlive, DefaultKeepAlive)
@@ -111,6 +113,7 @@ func (c Config) clientLeg() *pgwire.Config {
 	}
 	if c.Role == Serve {
 		leg.Settings = c.Settings
+		leg.Totals = c.totals
 		leg.Trace = c.Trace
 	}
 	return leg

@@ -107,7 +107,9 @@ func (p *Proxy) openOn(ctx context.Context, h *conninfo.Host, packet startup.Pac
 			return nil, cmp.Or(refusal, err)
 		}
 		if p.cfg.Role == Connect {
-			conn.stream = pgwire.Client(conn.stream, &pgwire.ClientConfig{Offer: offer, MergeCopyData: true, Budget: p.cfg.budget, Trace: p.cfg.Trace})
+			conn.stream = pgwire.Client(conn.stream, &pgwire.ClientConfig{
+				Offer: offer, MergeCopyData: true, Budget: p.cfg.budget, Totals: p.cfg.totals, Trace: p.cfg.Trace,
+			})
 		}
 		err = conn.start(ctx, packet, answerBy)
 		if err == nil {

@@ -9,6 +9,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/pgpress/pgpress/pgwire/metrics"
 )
 
 // Monitor serves /metrics for Prometheus, /healthz, which fails once the Proxy
@@ -17,6 +19,7 @@ import (
 func (p *Proxy) Monitor(more ...prometheus.Collector) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(more...)
+	registry.MustRegister(metrics.NewCollector(p.cfg.totals))
 	registry.MustRegister(prometheus.CollectorFunc(p.collect), prometheus.CollectorFunc(p.collectMemory), collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
@@ -59,32 +62,16 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	openMetric       = describe("connections_open", "Client connections that are open.")
-	limitMetric      = describe("connections_limit", "The most sessions that may be open.")
-	closedMetric     = describe("connections_closed_total", "Client connections that have ended.", "outcome")
-	loginsMetric     = describe("logins_total", "Connections that have logged in.", "compressed")
-	extensionMetric  = describe("extension_logins_total", "Connections that have logged in with an extension in force.", "extension")
-	plainBytesMetric = describe("plain_bytes_total", "What the compressed leg would have carried without compression.", "direction")
-	wireBytesMetric  = describe("wire_bytes_total", "What the compressed leg has carried.", "direction")
+	openMetric   = describe("connections_open", "Client connections that are open.")
+	limitMetric  = describe("connections_limit", "The most sessions that may be open.")
+	closedMetric = describe("connections_closed_total", "Client connections that have ended.", "outcome")
 )
 
 func (p *Proxy) collect(out chan<- prometheus.Metric) {
-	t := p.Totals()
+	t := p.ledger.totals()
 	out <- prometheus.MustNewConstMetric(openMetric, prometheus.GaugeValue, float64(t.Open))
 	out <- prometheus.MustNewConstMetric(limitMetric, prometheus.GaugeValue, float64(p.cfg.MaxConnections))
-	count := func(metric *prometheus.Desc, label string, n int64) {
-		out <- prometheus.MustNewConstMetric(metric, prometheus.CounterValue, float64(n), label)
-	}
 	for how, n := range t.ended {
-		count(closedMetric, outcomeNames[how], n)
-	}
-	count(loginsMetric, "true", t.Compressed)
-	count(loginsMetric, "false", t.Logins-t.Compressed)
-	for name, n := range t.extensions {
-		count(extensionMetric, name, n)
-	}
-	for direction, bytes := range map[string]Bytes{"to_client": t.ToClient, "to_server": t.ToServer} {
-		count(plainBytesMetric, direction, bytes.Plain)
-		count(wireBytesMetric, direction, bytes.Wire)
+		out <- prometheus.MustNewConstMetric(closedMetric, prometheus.CounterValue, float64(n), outcomeNames[how])
 	}
 }

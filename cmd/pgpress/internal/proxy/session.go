@@ -44,7 +44,7 @@ type session struct {
 	// sendingEnded is nil until the client's messages flow, and closed when they end.
 	sendingEnded chan struct{}
 
-	// The two directions, the watchdog and the ledger share these.
+	// The two directions and the watchdog share these.
 	phase         atomicPhase
 	hasSlot       atomic.Bool
 	clientIsDone  atomic.Bool            // it has sent Terminate, or shut down its writing side
@@ -61,7 +61,7 @@ func newSession(p *Proxy, conn net.Conn) *session {
 	s.ignoreAbort = context.AfterFunc(p.aborted, func() {
 		time.AfterFunc(lastWordGrace, func() { _ = conn.Close() })
 	})
-	p.ledger.enter(s)
+	p.ledger.enter()
 	return s
 }
 
@@ -160,7 +160,7 @@ func (s *session) finish(how outcome, reason *ending) {
 	}
 	s.ignoreAbort()
 	s.log(how, reason)
-	s.proxy.ledger.leave(s, how)
+	s.proxy.ledger.leave(how)
 	<-s.proxy.sockets
 	s.proxy.running.Done()
 }

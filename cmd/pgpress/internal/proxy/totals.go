@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"maps"
 	"sync"
 
 	"github.com/pgpress/pgpress/negotiate"
@@ -13,6 +12,8 @@ type Bytes struct {
 	Plain int64 // what it comes to without compression
 	Wire  int64 // what it came to
 }
+
+func bytesOf(t pgwire.Traffic) Bytes { return Bytes{t.PlainBytes, t.WireBytes} }
 
 func (b Bytes) plus(other Bytes) Bytes { return Bytes{b.Plain + other.Plain, b.Wire + other.Wire} }
 
@@ -32,11 +33,10 @@ type Totals struct {
 	Open        int64
 
 	ToClient, ToServer Bytes
-	// Terms are those of one of the logins that agreed on compression.
+	// Terms have a format that some login agreed on, and scope all if any did.
 	Terms negotiate.Terms
 
-	ended      [len(outcomeNames)]int64
-	extensions map[string]int64 // logins, by the extensions in force
+	ended [len(outcomeNames)]int64
 }
 
 // Both adds up the two directions.
@@ -46,68 +46,55 @@ func (t Totals) Both() Bytes { return t.ToClient.plus(t.ToServer) }
 func (t Totals) WhyPlainUpload() string { return whyPlainUpload(t.Terms, t.ToServer) }
 
 // Totals returns a snapshot.
-func (p *Proxy) Totals() Totals { return p.ledger.totals() }
+func (p *Proxy) Totals() Totals {
+	t := p.ledger.totals()
+	leg := p.cfg.totals.Stats()
+	t.Logins = leg.Logins
+	t.ToClient = bytesOf(leg.ToClient)
+	t.ToServer = bytesOf(leg.ToServer)
+	for _, format := range []negotiate.Format{negotiate.CompressedMessages, negotiate.CompressedData} {
+		if logins := leg.Formats[format.String()]; logins > 0 {
+			t.Compressed += logins
+			t.Terms.Format = format
+		}
+	}
+	t.Terms.ScopeAll = leg.Extensions["scope_all"] > 0
+	return t
+}
 
-// A ledger adds up sessions when asked, so that relaying shares no counter.
+// A ledger counts clients and how they end. The compressed leg's totals cannot,
+// since under connect a client may never get that leg.
 type ledger struct {
 	mu     sync.Mutex
-	open   map[*session]struct{}
-	closed Totals
+	counts Totals
 }
 
-func (l *ledger) enter(s *session) {
+func (l *ledger) enter() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.open == nil {
-		l.open = map[*session]struct{}{}
-		l.closed.extensions = map[string]int64{}
-	}
-	l.open[s] = struct{}{}
+	l.counts.Connections++
+	l.counts.Open++
 }
 
-func (l *ledger) leave(s *session, how outcome) {
+func (l *ledger) leave(how outcome) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	delete(l.open, s)
-	l.closed.add(s)
-	l.closed.ended[how]++
+	l.counts.Open--
+	l.counts.ended[how]++
 }
 
 func (l *ledger) totals() Totals {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	t := l.closed
-	t.extensions = maps.Clone(t.extensions)
-	for s := range l.open {
-		t.add(s)
-		t.Open++
-	}
-	return t
-}
-
-func (t *Totals) add(s *session) {
-	stats, toClient, toServer := s.traffic()
-	t.ToClient = t.ToClient.plus(toClient)
-	t.ToServer = t.ToServer.plus(toServer)
-	t.Connections++
-	if s.hasLoggedIn() {
-		t.Logins++
-		if stats.Confirmed {
-			t.Compressed++
-			t.Terms = stats.Terms
-		}
-		for _, name := range extensionNames(stats.Extensions) {
-			t.extensions[name]++
-		}
-	}
+	return l.counts
 }
 
 func (s *session) traffic() (stats pgwire.Stats, toClient, toServer Bytes) {
 	if leg := s.compressedLeg.Load(); leg != nil {
 		stats = leg.Stats()
 	}
-	sent := Bytes{stats.Sent.PlainBytes, stats.Sent.WireBytes}
-	received := Bytes{stats.Received.PlainBytes, stats.Received.WireBytes}
+	sent := bytesOf(stats.Sent)
+	received := bytesOf(stats.Received)
 	if s.proxy.cfg.Role == Serve {
 		return stats, sent, received
 	}
