@@ -62,12 +62,17 @@ func dialPgx(t *testing.T, address, keywords string, client *pgwire.ClientConfig
 }
 
 func TestStockPsqlUsesTheStack(t *testing.T) {
-	secure := &pgwire.Config{Settings: guc.Default(), TLS: pgtest.SelfSigned(t).ServerConfig()}
-	for sslmode, cfg := range map[string]*pgwire.Config{"disable": nil, "prefer": nil, "require": secure} {
+	secure := pgtest.SelfSigned(t).ServerConfig()
+	for sslmode, tlsConfig := range map[string]*tls.Config{"disable": nil, "prefer": nil, "require": secure} {
+		cfg := &pgwire.Config{Settings: guc.Default(), TLS: tlsConfig, Totals: new(pgwire.Totals)}
 		url := fmt.Sprintf("postgres://me@%s/db?sslmode=%s", listenWith(t, serveOnStack, cfg), sslmode)
 		got, err := exec.CommandContext(t.Context(), pgtest.Program(t, "psql"), "-XAt", url, "-cSELECT 1", "-cSELECT 2").CombinedOutput()
 		if err != nil || string(got) != strings.Repeat("hello\n", 2000) {
 			t.Errorf("sslmode=%s: %v: %.300s", sslmode, err, got)
+		}
+		// After a wrong answer to its SSLRequest, psql would try again without one.
+		if dials := cfg.Totals.Stats().Connections; dials != 1 {
+			t.Errorf("sslmode=%s: psql dialled %d times", sslmode, dials)
 		}
 	}
 }
