@@ -3,18 +3,13 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 )
-
-// version is set by a release build, with -ldflags "-X main.version=v1.2.3".
-var version string
 
 func main() {
 	err := newRootCommand().Execute()
@@ -37,7 +32,7 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:     "pgpress",
 		Short:   "Compression for stock PostgreSQL and stock clients",
-		Version: buildVersion(),
+		Version: thisBuild().String(),
 		Long: `pgpress compresses the PostgreSQL wire protocol, with no change to the server or the clients:
 
   client --- pgpress connect === compressed === pgpress serve --- PostgreSQL
@@ -53,15 +48,9 @@ column, and --scope all compresses queries too. To see what you would save, star
 	})
 	for _, cmd := range []*cobra.Command{newServeCommand(), newConnectCommand(), newRunCommand(), newMeasureCommand()} {
 		cmd.SetUsageFunc(printUsage)
+		takeFlagsFromEnvironment(cmd)
+		registerCompletions(cmd)
 		root.AddCommand(cmd)
 	}
 	return root
-}
-
-func buildVersion() string {
-	var recorded string
-	if info, ok := debug.ReadBuildInfo(); ok {
-		recorded = info.Main.Version
-	}
-	return cmp.Or(version, recorded, "(devel)")
 }

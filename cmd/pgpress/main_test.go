@@ -65,6 +65,11 @@ func TestBadFlagsGiveOneLine(t *testing.T) {
 		serve + "--startup-timeout 0":                "above 0",
 		serve + "--dial-timeout -1":                  "expected a time",
 		serve + "--stall-timeout never":              "expected a time",
+		serve + "--tls-client-ca a":                  "needs --tls-cert",
+		serve + "--allow 10.0.0.0/33":                `"10.0.0.0/33" is not an address`,
+		serve + "--allow=":                           "expected an address",
+		serve + "--proxy-protocol balancer":          `"balancer" is not an address`,
+		serve + "--reuse-port --listen " + missing:   "cannot share a Unix socket",
 		serve + "--log-level loud":                   "--log-level",
 		serve + "--log-format xml":                   "--log-format",
 		connect + "-Z brotli":                        "brotli",
@@ -102,7 +107,7 @@ func TestHelpNamesTheExtensions(t *testing.T) {
 
 func TestVersionAndHelp(t *testing.T) {
 	for line, want := range map[string]string{
-		"--version":      "pgpress " + buildVersion() + "\n",
+		"--version":      "pgpress " + thisBuild().String() + "\n",
 		"--help":         "connect",
 		"run --help":     "--trace[=FILE] ",
 		"serve --help":   "pg_hba.conf",

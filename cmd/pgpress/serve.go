@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -50,9 +51,29 @@ which the server asks no password is refused, unless --allow-trust is given.
 	return cmd
 }
 
+// nextAssignment matches the start of a further name=value in a list.
+var nextAssignment = regexp.MustCompile(`[\s,;]+([\w.-]+)\s*=`)
+
+// splitAssignments splits a list, such as PGPRESS_SET, before each setting's
+// name. Separators alone do not tell, since a value may hold commas and spaces.
+func splitAssignments(lists []string) (assignments []string) {
+	for _, list := range lists {
+		start := 0
+		for _, match := range nextAssignment.FindAllStringSubmatchIndex(list, -1) {
+			separator, name, nameEnd := match[0], match[2], match[3]
+			if separator > start && guc.Owns(list[name:nameEnd]) {
+				assignments = append(assignments, list[start:separator])
+				start = name
+			}
+		}
+		assignments = append(assignments, strings.TrimRight(list[start:], ";"))
+	}
+	return assignments
+}
+
 func parseSettings(assignments []string) (guc.Settings, error) {
 	settings := guc.Default()
-	for _, assignment := range assignments {
+	for _, assignment := range splitAssignments(assignments) {
 		name, value, ok := strings.Cut(assignment, "=")
 		if !ok {
 			return settings, fmt.Errorf("invalid -c %q: expected name=value", assignment)

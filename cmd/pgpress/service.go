@@ -28,33 +28,40 @@ func (f *serviceFlags) serve(cfg proxy.Config) error {
 	defer signal.Stop(signals)
 	defer f.outputs.flush()
 
-	ln, err := proxy.Listen(f.listen, f.defaultPort)
+	listeners, err := f.clientListeners()
 	if err != nil {
-		return fmt.Errorf("cannot use --listen %s: %w", f.listen, err)
+		return err
 	}
-	defer ln.Close()
-	if cfg.Upstream.Includes(ln.Addr()) {
-		return fmt.Errorf("--listen and --upstream are both %s, so the proxy would connect to itself", ln.Addr())
+	for _, ln := range listeners {
+		defer ln.Close()
+		if cfg.Upstream.Includes(ln.Addr()) {
+			return fmt.Errorf("--listen and --upstream are both %s, so the proxy would connect to itself", ln.Addr())
+		}
 	}
 	running, stop := context.WithCancel(context.Background())
 	defer stop()
 	go keepMemorySmall(running)
 	p := proxy.New(cfg)
+	s := supervisor{proxy: p, log: cfg.Logger, signals: signals, drainTimeout: time.Duration(f.drainTimeout)}
+	build := thisBuild()
 	metrics := zap.Skip()
 	if f.metrics != "" {
-		monitor, err := proxy.Listen(f.metrics, metricsPort)
+		monitor, err := f.listenOn(f.metrics, metricsPort)
 		if err != nil {
 			return fmt.Errorf("cannot use --metrics %s: %w", f.metrics, err)
 		}
-		server := serveHTTP(monitor, p.Monitor(prometheus.CollectorFunc(f.outputs.collect)), cfg.Logger)
+		server := serveHTTP(monitor, p.Monitor(prometheus.CollectorFunc(f.outputs.collect), build.metric()), cfg.Logger)
 		defer server.Close()
+		if f.reusePort {
+			// Otherwise this process would fail some of its successor's health checks.
+			s.beforeDrain = func() { _ = server.Close() }
+		}
 		metrics = zap.Stringer("metrics", monitor.Addr())
 	}
-	cfg.Logger.Info("listening", zap.Stringer("address", ln.Addr()), zap.Stringer("upstream", cfg.Upstream),
-		metrics, zap.String("version", buildVersion()))
+	cfg.Logger.Info("listening", zap.String("address", addressesOf(listeners)), zap.Stringer("upstream", cfg.Upstream),
+		metrics, zap.String("version", build.version), zap.String("commit", build.commit))
 	warnOfRisks(cfg)
-	s := supervisor{proxy: p, log: cfg.Logger, signals: signals, drainTimeout: time.Duration(f.drainTimeout)}
-	return s.supervise(ln)
+	return s.supervise(listeners)
 }
 
 func serveHTTP(ln net.Listener, handler http.Handler, log *zap.Logger) *http.Server {

@@ -25,7 +25,10 @@ type serviceFlags struct {
 	listen, metrics        string
 	defaultPort            int
 	certFile, keyFile      string
+	clientCAFile           string
+	allow, balancers       proxy.Networks
 	requireTLS, allowTrust boolean
+	reusePort              boolean
 	maxConnections         decimal
 	maxMemory              memorySize
 	startupTimeout         duration
@@ -48,6 +51,10 @@ func (f *serviceFlags) register(cmd *cobra.Command, defaultPort int) {
 	flags.StringVar(&f.metrics, "metrics", "", "serve /metrics, /healthz and /readyz over HTTP on `ADDR`")
 	flags.StringVar(&f.certFile, "tls-cert", "", "offer clients TLS with this PEM certificate `FILE`")
 	flags.StringVar(&f.keyFile, "tls-key", "", "the certificate's PEM key `FILE`")
+	flags.StringVar(&f.clientCAFile, "tls-client-ca", "", "demand TLS, and a client certificate signed by an authority in this PEM `FILE`")
+	flags.Var(&f.allow, "allow", "refuse clients outside these networks or addresses; may be repeated")
+	flags.Var(&f.balancers, "proxy-protocol", "take the client's address from the PROXY header of balancers in these networks; may be repeated")
+	f.reusePort.register(cmd, "reuse-port", "share the ports with another pgpress, to restart with no refused login")
 	f.requireTLS.register(cmd, "require-tls", "refuse clients that do not use TLS")
 	f.allowTrust.register(cmd, "allow-trust", "let in every client that the upstream accepts without a password")
 	flags.Var(&f.maxConnections, "max-connections", "refuse sessions beyond `N`")
@@ -65,6 +72,8 @@ func (f *serviceFlags) validate() error {
 		return errors.New("--tls-cert and --tls-key must be given together")
 	case bool(f.requireTLS) && f.certFile == "":
 		return errors.New("--require-tls needs --tls-cert and --tls-key")
+	case f.clientCAFile != "" && f.certFile == "":
+		return errors.New("--tls-client-ca needs --tls-cert and --tls-key")
 	case f.maxConnections < 1 || f.maxConnections > highestLimit:
 		return fmt.Errorf("--max-connections must be from 1 to %d", highestLimit)
 	case f.maxMemory == 0:
@@ -78,6 +87,8 @@ func (f *serviceFlags) validate() error {
 func (f *serviceFlags) config(role proxy.Role, stderr io.Writer) (proxy.Config, error) {
 	cfg := proxy.Config{
 		Role:           role,
+		Allow:          f.allow,
+		Balancers:      f.balancers,
 		RequireTLS:     bool(f.requireTLS),
 		AllowTrust:     bool(f.allowTrust),
 		MaxConnections: int(f.maxConnections),
@@ -95,17 +106,24 @@ func (f *serviceFlags) config(role proxy.Role, stderr io.Writer) (proxy.Config, 
 	}
 	cfg.Logger = logger
 	f.outputs.warn = func(text string) { logger.Warn(text) }
-	if f.certFile != "" {
-		cfg.Certificate, err = proxy.LoadCertificate(f.certFile, f.keyFile)
-		if err != nil {
-			return cfg, err
-		}
+	if err := f.loadCertificates(&cfg); err != nil {
+		return cfg, err
 	}
 	if err := f.upstream.apply(&cfg); err != nil {
 		return cfg, err
 	}
 	cfg.Trace.Writer, err = f.outputs.openTrace(f.upstream.trace)
 	return cfg, err
+}
+
+func (f *serviceFlags) loadCertificates(cfg *proxy.Config) (err error) {
+	if f.certFile != "" {
+		cfg.Certificate, err = proxy.LoadCertificate(f.certFile, f.keyFile)
+	}
+	if err == nil && f.clientCAFile != "" {
+		cfg.ClientCA, err = proxy.LoadClientCA(f.clientCAFile)
+	}
+	return err
 }
 
 // noArguments does not repeat the argument: it is often the rest of a

@@ -161,7 +161,8 @@ func testLogAndDrain(t *testing.T, db string) {
 	serve := startDaemon(t, nil, "serve", "--upstream", db, "-c", "protocol_backend_compression_threshold=1kB")
 	connect := startDaemon(t, nil, "connect", "--upstream", serve.addr, "-Z", "lz4")
 	conn := connect.connect("sslmode=disable")
-	if got := serve.get("/healthz") + serve.get("/metrics"); !strings.HasPrefix(got, "200\nok\n") || !strings.Contains(got, "pgpress_connections_open 1\n") {
+	if got := serve.get("/healthz") + serve.get("/metrics"); !strings.HasPrefix(got, "200\nok\n") || !strings.Contains(got, "pgpress_connections_open 1\n") ||
+		!strings.Contains(got, `pgpress_build_info{commit="`+thisBuild().commit) {
 		t.Errorf("the monitor says %s", got)
 	}
 	serve.signal(syscall.SIGTERM, "draining")

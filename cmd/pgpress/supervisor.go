@@ -13,7 +13,8 @@ import (
 )
 
 const signalHelp = `SIGHUP reloads the certificates. SIGTERM stops accepting and waits for the clients
-to leave, for up to --drain-timeout. SIGINT, or a second SIGTERM, disconnects them.`
+to leave, for up to --drain-timeout; in the second half of that time it disconnects
+those that are between transactions. SIGINT, or a second SIGTERM, disconnects all.`
 
 // A supervisor turns signals into calls on a Proxy.
 type supervisor struct {
@@ -21,11 +22,14 @@ type supervisor struct {
 	log          *zap.Logger
 	signals      <-chan os.Signal
 	drainTimeout time.Duration
+	beforeDrain  func() // may be nil
 }
 
-func (s supervisor) supervise(ln net.Listener) error {
-	failed := make(chan error, 1)
-	go func() { failed <- s.proxy.Serve(ln) }()
+func (s supervisor) supervise(listeners []net.Listener) error {
+	failed := make(chan error, len(listeners))
+	for _, ln := range listeners {
+		go func() { failed <- s.proxy.Serve(ln) }()
+	}
 	for {
 		select {
 		case err := <-failed:
@@ -54,9 +58,13 @@ func (s supervisor) reload() {
 }
 
 func (s supervisor) drain(timeout time.Duration) {
+	if s.beforeDrain != nil {
+		s.beforeDrain()
+	}
 	s.log.Info("draining", zap.Int64("open", s.proxy.Totals().Open), zap.Duration("timeout", timeout))
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
+	defer time.AfterFunc(timeout/2, s.proxy.DismissIdle).Stop()
 	go s.cancelOnSignal(ctx, cancel)
 	_ = s.proxy.Shutdown(ctx) // Each client that it disconnects has its own line.
 	totals := s.proxy.Totals()

@@ -18,6 +18,6 @@ func printUsage(cmd *cobra.Command) error {
 	flags := optionalValue.ReplaceAllStringFunc(cmd.Flags().FlagUsagesWrapped(helpWidth), func(flag string) string {
 		return fmt.Sprintf("%-*s", len(flag), optionalValue.ReplaceAllString(flag, "$1[=$2]"))
 	})
-	_, err := fmt.Fprintf(cmd.OutOrStderr(), "Usage:\n  pgpress %s\n\nExamples:\n%s\n\nFlags:\n%s", cmd.Use, cmd.Example, flags)
+	_, err := fmt.Fprintf(cmd.OutOrStderr(), "Usage:\n  pgpress %s\n\nExamples:\n%s\n\nFlags:\n%s\n%s\n", cmd.Use, cmd.Example, flags, environmentHelp)
 	return err
 }

@@ -83,8 +83,10 @@ func newestBinDir(root string) string {
 
 func debianPackage(program string) string {
 	switch program {
-	case "pgbouncer":
+	case "pgbouncer", "haproxy":
 		return program
+	case "systemd-socket-activate":
+		return "systemd"
 	case "sshd":
 		return "openssh-server"
 	default:

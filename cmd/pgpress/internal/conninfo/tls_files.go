@@ -11,13 +11,22 @@ import (
 )
 
 func loadRoots(path string) (*x509.CertPool, error) {
-	text, err := readCertificates(path)
+	roots, err := LoadRoots(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use sslrootcert: %w", err)
 	}
+	return roots, nil
+}
+
+// LoadRoots reads the certificates of the authorities to trust.
+func LoadRoots(path string) (*x509.CertPool, error) {
+	text, err := readCertificates(path)
+	if err != nil {
+		return nil, err
+	}
 	roots := x509.NewCertPool()
 	if !roots.AppendCertsFromPEM(text) {
-		return nil, fmt.Errorf("cannot use sslrootcert: %s holds no valid certificate", path)
+		return nil, fmt.Errorf("%s holds no valid certificate", path)
 	}
 	return roots, nil
 }

@@ -45,6 +45,11 @@ func (b *backends) remove(s *session) {
 	delete(b.bySession, s)
 }
 
+func (b *backends) has(key []byte) bool {
+	matching, _ := b.hosts(key)
+	return len(matching) > 0
+}
+
 // hosts returns, by address, the hosts of the backends with the key and those of all.
 func (b *backends) hosts(key []byte) (matching, all map[string]*conninfo.Host) {
 	matching = map[string]*conninfo.Host{}

@@ -5,6 +5,7 @@ package proxy
 
 import (
 	"cmp"
+	"crypto/tls"
 	"time"
 
 	"go.uber.org/zap"
@@ -50,6 +51,13 @@ type Config struct {
 
 	// Certificate, unless it is nil, lets clients use TLS.
 	Certificate *Certificate
+	// ClientCA, unless it is nil, refuses a login without a certificate that it
+	// has signed. It needs a Certificate.
+	ClientCA *ClientCA
+	// Allow, unless it is empty, refuses clients at other addresses.
+	Allow Networks
+	// Balancers must begin each connection with a PROXY header, which names the client.
+	Balancers Networks
 	// RequireTLS refuses a login in the clear.
 	RequireTLS bool
 	// AllowTrust passes on the logins that the upstream accepts with no
@@ -107,9 +115,13 @@ func (c Config) withDefaults() Config {
 // clientLeg leaves the startup timeout and the logging to the session, which
 // knows both legs.
 func (c Config) clientLeg() *pgwire.Config {
-	leg := &pgwire.Config{RequireTLS: c.RequireTLS, StartupTimeout: -1, Budget: c.budget}
+	leg := &pgwire.Config{RequireTLS: c.RequireTLS || c.ClientCA != nil, StartupTimeout: -1, Budget: c.budget}
 	if c.Certificate != nil {
 		leg.TLS = c.Certificate.tlsConfig()
+	}
+	if c.ClientCA != nil {
+		base := leg.TLS.Clone()
+		leg.TLS.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) { return c.ClientCA.verifying(base), nil }
 	}
 	if c.Role == Serve {
 		leg.Settings = c.Settings

@@ -1,10 +1,13 @@
 package proxy
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
+	"syscall"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -45,6 +48,23 @@ var (
 	errClientGone = end(failed, sqlstate.ConnectionFailure, "pgpress lost its client while the upstream was busy", "")
 )
 
+var (
+	errNoHeader = errDenied("pgpress expects a PROXY header from this address, which is in its --proxy-protocol",
+		"Connect through the balancer, and have the balancer send the header.")
+	errStrangersHeader = errDenied("pgpress takes no PROXY header from this address",
+		"Give the balancer's address to --proxy-protocol.")
+	errNoCertificate = errDenied("pgpress requires a client certificate",
+		"Connect with sslcert and sslkey. The certificate must be signed by an authority in --tls-client-ca.")
+)
+
+func errNotAllowed(client net.Addr) *ending {
+	return errDenied(fmt.Sprintf("the address of the client %s is not in pgpress's --allow", client), "")
+}
+
+func errDenied(text, hint string) *ending {
+	return end(rejected, sqlstate.InvalidAuthorizationSpecification, text, hint)
+}
+
 // errUpstreamDown uses the code on which libpq tries its next host, and the
 // only one that pg_isready does not take for success.
 func errUpstreamDown(cause error) *ending {
@@ -53,6 +73,18 @@ func errUpstreamDown(cause error) *ending {
 
 func errViolation(format string, args ...any) *ending {
 	return end(failed, sqlstate.ProtocolViolation, fmt.Sprintf(format, args...), "")
+}
+
+// fromNewClient describes a failure to read what opens a connection.
+func fromNewClient(err error) *ending {
+	var unverified *tls.CertificateVerificationError
+	switch {
+	case errors.Is(err, syscall.ECONNRESET):
+		return errAbandoned // as balancers end their probes
+	case errors.As(err, &unverified):
+		return errDenied("the client's certificate does not pass --tls-client-ca: "+unverified.Err.Error(), "")
+	}
+	return fromClient(err)
 }
 
 // fromClient describes a failure to read from or write to the client.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"net"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -72,6 +71,7 @@ func (l *login) run() *ending {
 		}
 	}
 	l.phase.store(relaying)
+	l.activity.noteLogin()
 	l.warnOfDeclinedExtensions()
 	return l.flush()
 }
@@ -164,15 +164,5 @@ func (l *login) flush() *ending {
 // granted on the strength of the proxy's address, user or certificate.
 func (l *login) mayBeTrusted() bool {
 	cfg := &l.proxy.cfg
-	return cfg.AllowTrust || cfg.Role == Connect && isLocal(l.client.RemoteAddr())
-}
-
-func isLocal(addr net.Addr) bool {
-	switch addr := addr.(type) {
-	case *net.TCPAddr:
-		return addr.IP.IsLoopback()
-	case *net.UnixAddr:
-		return true
-	}
-	return false
+	return cfg.AllowTrust || cfg.Role == Connect && l.origin.isLocal()
 }

@@ -38,6 +38,7 @@ type Proxy struct {
 	mu                sync.Mutex // orders running.Add before Shutdown's Wait
 	draining, aborted context.Context
 	drain, abort      context.CancelFunc
+	dismissing        atomic.Bool // DismissIdle has been called
 }
 
 // New returns a Proxy that has yet to be given a listener.
@@ -63,11 +64,12 @@ func (p *Proxy) Serve(ln net.Listener) error {
 		return nil
 	}
 	defer p.running.Done()
-	defer context.AfterFunc(p.draining, func() { _ = ln.Close() })()
+	defer context.AfterFunc(p.draining, func() { p.stopListening(ln) })()
+	defer context.AfterFunc(p.aborted, func() { _ = ln.Close() })()
 	for {
 		select {
 		case p.sockets <- struct{}{}:
-		case <-p.draining.Done():
+		case <-p.aborted.Done():
 			return nil
 		}
 		raw, err := p.accept(ln)
@@ -80,6 +82,18 @@ func (p *Proxy) Serve(ln net.Listener) error {
 		}
 		p.running.Add(1)
 		go newSession(p, raw).run()
+	}
+}
+
+// stopListening lets a listener on a shared port hand over to the others.
+func (p *Proxy) stopListening(ln net.Listener) {
+	shared, isShared := ln.(interface{ retire() error })
+	if !isShared {
+		_ = ln.Close()
+		return
+	}
+	if err := shared.retire(); err != nil {
+		p.cfg.Logger.Warn("a client that connects just as the shared port closes may be reset, unless net.ipv4.tcp_migrate_req is 1", zap.Error(err))
 	}
 }
 
@@ -105,21 +119,6 @@ func (p *Proxy) accept(ln net.Listener) (net.Conn, error) {
 	}
 }
 
-// Shutdown stops accepting and waits for the clients to leave. If ctx ends
-// first, it disconnects them with FATAL 57P01, which takes up to a second more,
-// and returns ctx's error. Afterwards the Totals are final.
-func (p *Proxy) Shutdown(ctx context.Context) error {
-	p.mu.Lock()
-	p.drain()
-	p.mu.Unlock()
-	stop := context.AfterFunc(ctx, p.abort)
-	p.running.Wait()
-	if stop() {
-		return nil
-	}
-	return ctx.Err()
-}
-
 // Reload reads the certificates of both legs again, for connections to come.
 // A leg whose files are unusable keeps what it had.
 func (p *Proxy) Reload() error {
@@ -129,6 +128,9 @@ func (p *Proxy) Reload() error {
 	}
 	if p.cfg.Certificate != nil {
 		err = errors.Join(err, p.cfg.Certificate.load())
+	}
+	if p.cfg.ClientCA != nil {
+		err = errors.Join(err, p.cfg.ClientCA.load())
 	}
 	return err
 }

@@ -53,17 +53,16 @@ func (s *session) send() {
 	defer close(s.sendingEnded)
 	in := newIntake(s.client, s.clientSocket, s.upstream.socket, s.batchSize(Connect))
 	defer in.release()
-	var position wire.Scanner
 	var writeErr error
 	for {
 		batch, err := in.read()
-		_ = position.Skip(batch) // pgwire has refused a bad length by now.
-		if position.Last() == wire.Terminate {
+		mayPass := s.activity.noteRequests(batch)
+		if s.activity.requests.Last() == wire.Terminate {
 			s.clientIsDone.Store(true)
 		}
 		// An upstream that takes no more may have said why. A client that is
 		// busy writing will only read that if its writes complete.
-		if writeErr == nil && len(batch) > 0 && !s.isDrainingUpstream() {
+		if mayPass && writeErr == nil && len(batch) > 0 && !s.isDrainingUpstream() {
 			_, writeErr = s.upstream.Write(batch)
 		}
 		if errors.Is(err, io.EOF) {
@@ -90,18 +89,21 @@ func (s *session) isDrainingUpstream() bool {
 func (s *session) receive() *ending {
 	in := newIntake(s.upstream, s.upstream.socket, s.clientSocket, s.batchSize(Serve))
 	defer in.release()
-	var position wire.Scanner
 	for {
 		batch, err := in.read()
+		if !s.activity.noteReplies(batch) {
+			return s.sayDismissed()
+		}
+		// This comes before the write, or a quick client would always have begun its next transaction.
+		s.dismissIfDue()
 		if len(batch) > 0 {
 			if _, err := s.client.Write(batch); err != nil {
 				s.dropUpstream(fromClient(err))
 				return s.firstCause(nil)
 			}
-			_ = position.Skip(batch) // pgwire has refused a bad length by now.
 		}
 		if err != nil {
-			return s.explainEnd(err, &position)
+			return s.explainEnd(err, &s.activity.replies)
 		}
 	}
 }

@@ -2,10 +2,8 @@ package proxy
 
 import (
 	"context"
-	"errors"
 	"net"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/pgpress/pgpress/internal/sqlstate"
@@ -35,6 +33,7 @@ func (a *atomicPhase) store(p phase) { a.value.Store(uint32(p)) }
 type session struct {
 	proxy        *Proxy
 	began        time.Time
+	origin       origin
 	client       *pgwire.Conn
 	clientSocket *socket
 	upstream     *upstreamConn // nil until the upstream has answered
@@ -46,6 +45,7 @@ type session struct {
 
 	// The two directions and the watchdog share these.
 	phase         atomicPhase
+	activity      activity
 	hasSlot       atomic.Bool
 	clientIsDone  atomic.Bool            // it has sent Terminate, or shut down its writing side
 	cause         atomic.Pointer[ending] // the first failure of the client's leg
@@ -53,7 +53,7 @@ type session struct {
 }
 
 func newSession(p *Proxy, conn net.Conn) *session {
-	s := &session{proxy: p, began: time.Now(), clientSocket: p.newClientSocket(conn)}
+	s := &session{proxy: p, began: time.Now(), origin: p.originOf(conn), clientSocket: p.newClientSocket(conn)}
 	s.client = pgwire.Server(s.clientSocket, p.clientLeg)
 	if p.cfg.Role == Serve {
 		s.compressedLeg.Store(s.client)
@@ -69,7 +69,7 @@ func (s *session) run() {
 	ctx, cancel := context.WithDeadline(s.proxy.aborted, s.loginDeadline())
 	defer cancel()
 	_ = s.client.SetDeadline(s.loginDeadline())
-	packet, e := s.readStartup()
+	packet, e := s.admit()
 	if e != nil {
 		s.refuse(e)
 		return
@@ -95,11 +95,8 @@ func (s *session) loginDeadline() time.Time { return s.began.Add(s.proxy.cfg.Sta
 func (s *session) readStartup() (startup.Packet, *ending) {
 	for {
 		packet, err := startup.Read(s.client)
-		if errors.Is(err, syscall.ECONNRESET) {
-			return nil, errAbandoned // as balancers end their probes
-		}
 		if err != nil {
-			return nil, fromClient(err)
+			return nil, fromNewClient(err)
 		}
 		switch code := packet.Code(); {
 		case packet.IsMessage(), code == startup.CancelRequest:

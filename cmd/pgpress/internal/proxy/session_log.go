@@ -11,8 +11,11 @@ import (
 
 func (s *session) log(how outcome, reason *ending) {
 	fields := []zap.Field{
-		zap.Stringer("outcome", how), zap.Stringer("client", s.client.RemoteAddr()),
+		zap.Stringer("outcome", how), zap.Stringer("client", s.origin.addr()),
 		zap.Duration("duration", time.Since(s.began).Round(time.Millisecond)),
+	}
+	if s.origin.balancer != nil {
+		fields = append(fields, zap.Stringer("balancer", s.origin.balancer))
 	}
 	if s.user != "" {
 		fields = append(fields, zap.String("user", s.user), zap.String("database", s.database), zap.Bool("tls", s.clientHasTLS()))

@@ -13,6 +13,7 @@ import (
 type socket struct {
 	systemConn
 	handle syscall.RawConn
+	ahead  []byte // what Read returns first
 
 	noWait  atomic.Bool // Read fails rather than waits
 	drained atomic.Bool // the latest Read took all that had arrived
@@ -56,6 +57,11 @@ func newSocket(conn net.Conn) *socket {
 // Read reports a timeout in place of waiting while noWait is set, because TLS
 // and pgwire can both resume after a timeout.
 func (s *socket) Read(p []byte) (int, error) {
+	if len(s.ahead) > 0 {
+		n := copy(p, s.ahead)
+		s.ahead = s.ahead[n:]
+		return n, nil
+	}
 	if s.noWait.Load() && (s.drained.Load() || !s.hasInput()) {
 		return 0, os.ErrDeadlineExceeded
 	}
@@ -63,6 +69,9 @@ func (s *socket) Read(p []byte) (int, error) {
 	s.drained.Store(n < len(p))
 	return n, err
 }
+
+// unread gives back what was read in search of a PROXY header.
+func (s *socket) unread(p []byte) { s.ahead = p }
 
 func (s *socket) Write(p []byte) (int, error) {
 	s.writers.Add(1)

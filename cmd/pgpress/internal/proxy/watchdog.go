@@ -42,6 +42,7 @@ func (d *watchdog) run() {
 		for _, w := range watches {
 			w.checkUpload()
 			w.checkDownload()
+			w.dismissIfDue()
 		}
 	}
 }
@@ -53,6 +54,12 @@ func (d *watchdog) nextRound() []*watch {
 	if len(d.sessions) == 0 {
 		d.sessions = nil
 	}
+	return slices.Collect(maps.Values(d.sessions))
+}
+
+func (d *watchdog) watches() []*watch {
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	return slices.Collect(maps.Values(d.sessions))
 }
 
