@@ -73,7 +73,7 @@ func (*client) closing() {}
 // also wait here while it writes the startup packet.
 func (c *client) readStarting(p []byte) (int, error) {
 	if len(c.early.Unread) == 0 {
-		return 0, c.early.Fill(false)
+		return 0, c.early.Fill()
 	}
 	n, err := c.early.Read(p)
 	c.link.Received.Opaque(n)

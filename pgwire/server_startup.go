@@ -27,7 +27,7 @@ func (s *server) readStarting([]byte) (int, error) {
 		return 0, format.Violation("%w", err)
 	}
 	if missing > 0 {
-		return 0, s.early.Fill(false)
+		return 0, s.early.Fill()
 	}
 	packet := startup.Packet(slices.Clone(s.early.Take(len(unread) + missing)))
 	s.link.Received.StartupPacket(packet)

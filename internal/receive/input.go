@@ -32,14 +32,18 @@ func (in *Input) Take(n int) []byte {
 	return p
 }
 
-// Fill reads at least one more byte. With bulk it borrows a large buffer.
-func (in *Input) Fill(bulk bool) error {
+// Fill reads at least one more byte, into a small buffer.
+func (in *Input) Fill() error { return in.fill(idleReadSize) }
+
+// fill reads from 1 to about size bytes.
+func (in *Input) fill(size int) error {
 	if in.err != nil {
 		err := in.err
 		in.err = nil
 		return err
 	}
-	space := in.makeSpace(bulk)
+	space := in.makeSpace(size > idleReadSize)
+	space = space[:min(len(space), size)]
 	for range maxEmptyReads {
 		n, err := in.Source.Read(space)
 		if n > 0 {

@@ -40,6 +40,8 @@ type Reader struct {
 	ready    []byte // plain bytes for the caller
 	latest   byte   // the type of the latest message, wrapped or not
 	err      error
+
+	atLastRead link.Counts
 }
 
 // errStarved means that more input is needed. It is never wrapped.
@@ -125,11 +127,28 @@ func (r *Reader) advance(room []byte, mayWait bool) error {
 	}
 	r.ready = nil
 	r.unpacker.shrink()
-	err = r.in.Fill(r.expectsMore())
+	err = r.in.fill(r.readSize())
 	if errors.Is(err, io.EOF) && (len(r.in.Unread) > 0 || r.isInMessage() || r.unpacker.isInBlock()) {
 		return io.ErrUnexpectedEOF
 	}
 	return err
+}
+
+// readSize returns how much to ask of the source. What has been read stands between a
+// cancel and its effect, so at a high ratio that is little.
+func (r *Reader) readSize() int {
+	const maxPlainAhead = 4 << 20
+	counts := r.link.Received.Counts()
+	plain := counts.PlainBytes - r.atLastRead.PlainBytes
+	wire := counts.WireBytes - r.atLastRead.WireBytes
+	r.atLastRead = counts
+	switch {
+	case !r.expectsMore():
+		return idleReadSize
+	case plain <= wire:
+		return bulkReadSize
+	}
+	return int(min(max(maxPlainAhead*wire/plain, idleReadSize), bulkReadSize))
 }
 
 func (r *Reader) isInMessage() bool {

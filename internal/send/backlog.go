@@ -4,6 +4,8 @@ import (
 	"io"
 	"net"
 	"syscall"
+
+	"github.com/pgpress/pgpress/internal/wire"
 )
 
 // A socket's queue is sized for plain bytes. Filled with compressed ones it stands for
@@ -12,21 +14,32 @@ import (
 // a long fat link runs at full speed.
 const (
 	maxUnsentPlain = 2 << 20
-	minUnsent      = 16 << 10
+	minUnsent      = 4 << 10
 	maxUnsent      = 512 << 10
 )
 
+// maxRatio is about the most that a segment is compressed. The receiver's socket takes
+// 100 KiB or more unasked, and nothing else bounds what that stands for.
+const maxRatio = 1024
+
+// sizeAfter returns the size of the segment that follows one of the given wire size. At
+// such ratios a wrapper is all overhead, so a smaller segment lowers the ratio.
+func sizeAfter(wireSize, wanted int) int {
+	const smallest = wire.WholeLimit + 1<<10 // holds any message that must not be cut
+	return min(wanted, max(min(wireSize, wanted)*maxRatio, smallest))
+}
+
 // A backlog limits the unsent bytes of one socket.
 type backlog struct {
-	plain, wire int // the sizes of recent segments
-	limit       int // as last set
+	plainSize, wireSize int // the sizes of recent segments
+	limit               int // as last set
 }
 
 // follow takes a bulk segment's size before and after compression.
-func (b *backlog) follow(w io.Writer, plain, wire int) {
-	b.plain = b.plain/2 + plain
-	b.wire = b.wire/2 + wire
-	limit := int(int64(maxUnsentPlain) * int64(b.wire) / int64(b.plain))
+func (b *backlog) follow(w io.Writer, plainSize, wireSize int) {
+	b.plainSize = b.plainSize/2 + plainSize
+	b.wireSize = b.wireSize/2 + wireSize
+	limit := int(int64(maxUnsentPlain) * int64(b.wireSize) / int64(b.plainSize))
 	limit = min(max(limit, minUnsent), maxUnsent)
 	if limit > 2*b.limit || limit < b.limit/2 {
 		b.limit = limit

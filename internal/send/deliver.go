@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/pgpress/pgpress/internal/format"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -25,7 +26,6 @@ func (p *packer) emit(then frameAction) error {
 func (p *packer) send(s segment, then frameAction) error {
 	s.unfinished = p.missing > 0
 	defer p.wrapper.Release()
-	defer func() { p.maxSize = p.encoder.segmentSize() }()
 	if p.encoder.settings.Adaptive && len(s.Bytes) >= shortSize {
 		return p.sendTimed(s, then)
 	}
@@ -70,6 +70,10 @@ func (p *packer) deliver(s segment, body []byte, way route) (wireSize int, err e
 	} else {
 		wireSize += len(s.Bytes)
 		defer p.segment.release()
+	}
+	p.maxSize = p.encoder.segmentSize()
+	if s.full && p.rules.Payload == format.Records {
+		p.maxSize = sizeAfter(wireSize, p.maxSize)
 	}
 	if len(s.Bytes) >= bulkSize {
 		p.sink.NoteRatio(len(s.Bytes), wireSize)

@@ -35,6 +35,10 @@ var sections = []section{
 	{name: "pgbench", about: "pgbench -S through the pair", measure: (*bench).pgbench},
 	{name: "batches", about: "the effect of the batch size and of transaction framing", measure: (*bench).batches},
 	{name: "crowd", about: "the proxies' memory under 5,000 idle connections", measure: (*bench).crowd},
+	{name: "stalled", about: "serve's memory under 3,000 stalled readers", measure: (*bench).stalled},
+	{name: "fairness", about: "a one-row query beside 50 bulk results", measure: (*bench).fairness},
+	{name: "adaptive", about: "--adaptive beside the fixed choices, on four links", measure: (*bench).adaptive, needsCorpus: true},
+	{name: "backlog", about: "how far a server runs ahead of a slow client", measure: (*bench).backlog},
 	{name: "scaling", about: "time and memory for ten times the data", measure: (*bench).scaling},
 	{name: "allocations", about: "allocations of a warm query", measure: (*bench).allocations},
 }

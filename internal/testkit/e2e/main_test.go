@@ -28,11 +28,13 @@ var modes = []mode{
 	scopeAll,
 }
 
-var everyMode = flag.Bool("every-mode", false, "also run each extension on the standard format alone, and gzip")
+var everyMode = flag.Bool("every-mode", false, "also run each extension on the standard format alone, gzip, --adaptive, and an exhausted budget")
 
 var furtherModes = []mode{
 	{name: "columns", connect: []string{"--format=data", "--columns"}, compressesCopy: true},
 	{name: "data-scope-all", connect: []string{"--format=data", "--scope=all"}, serve: scopeAll.serve, compressesCopy: true},
+	{name: "adaptive", connect: []string{"--adaptive"}, compressesCopy: true},
+	{name: "no-memory", connect: []string{"--max-memory=1"}, serve: []string{"--max-memory=1"}, compressesCopy: true},
 	{name: "gzip", connect: []string{"-Z", "gzip"}},
 }
 
