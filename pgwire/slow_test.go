@@ -24,11 +24,12 @@ func TestMessagesOver16MiB(t *testing.T) {
 
 func TestExactMultiplesOfLargeSizes(t *testing.T) {
 	sizes := []int{32 << 10, 64 << 10, 128 << 10, 192 << 10, 256 << 10, 512 << 10, 1 << 20}
+	compressible := copyData(prose(0, 1000)) // Noise by itself may go plain.
 	for _, source := range [][]byte{prose(0, 1<<20+1), noise(0, 1<<20+1)} {
 		messages := around(source, sizes...)
 		eachRoute(t, func(t *testing.T, r route) {
 			for _, message := range messages {
-				r.passes(t, message, r.boundary()) // from the start of a frame
+				r.passes(t, message, r.boundary(), compressible) // from the start of a frame
 			}
 			r.passes(t, slices.Concat(messages...))
 		})

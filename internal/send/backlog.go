@@ -4,8 +4,6 @@ import (
 	"io"
 	"net"
 	"syscall"
-
-	"github.com/pgpress/pgpress/internal/wire"
 )
 
 // A socket's queue is sized for plain bytes. Filled with compressed ones it stands for
@@ -25,8 +23,7 @@ const maxRatio = 1024
 // sizeAfter returns the size of the segment that follows one of the given wire size. At
 // such ratios a wrapper is all overhead, so a smaller segment lowers the ratio.
 func sizeAfter(wireSize, wanted int) int {
-	const smallest = wire.WholeLimit + 1<<10 // holds any message that must not be cut
-	return min(wanted, max(min(wireSize, wanted)*maxRatio, smallest))
+	return min(wanted, max(min(wireSize, wanted)*maxRatio, minSegmentSize))
 }
 
 // A backlog limits the unsent bytes of one socket.

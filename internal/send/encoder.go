@@ -86,6 +86,9 @@ func (e *encoder) configure(l *link.Link, rules *format.Rules, settings *guc.Set
 func (e *encoder) segmentSize() int {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if e.thrift == noHistory {
+		return minSegmentSize
+	}
 	return e.encoding.segmentSize()
 }
 
@@ -120,7 +123,7 @@ func (e *encoder) encodeSegment(out *pool.Buffer, s segment, then frameAction) (
 	if chosen.hasTurn {
 		defer turn.Encoding.Done()
 	}
-	out.Grow(len(s.Bytes) + len(s.Bytes)/512 + 128)
+	out.Grow(e.wrapperRoom(s))
 	body, err := e.encoding.appendSegment(e.appendTypes(out.B, s), s.Segment)
 	if err != nil {
 		return nil, wrapped, err
@@ -139,6 +142,16 @@ func (e *encoder) encodeSegment(out *pool.Buffer, s segment, then frameAction) (
 		e.releaseMemory()
 	}
 	return body, wrapped, nil
+}
+
+// wrapperRoom is enough for a segment that does not shrink.
+func (e *encoder) wrapperRoom(s segment) int {
+	const headers = 128
+	size := len(s.Bytes)
+	if e.rules.Payload == format.TypedStream {
+		return len(s.Starts) + size + size/255 + headers // LZ4 grows the most.
+	}
+	return size + size/512 + headers
 }
 
 func (e *encoder) openFrame() {

@@ -7,6 +7,9 @@ import (
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
+// minSegmentSize holds any message that must not be cut.
+const minSegmentSize = wire.WholeLimit + 1<<10
+
 // A segmentBuffer collects a wire.Segment. It borrows its memory while it is large.
 type segmentBuffer struct {
 	bytes     pool.Buffer

@@ -61,13 +61,13 @@ func (b *bench) stalled(r *report) {
 	r.check("serve: resident MiB more than at its start, a minute after they left", "%.0f", (serve.resident()-before)/kib/kib, atMost(64))
 }
 
-// awaitIdle waits until a daemon has used next to no processor time for a while.
+// awaitIdle waits until a daemon has little to do but watch its sessions.
 func (b *bench) awaitIdle(d daemon) {
 	const period = 2 * time.Second
 	for {
 		before := d.cpuTime()
 		b.sleep(period)
-		if d.cpuTime()-before < period/20 {
+		if d.cpuTime()-before < period/3 {
 			return
 		}
 	}
