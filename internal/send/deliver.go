@@ -25,6 +25,9 @@ func (p *packer) emit(then frameAction) error {
 
 func (p *packer) send(s segment, then frameAction) error {
 	s.unfinished = p.missing > 0
+	if then != keepFrame {
+		p.ratio = ratioLimit{}
+	}
 	defer p.wrapper.Release()
 	if p.encoder.settings.Adaptive && len(s.Bytes) >= shortSize {
 		return p.sendTimed(s, then)
@@ -73,7 +76,7 @@ func (p *packer) deliver(s segment, body []byte, way route) (wireSize int, err e
 	}
 	p.maxSize = p.encoder.segmentSize()
 	if s.full && p.rules.Payload == format.Records {
-		p.maxSize = sizeAfter(wireSize, p.maxSize)
+		p.maxSize = p.ratio.nextSize(len(s.Bytes), wireSize, p.maxSize)
 	}
 	if len(s.Bytes) >= bulkSize {
 		p.sink.NoteRatio(len(s.Bytes), wireSize)

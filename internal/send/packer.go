@@ -26,6 +26,7 @@ type packer struct {
 	missing int   // bytes of the latest message that have yet to be packed
 	encoder encoder
 	wrapper pool.Buffer
+	ratio   ratioLimit
 }
 
 func (p *packer) configure(rules *format.Rules, s *guc.Settings) {
