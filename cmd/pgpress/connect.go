@@ -12,16 +12,18 @@ func newConnectCommand() *cobra.Command {
 	var service serviceFlags
 	var offer offerFlags
 	cmd := &cobra.Command{
-		Use:   "connect --upstream ADDR [--listen ADDR] [-Z MODE]",
+		Use:   "connect [--ssh HOST] --upstream ADDR [--listen ADDR] [-Z MODE]",
 		Short: "Stand beside the clients, and compress on their behalf",
 		Long: `Stand beside the clients, and compress on their behalf. The upstream is
-pgpress serve, or a server that compresses by itself.
+pgpress serve, or a server that compresses by itself. With --ssh it is a stock
+server, and pgpress starts the far end on the ssh host.
 
 pg_hba.conf does not see the client's address. So a login from another host for
 which the server asks no password is refused, unless --allow-trust is given.
 
 ` + signalHelp,
-		Example: `  pgpress connect --upstream db.example.com:7432 --columns
+		Example: `  pgpress connect --upstream db.example.com:7432
+  pgpress connect --ssh alice@db.example.com
   pgpress connect --listen 6000 --upstream 'host=db port=7432 sslmode=verify-full' -Z lz4`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -32,10 +34,17 @@ which the server asks no password is refused, unless --allow-trust is given.
 			if err := offer.apply(&cfg); err != nil {
 				return err
 			}
+			defer service.outputs.flush()
+			closeTunnel, err := service.upstream.ssh.open(cmd.Context(), cfg, service.outputs.warn)
+			if err != nil {
+				return err
+			}
+			defer closeTunnel()
 			return service.serve(cfg)
 		},
 	}
 	service.register(cmd, connectPort)
+	service.upstream.ssh.register(cmd)
 	offer.register(cmd)
 	return cmd
 }

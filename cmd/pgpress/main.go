@@ -46,7 +46,7 @@ column, and --scope all compresses queries too. To see what you would save, star
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
-	for _, cmd := range []*cobra.Command{newServeCommand(), newConnectCommand(), newRunCommand(), newMeasureCommand()} {
+	for _, cmd := range []*cobra.Command{newServeCommand(), newConnectCommand(), newRunCommand(), newMeasureCommand(), newFarEndCommand()} {
 		cmd.SetUsageFunc(printUsage)
 		takeFlagsFromEnvironment(cmd)
 		registerCompletions(cmd)

@@ -27,7 +27,7 @@ type runFlags struct {
 func newRunCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
-		Use:   "run [--upstream ADDR] [-Z MODE] -- COMMAND [ARG]...",
+		Use:   "run [--ssh HOST] [--upstream ADDR] [-Z MODE] -- COMMAND [ARG]...",
 		Short: "Run one command through a private connect",
 		Long: `run points a command at a private socket through libpq's environment variables,
 and compresses from there to the upstream. It exits with the command's status.
@@ -35,11 +35,13 @@ and compresses from there to the upstream. It exits with the command's status.
 Give the host to --upstream, or in PGHOST or PGSERVICE, and not to the command:
 psql -h HOST would connect around pgpress.`,
 		Example: `  pgpress run --upstream db.example.com:7432 -- pg_dump -U alice -f shop.sql shop
-  PGSERVICE=shop pgpress run --columns -- psql`,
+  pgpress run --ssh db.example.com -- pg_dump -f shop.sql shop
+  PGSERVICE=shop pgpress run -- psql`,
 		Args: f.checkCommand,
 		RunE: f.run,
 	}
 	f.upstream.register(cmd)
+	f.upstream.ssh.register(cmd)
 	f.offer.register(cmd)
 	cmd.Flags().SetInterspersed(false) // so that "--" may be left out
 	return cmd
@@ -67,37 +69,54 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	socket, err := listenForCommand(cfg.Upstream, out.stderr)
+	closeTunnel, err := f.upstream.ssh.open(cmd.Context(), cfg, out.warn)
 	if err != nil {
 		return err
 	}
+	defer closeTunnel()
+	child := newChild(cmd, args)
+	totals, err := runThroughProxy(cmd.Context(), child, cfg, out)
+	if child.ProcessState != nil {
+		fmt.Fprintln(out.stderr, "pgpress:", closingLine(totals, cfg.Offer))
+	}
+	return err
+}
+
+// newChild prepares a command that has our standard streams.
+func newChild(cmd *cobra.Command, args []string) *exec.Cmd {
 	child := exec.Command(args[0], args[1:]...)
-	child.Env = socket.Environ()
 	child.Stdin = cmd.InOrStdin()
 	child.Stdout = cmd.OutOrStdout()
 	child.Stderr = cmd.ErrOrStderr()
+	return child
+}
 
+// runThroughProxy runs the child to its end, with a private proxy for its
+// connections. The child's failure is an exitStatus.
+func runThroughProxy(ctx context.Context, child *exec.Cmd, cfg proxy.Config, out *outputs) (proxy.Totals, error) {
+	socket, err := listenForCommand(cfg.Upstream, out.stderr)
+	if err != nil {
+		return proxy.Totals{}, err
+	}
+	child.Env = socket.Environ()
 	p := proxy.New(cfg)
 	for _, ln := range socket.Listeners {
 		go func() { _ = p.Serve(ln) }() // It outlasts every error but the socket's removal.
 	}
 	status, err := launch.Run(child)
+	if err != nil {
+		fmt.Fprintln(out.stderr, "pgpress:", err)
+	}
 	if err := socket.Remove(); err != nil {
 		out.warn(err.Error())
 	}
-	ctx, cancel := context.WithTimeout(cmd.Context(), runGrace)
+	ctx, cancel := context.WithTimeout(ctx, runGrace)
 	defer cancel()
 	_ = p.Shutdown(ctx) // A client that it disconnects is told why.
-
-	if err != nil {
-		fmt.Fprintln(out.stderr, "pgpress:", err)
-	} else {
-		fmt.Fprintln(out.stderr, "pgpress:", closingLine(p.Totals(), cfg.Offer))
-	}
 	if status != 0 {
-		return exitStatus(status)
+		return p.Totals(), exitStatus(status)
 	}
-	return nil
+	return p.Totals(), nil
 }
 
 func (f *runFlags) config(out *outputs) (proxy.Config, error) {

@@ -66,7 +66,7 @@ func (f *serviceFlags) register(cmd *cobra.Command, defaultPort int) {
 
 func (f *serviceFlags) validate() error {
 	switch {
-	case strings.TrimSpace(f.upstream.address) == "":
+	case strings.TrimSpace(f.upstream.address) == "" && !f.upstream.ssh.isGiven():
 		return errors.New("--upstream is required, as in --upstream localhost:5432")
 	case (f.certFile == "") != (f.keyFile == ""):
 		return errors.New("--tls-cert and --tls-key must be given together")

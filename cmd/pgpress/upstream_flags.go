@@ -23,6 +23,7 @@ type upstreamFlags struct {
 	address                string
 	dialTimeout, keepAlive duration
 	trace                  string
+	ssh                    sshFlags // registered only by the commands that have them
 }
 
 func (f *upstreamFlags) register(cmd *cobra.Command) {
@@ -43,7 +44,11 @@ func (f *upstreamFlags) apply(cfg *proxy.Config) (err error) {
 	}
 	cfg.DialTimeout = time.Duration(f.dialTimeout)
 	cfg.KeepAlive = cmp.Or(time.Duration(f.keepAlive), -1) // In a Config, negative is off.
-	cfg.Upstream, err = proxy.ParseUpstream(f.address)
+	parse := proxy.ParseUpstream
+	if f.ssh.isGiven() {
+		parse = proxy.ParseRemoteUpstream
+	}
+	cfg.Upstream, err = parse(f.address)
 	if err != nil {
 		return fmt.Errorf("cannot use the upstream: %w", err)
 	}

@@ -89,6 +89,8 @@ func debianPackage(program string) string {
 		return "systemd"
 	case "sshd":
 		return "openssh-server"
+	case "ssh", "ssh-keygen":
+		return "openssh-client"
 	default:
 		return "postgresql"
 	}

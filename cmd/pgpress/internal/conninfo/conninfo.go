@@ -26,14 +26,8 @@ type Info struct {
 // Parse refuses invalid values. [Keywords.Check] refuses what a command cannot do.
 func Parse(text string) (*Info, error) {
 	text = strings.TrimSpace(text)
-	keywords, err := parseAddress(text)
+	keywords, err := parseKeywords(text)
 	if err != nil {
-		return nil, err
-	}
-	if err := keywords.addService(); err != nil {
-		return nil, err
-	}
-	if err := keywords.validate(); err != nil {
 		return nil, err
 	}
 	hosts, err := keywords.hosts()
@@ -49,8 +43,24 @@ func Parse(text string) (*Info, error) {
 	return &Info{
 		Keywords:       keywords,
 		Hosts:          hosts,
-		ConnectTimeout: time.Duration(keywords.count("connect_timeout")) * time.Second,
+		ConnectTimeout: keywords.connectTimeout(),
 		DirectTLS:      keywords.Get("sslnegotiation") == "direct",
 		tcp:            keywords.tcpOptions(),
 	}, nil
+}
+
+// parseKeywords returns the valid keywords of the text and its service.
+func parseKeywords(text string) (Keywords, error) {
+	keywords, err := parseAddress(text)
+	if err != nil {
+		return nil, err
+	}
+	if err := keywords.addService(); err != nil {
+		return nil, err
+	}
+	return keywords, keywords.validate()
+}
+
+func (k Keywords) connectTimeout() time.Duration {
+	return time.Duration(k.count("connect_timeout")) * time.Second
 }

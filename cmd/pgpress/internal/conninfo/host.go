@@ -25,10 +25,15 @@ type Host struct {
 	// TLSAttempts are the one or two attempts that sslmode asks for, in order.
 	// A nil attempt is in the clear.
 	TLSAttempts []*tls.Config
+	// Remote is nil unless another machine dials the Host.
+	Remote *Remote
 }
 
-// hosts pairs up the lists in host, hostaddr and port.
-func (k Keywords) hosts() ([]*Host, error) {
+// A place is one entry of host, hostaddr and port. Each may be empty.
+type place struct{ name, ip, port string }
+
+// places pairs up the lists in host, hostaddr and port.
+func (k Keywords) places() ([]place, error) {
 	names := strings.Split(cmp.Or(k.Get("host"), k.Get("hostaddr")), ",")
 	ips := make([]string, len(names))
 	if list := k.Get("hostaddr"); list != "" {
@@ -44,9 +49,21 @@ func (k Keywords) hosts() ([]*Host, error) {
 	if len(ports) != len(names) {
 		return nil, fmt.Errorf("could not match %d port numbers to %d hosts", len(ports), len(names))
 	}
-	var hosts []*Host
+	var places []place
 	for i, name := range names {
-		h, err := newHost(name, ips[i], cmp.Or(ports[i], standardPort))
+		places = append(places, place{name: name, ip: ips[i], port: ports[i]})
+	}
+	return places, nil
+}
+
+func (k Keywords) hosts() ([]*Host, error) {
+	places, err := k.places()
+	if err != nil {
+		return nil, err
+	}
+	var hosts []*Host
+	for _, p := range places {
+		h, err := newHost(p)
 		if err != nil {
 			return nil, err
 		}
@@ -56,8 +73,9 @@ func (k Keywords) hosts() ([]*Host, error) {
 }
 
 // newHost dials the IP address, if there is one, in place of the name. TLS still verifies the name.
-func newHost(name, ip, port string) (*Host, error) {
-	number, err := parseInteger(port)
+func newHost(p place) (*Host, error) {
+	name, ip := p.name, p.ip
+	number, err := parseInteger(cmp.Or(p.port, standardPort))
 	if err != nil || number < 1 || number > math.MaxUint16 {
 		// In a URL with a stray slash, the "port" is part of the password.
 		return nil, errors.New("invalid port: use a number from 1 to 65535")
@@ -114,7 +132,7 @@ func (info *Info) InOrder(hosts []*Host) []*Host {
 
 // Resolve returns a copy of the Host for each of its IP addresses.
 func (h *Host) Resolve(ctx context.Context) ([]*Host, error) {
-	if h.Network != "tcp" {
+	if h.Network != "tcp" || h.Remote != nil {
 		return []*Host{h}, nil
 	}
 	name, _, _ := net.SplitHostPort(h.Address) // newHost joined them.

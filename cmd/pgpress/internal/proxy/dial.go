@@ -106,6 +106,9 @@ func (p *Proxy) openOn(ctx context.Context, h *conninfo.Host, packet startup.Pac
 		if err != nil {
 			return nil, cmp.Or(refusal, err)
 		}
+		if tap := p.cfg.Upstream.Tap; tap != nil {
+			conn.stream = &tappedStream{stream: conn.stream, observer: tap()}
+		}
 		if p.cfg.Role == Connect {
 			conn.stream = pgwire.Client(conn.stream, &pgwire.ClientConfig{
 				Offer: offer, MergeCopyData: true, Budget: p.cfg.budget, Totals: p.cfg.totals, Trace: p.cfg.Trace,
@@ -139,6 +142,15 @@ func (p *Proxy) answerDeadline() time.Time {
 // the attempts that are left. The connection has ctx's deadline.
 func (p *Proxy) dial(ctx context.Context, h *conninfo.Host, attempts []*tls.Config) (*upstreamConn, []*tls.Config, error) {
 	upstream := p.upstream.Load()
+	if h.Remote != nil {
+		// The far end sees to TLS and to the dial's timeout.
+		raw, err := upstream.Tunnel.Dial(ctx, h.Remote.ConnString)
+		if err != nil {
+			return nil, nil, err
+		}
+		raw = newSocket(raw)
+		return newUpstreamConn(ctx, p.aborted, h, raw, raw), nil, nil
+	}
 	dialCtx, cancel := context.WithTimeout(ctx, p.dialTimeout())
 	defer cancel()
 	for {

@@ -122,7 +122,7 @@ func (p *Proxy) accept(ln net.Listener) (net.Conn, error) {
 // Reload reads the certificates of both legs again, for connections to come.
 // A leg whose files are unusable keeps what it had.
 func (p *Proxy) Reload() error {
-	upstream, err := ParseUpstream(p.cfg.Upstream.text)
+	upstream, err := p.cfg.Upstream.reread()
 	if err == nil {
 		p.upstream.Store(upstream)
 	}

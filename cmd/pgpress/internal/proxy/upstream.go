@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"context"
 	"errors"
 	"net"
 	"slices"
@@ -22,14 +23,31 @@ type Upstream struct {
 	Routes map[string]*conninfo.Host
 	// Replication, unless it is empty, is added to a startup packet that lacks that parameter.
 	Replication string
+	// Tunnel dials the hosts of an Upstream from [ParseRemoteUpstream].
+	Tunnel Tunnel
+	// Tap, unless it is nil, is asked for an observer of each session's plain traffic.
+	Tap func() Observer
 
 	text         string
 	tookFallback sync.Map // the set of host:port that took the FallbackOffer
 }
 
+// A Tunnel connects to servers from another machine.
+type Tunnel interface {
+	// Dial returns a TCP or a Unix connection that leads to a connection string's server.
+	Dial(ctx context.Context, connString string) (net.Conn, error)
+}
+
 // ParseUpstream reads what [conninfo.Parse] reads, and refuses what a Proxy cannot do.
-func ParseUpstream(text string) (*Upstream, error) {
-	info, err := conninfo.Parse(text)
+func ParseUpstream(text string) (*Upstream, error) { return parseUpstream(text, conninfo.Parse) }
+
+// ParseRemoteUpstream is ParseUpstream for hosts behind a Tunnel, which the caller must set.
+func ParseRemoteUpstream(text string) (*Upstream, error) {
+	return parseUpstream(text, conninfo.ParseRemote)
+}
+
+func parseUpstream(text string, parse func(string) (*conninfo.Info, error)) (*Upstream, error) {
+	info, err := parse(text)
 	if err != nil {
 		return nil, err
 	}
@@ -40,6 +58,14 @@ func ParseUpstream(text string) (*Upstream, error) {
 		return nil, errors.New("target_session_attrs cannot choose among hosts, because the client logs in and not pgpress; run one proxy for each host")
 	}
 	return &Upstream{Info: info, text: text}, nil
+}
+
+// reread returns the Upstream with its TLS files read again.
+func (u *Upstream) reread() (*Upstream, error) {
+	if u.Tunnel != nil {
+		return u, nil // The files are the other machine's.
+	}
+	return ParseUpstream(u.text)
 }
 
 // Unused names the options that were given but have no effect in a role.
@@ -74,6 +100,9 @@ func (u *Upstream) withReplication(packet startup.Packet) startup.Packet {
 
 // Includes reports whether one of the hosts is plainly the listener at addr.
 func (u *Upstream) Includes(addr net.Addr) bool {
+	if u.Tunnel != nil {
+		return false
+	}
 	aliases := []string{addr.String()}
 	if tcp, ok := addr.(*net.TCPAddr); ok {
 		port := ":" + strconv.Itoa(tcp.Port)

@@ -1,0 +1,39 @@
+package proxy
+
+import "time"
+
+// An Observer follows one session's leg to the upstream, inside any TLS. Its
+// methods may be called concurrently, and must not keep their bytes.
+type Observer interface {
+	// ToServer is given each batch before it is sent.
+	ToServer(p []byte)
+	// ToClient is given what has arrived, and how long the proxy waited for it.
+	ToClient(p []byte, waited time.Duration)
+	// Close ends the session. Other calls may still be under way.
+	Close()
+}
+
+// A tappedStream shows its traffic to an Observer.
+type tappedStream struct {
+	stream
+	observer Observer
+}
+
+func (s *tappedStream) Read(p []byte) (int, error) {
+	began := time.Now()
+	n, err := s.stream.Read(p)
+	if n > 0 {
+		s.observer.ToClient(p[:n], time.Since(began))
+	}
+	return n, err
+}
+
+func (s *tappedStream) Write(p []byte) (int, error) {
+	s.observer.ToServer(p)
+	return s.stream.Write(p)
+}
+
+func (s *tappedStream) Close() error {
+	s.observer.Close()
+	return s.stream.Close()
+}

@@ -1,0 +1,76 @@
+package ssh
+
+import (
+	"context"
+	"fmt"
+	"net"
+)
+
+// A Tunnel is the near end. When its ssh has exited, the next Dial starts another.
+// Its methods may be called concurrently.
+type Tunnel struct {
+	options Options
+	// current holds the link whenever nobody is replacing it, and nil after Close.
+	// Unlike a mutex, it can be waited for until a context ends.
+	current chan *link
+}
+
+// Open starts ssh, and returns once the far end runs. Afterwards ctx has no effect.
+func Open(ctx context.Context, options Options) (*Tunnel, error) {
+	if err := options.validate(); err != nil {
+		return nil, err
+	}
+	l, err := startLink(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	t := &Tunnel{options: options, current: make(chan *link, 1)}
+	t.current <- l
+	return t, nil
+}
+
+// Dial returns a Unix connection that leads through the far end to a server. The
+// far end reads the upstream as a connection string.
+func (t *Tunnel) Dial(ctx context.Context, upstream string) (net.Conn, error) {
+	l, err := t.liveLink(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := l.dial(ctx, upstream)
+	if err != nil {
+		return nil, fmt.Errorf("on %s: %w", t.options.Destination, err)
+	}
+	return conn, nil
+}
+
+func (t *Tunnel) liveLink(ctx context.Context) (*link, error) {
+	var l *link
+	select {
+	case l = <-t.current:
+	case <-ctx.Done():
+		return nil, fmt.Errorf("ssh has not logged in to %s: %w", t.options.Destination, ctx.Err())
+	}
+	defer func() { t.current <- l }()
+	if l == nil {
+		return nil, net.ErrClosed
+	}
+	if !l.hasExited() {
+		return l, nil
+	}
+	l.stop()
+	t.options.Warn(fmt.Sprintf("the ssh connection to %s was lost; starting another", t.options.Destination))
+	next, err := startLink(ctx, t.options)
+	if err != nil {
+		return nil, err
+	}
+	l = next
+	return l, nil
+}
+
+// Close ends every connection and the far end, and waits for ssh to exit.
+func (t *Tunnel) Close() {
+	if l := <-t.current; l != nil {
+		l.stop()
+	}
+	t.current <- nil
+}
