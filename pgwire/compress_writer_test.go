@@ -197,3 +197,17 @@ func TestShortRepliesBeginAFrameThatLasts(t *testing.T) {
 		}
 	}, inMessages, inZstd)
 }
+
+func TestWhatDidNotShrinkDoesNotCountAfterTheFrameHasEnded(t *testing.T) {
+	for name, end := range map[string]string{"transaction framing": "G_transaction_frame=on Z", "EndFrame": "end Z", "EndFrame while idle": "Z end"} {
+		s := newSender(t, zstdMode)
+		for i := range 20 {
+			s.put('D', noise(byte(i), 120))
+			s.script("C9 " + end)
+		}
+		if stats := s.Stats().Sent; stats.Wrappers > 0 {
+			t.Errorf("%s: got %+v", name, stats)
+		}
+		must(t, s.Close())
+	}
+}

@@ -195,3 +195,21 @@ func TestNoValueCarriesOver(t *testing.T) {
 		}
 	})
 }
+
+func TestTheClientForgetsBeforeItsDriverSeesTheEndOfATransaction(t *testing.T) {
+	settings := permissive()
+	settings.TransactionFrame = true
+	d := newDialogue(t, fullMode, settings)
+	defer d.close()
+	if first, again := d.play(lookUp(1)), d.play(lookUp(1)); again != first {
+		t.Errorf("the first time takes %+v, and the second %+v", first, again)
+	}
+}
+
+func TestARequestMayCrossTheStartOfCopyBoth(t *testing.T) {
+	d := newDialogue(t, defaultMode, guc.Default())
+	defer d.close()
+	send(t, d.client, msg('S', ""))
+	send(t, d.server, msg('W', "\x00\x00\x00"))
+	expect(t, d.server, msg('S', ""))
+}

@@ -136,9 +136,11 @@ func (l *Link) NoteAlgorithm(a compress.Algorithm) {
 
 // SetTrace traces both directions to w, or neither if w is nil.
 func (l *Link) SetTrace(w io.Writer, regress bool) {
-	sends, receives := trace.Backend, trace.Frontend
+	sends := trace.Backend
+	receives := trace.Frontend
 	if l.End == Client {
-		sends, receives = receives, sends
+		sends = trace.Frontend
+		receives = trace.Backend
 	}
 	l.Sent.trace = trace.New(w, sends, regress)
 	l.Received.trace = trace.New(w, receives, regress)

@@ -16,14 +16,23 @@ func (u *unpacker) decodeRecord(p []byte) (plain []byte, n int, err error) {
 	if u.records.Frames() > frames {
 		u.link.Received.Frame()
 	}
+	switch {
+	case records.IsNotice(p):
+		u.followNotice()
+		err = u.countEmpty()
+	case records.IsNotice(rest):
+		// The driver may answer this record's messages before it reads again.
+		_, rest, err = u.records.Next(rest)
+		u.followNotice()
+	}
 	if len(rest) == 0 {
 		u.part = noWrapper
 	}
-	if records.IsNotice(p) {
-		if u.link.End == link.Client {
-			u.link.AskToForget()
-		}
-		err = u.countEmpty()
-	}
 	return plain, len(p) - len(rest), err
+}
+
+func (u *unpacker) followNotice() {
+	if u.link.End == link.Client {
+		u.link.AskToForget()
+	}
 }

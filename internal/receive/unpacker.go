@@ -124,7 +124,8 @@ func (u *unpacker) admitWrapper(rules *format.Rules, size int) error {
 	switch {
 	case u.link.Phase() < earliest:
 		return format.Violation("a wrapper arrived before authentication and startup were complete")
-	case rules.PausesInCopyBoth && u.link.InCopyBoth():
+	case rules.PausesInCopyBoth && u.link.InCopyBoth() && !rules.Records.Repeats:
+		// With repeats, a wrapped request can be on its way when COPY BOTH begins.
 		return format.Violation("a wrapper arrived during COPY BOTH")
 	case size == 0:
 		return format.ErrEmptyWrapper

@@ -37,6 +37,7 @@ func (e *encoder) choose(s segment) choice {
 	isShort := len(s.Bytes) < shortSize
 	wanted := e.wantedEffort()
 	if wanted == noEffort && s.isWhole() && !isShort {
+		e.park() // The segment may hold the message behind which the history must end.
 		return choice{route: plain}
 	}
 	wanted = max(wanted, lowEffort)

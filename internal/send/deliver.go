@@ -1,7 +1,6 @@
 package send
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/pgpress/pgpress/internal/format"
@@ -52,7 +51,9 @@ func (p *packer) sendTimed(s segment, then frameAction) error {
 	}
 	encoded := time.Now()
 	wireSize, err := p.deliver(s, body, way)
-	err = cmp.Or(err, p.sink.Flush())
+	if err == nil {
+		err = p.sink.Flush()
+	}
 	written := time.Now()
 	p.encoder.adapter.observe(sample{
 		began:    began,
@@ -61,6 +62,17 @@ func (p *packer) sendTimed(s segment, then frameAction) error {
 		encoding: encoded.Sub(began),
 		writing:  written.Sub(encoded),
 	}, written)
+	return err
+}
+
+// putTimed sends a piece of a large plain message. Such messages pass no segment, so a
+// result of nothing else would never show an adaptive sender that the link is slow.
+func (p *packer) putTimed(piece wire.Piece) error {
+	began := time.Now()
+	err := p.sink.Put(piece)
+	written := time.Now()
+	size := len(piece.Body)
+	p.encoder.adapter.observe(sample{began: began, plain: size, wire: size, writing: written.Sub(began)}, written)
 	return err
 }
 

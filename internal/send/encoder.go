@@ -47,8 +47,8 @@ type encoder struct {
 	effort   effort // of the open frame
 	thrift   thrift
 	reserved int // of the budget
-	// unshrunk counts the bytes since the last boundary that went plain because
-	// they did not shrink.
+	// unshrunk counts the bytes that went plain because they did not shrink, since a
+	// frame last had to end.
 	unshrunk int
 }
 
@@ -212,12 +212,12 @@ func (e *encoder) appendTypes(dst []byte, s segment) []byte {
 func (e *encoder) appendEnd(dst []byte, why frameAction) []byte {
 	dst = e.encoding.appendEnd(dst, why)
 	e.releaseMemory()
+	e.unshrunk = 0
 	if e.frame.IsUnfinished() {
 		e.frame.End(e.rules)
 	}
 	if why == passBoundary {
 		e.frame.PassBoundary()
-		e.unshrunk = 0
 	}
 	return dst
 }
@@ -226,6 +226,7 @@ func (e *encoder) appendEnd(dst []byte, why frameAction) []byte {
 func (e *encoder) postponeEnd() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.unshrunk = 0
 	if e.frame.IsUnfinished() {
 		e.park()
 		e.frame.PostponeEnd()

@@ -44,6 +44,9 @@ func (p *packer) frameState() format.FrameState { return p.encoder.frame.State()
 
 func (p *packer) putPlain(piece wire.Piece) error {
 	p.link.Sent.PlainPiece(piece)
+	if piece.Size > wire.WholeLimit && p.rules != nil && p.encoder.wantedEffort() == noEffort {
+		return p.putTimed(piece)
+	}
 	return p.sink.Put(piece)
 }
 
@@ -56,7 +59,10 @@ func (p *packer) pack(piece wire.Piece) error {
 	}
 	if piece.First && wire.HeaderSize+piece.Size > p.maxSize && !p.encoder.wrapsLargeMessage() {
 		p.current = plain
-		return cmp.Or(p.emit(keepFrame), p.putPlain(piece))
+		if err := p.emit(keepFrame); err != nil {
+			return err
+		}
+		return p.putPlain(piece)
 	}
 	if piece.First {
 		if err := p.beginMessage(piece); err != nil {

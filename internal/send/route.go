@@ -61,6 +61,7 @@ func (w *Writer) continuesRun(typ byte) bool {
 
 func (w *Writer) route(piece wire.Piece) error {
 	w.packer.current = plain
+	w.justEndedFrame = false
 	if w.link.Phase() != link.Ready {
 		return w.putDuringStartup(piece)
 	}
@@ -114,7 +115,8 @@ func (w *Writer) adoptRules() bool {
 
 // followSettings catches up with SET.
 func (w *Writer) followSettings() error {
-	old, current := w.settings, w.session.Current()
+	old := w.settings
+	current := w.session.Current()
 	if current == old {
 		return nil
 	}

@@ -54,7 +54,7 @@ func (w *Writer) putEligible(piece wire.Piece) error {
 func (w *Writer) hold(piece wire.Piece) error {
 	cannotWait := piece.Size > wire.WholeLimit || w.rules.OneMessage
 	if cannotWait || w.held.size() > wire.WholeLimit {
-		if err := w.held.drain(w.packer.putPlain); err != nil {
+		if err := w.sendPending(keepFrame); err != nil {
 			return err
 		}
 	}
@@ -72,6 +72,12 @@ func (w *Writer) endRun(then frameAction) error {
 	if w.rules == nil {
 		return nil
 	}
+	return w.sendPending(then)
+}
+
+// sendPending sends the segment, and then the held messages plain. Both can hold bytes
+// after a flush inside a wrapped message, whose end is then in the segment.
+func (w *Writer) sendPending(then frameAction) error {
 	if err := w.packer.emit(then); err != nil {
 		return err
 	}

@@ -38,7 +38,9 @@ type Writer struct {
 	counted int64         // bytes towards the threshold
 	held    segmentBuffer // the messages that wait to see the threshold crossed
 	client  clientState
-	err     error
+	// justEndedFrame means that no message has come since EndFrame.
+	justEndedFrame bool
+	err            error
 }
 
 // NewWriter returns a Writer that follows the link's terms and the session's settings.
@@ -71,8 +73,10 @@ func (w *Writer) Flush() error {
 // EndFrame sees to it that what follows shares no history with what came before.
 // It must not be called inside a message.
 func (w *Writer) EndFrame() error {
-	if w.err == nil {
+	// A receiver refuses a long run of wrappers that only end frames.
+	if w.err == nil && !w.justEndedFrame {
 		w.err = w.endFrame()
+		w.justEndedFrame = true
 	}
 	return w.err
 }
