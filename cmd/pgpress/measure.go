@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"strings"
@@ -15,36 +16,61 @@ import (
 
 type measureFlags struct {
 	statements []string
+	listen     string
 	json       boolean
 }
 
 func newMeasureCommand() *cobra.Command {
 	var f measureFlags
 	cmd := &cobra.Command{
-		Use:   "measure [CONNINFO] -c SQL [--json]",
-		Short: "Show what compression would save on a query",
-		Long: `measure runs one statement, once, in a read-only transaction on any stock server.
-It prints what the reply would come to in each format, with zstd, lz4 and gzip at a
-few levels, and with --columns and --scope all.
+		Use:   "measure [CONNINFO] [--json] (-c SQL... | --listen ADDR | -- COMMAND [ARG]...)",
+		Short: "Show what compression would save on a query or a workload",
+		Long: `measure needs only a stock server. It prints what the default, --scope all, a higher
+level and the standard format would have sent, and names the flags to use.
+
+With a COMMAND, it runs the command as pgpress run does, and measures both directions
+of all its connections. With --listen it does so for any clients, until interrupted.
+With -c it runs each statement once, in a read-only transaction, and measures the
+replies, also with lz4, gzip and --columns alone.
 
 CONNINFO is a connection string, a URL, host:port/database or a database's name.
 libpq's environment and password file give the rest.`,
-		Example: `  pgpress measure "host=db.example.com dbname=shop" -c "SELECT * FROM orders"`,
-		RunE:    f.run,
+		Example: `  pgpress measure "host=db.example.com dbname=shop" -c "SELECT * FROM orders"
+  pgpress measure db.example.com:5432/shop -- pg_dump -f shop.sql
+  pgpress measure db.example.com:5432 --listen 7433`,
+		RunE: f.run,
 	}
-	cmd.Flags().StringArrayVarP(&f.statements, "command", "c", nil, "the `SQL` to measure: a query, or COPY ... TO STDOUT")
+	cmd.Flags().StringArrayVarP(&f.statements, "command", "c", nil, "the `SQL` to measure: a query, or COPY ... TO STDOUT; may be repeated")
+	cmd.Flags().StringVar(&f.listen, "listen", "", "measure the clients that connect to `ADDR`: host:port, a port of loopback, or a Unix socket")
 	f.json.register(cmd, "json", "print JSON instead of a table")
 	return cmd
 }
 
 func (f *measureFlags) run(cmd *cobra.Command, args []string) error {
+	var command []string
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 && len(f.statements) == 0 {
+		command = args[dash:]
+		args = args[:dash]
+	}
 	if len(args) > 1 {
-		return errors.New("measure takes one CONNINFO: put it in quotes, and the SQL too")
+		return errors.New("measure takes one CONNINFO: put it in quotes, and the SQL too; a command goes after --, without -c")
 	}
-	if len(f.statements) != 1 {
-		return errors.New(`give one statement to measure, as in -c "SELECT * FROM orders"`)
+	address := strings.Join(args, "")
+	switch {
+	case f.listen != "" && len(f.statements)+len(command) > 0:
+		return errors.New("--listen cannot go with -c or a command")
+	case f.listen != "":
+		return f.measureClients(cmd, address)
+	case len(command) > 0:
+		return f.measureCommand(cmd, address, command)
+	case len(f.statements) > 0:
+		return f.measureStatements(cmd, address)
 	}
-	database, err := measure.ParseConninfo(strings.Join(args, ""))
+	return errors.New(`give one statement or more to measure, as in -c "SELECT * FROM orders", or a command after --, or --listen`)
+}
+
+func (f *measureFlags) measureStatements(cmd *cobra.Command, address string) error {
+	database, err := measure.ParseConninfo(address)
 	if err != nil {
 		return err
 	}
@@ -56,13 +82,22 @@ func (f *measureFlags) run(cmd *cobra.Command, args []string) error {
 	defer stop()
 
 	progress := newProgressLine(cmd.ErrOrStderr())
-	report, err := measure.Query(ctx, database, f.statements[0], progress.show)
+	report, err := measure.Query(ctx, database, f.statements, progress.show)
 	progress.clear()
 	if err != nil {
 		return err
 	}
+	return f.write(cmd.OutOrStdout(), report)
+}
+
+type measureReport interface {
+	WriteTable(w io.Writer) error
+	WriteJSON(w io.Writer) error
+}
+
+func (f *measureFlags) write(w io.Writer, report measureReport) error {
 	if f.json {
-		return report.WriteJSON(cmd.OutOrStdout())
+		return report.WriteJSON(w)
 	}
-	return report.WriteTable(cmd.OutOrStdout())
+	return report.WriteTable(w)
 }

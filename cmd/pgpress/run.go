@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"slices"
 	"time"
@@ -62,8 +63,7 @@ func (f *runFlags) checkCommand(cmd *cobra.Command, args []string) error {
 }
 
 func (f *runFlags) run(cmd *cobra.Command, args []string) error {
-	out := newOutputs(cmd.ErrOrStderr())
-	out.warn = func(text string) { fmt.Fprintln(out.stderr, "pgpress: warning:", text) }
+	out := newCommandOutputs(cmd.ErrOrStderr())
 	defer out.flush()
 	cfg, err := f.config(out)
 	if err != nil {
@@ -80,6 +80,13 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		fmt.Fprintln(out.stderr, "pgpress:", closingLine(totals, cfg.Offer))
 	}
 	return err
+}
+
+// newCommandOutputs returns outputs that warn in plain lines, for want of a log.
+func newCommandOutputs(stderr io.Writer) *outputs {
+	out := newOutputs(stderr)
+	out.warn = func(text string) { fmt.Fprintln(out.stderr, "pgpress: warning:", text) }
+	return out
 }
 
 // newChild prepares a command that has our standard streams.

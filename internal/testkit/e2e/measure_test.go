@@ -9,8 +9,7 @@ import (
 	"github.com/pgpress/pgpress/internal/testkit/pgtest"
 )
 
-// Compressed bytes on a real link depend on when the server pauses, so package
-// measure checks those against the writer instead.
+// Package measure checks the compressed bytes of -c against the writer.
 func TestMeasureCountsWhatPsqlReceives(t *testing.T) {
 	t.Parallel()
 	db := startDatabase(t, pgtest.Options{})

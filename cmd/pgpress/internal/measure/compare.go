@@ -5,48 +5,60 @@ import (
 	"io"
 )
 
-// chunkSize is the most that is held of the reply.
+// chunkSize is the most that is held of a reply.
 const chunkSize = 256 << 10
 
-// compare streams a reply through a link for each candidate.
-func compare(src io.Reader, progress func(Progress)) (*Report, error) {
-	var links []*link
-	for _, c := range candidates {
-		l, err := newLink(c)
-		if err != nil {
-			return nil, fmt.Errorf("%s in the %s format: %w", c.method, c.format, err)
-		}
-		defer l.close()
-		links = append(links, l)
-	}
-	total, err := stream(src, links, progress)
-	if err != nil {
-		return nil, err
-	}
-	report := &Report{Rows: total.Rows, Plain: Result{Format: "plain", Method: "none", Bytes: total.Bytes}}
-	for _, l := range links {
-		report.Compressed = append(report.Compressed, l.result)
-	}
-	return report, nil
+// A comparison passes the replies of one session through a link for each candidate.
+type comparison struct {
+	links  []*link
+	report Report // whose Compressed are in the order of the links
 }
 
-func stream(src io.Reader, links []*link, progress func(Progress)) (Progress, error) {
+func newComparison() (*comparison, error) {
+	c := &comparison{report: Report{Plain: Result{Flags: plainFlags, Format: "plain", Method: "none"}}}
+	for _, candidate := range candidates {
+		l, err := newLink(candidate, atEndOfReply)
+		if err == nil {
+			c.links = append(c.links, l)
+			err = l.logIn()
+		}
+		if err != nil {
+			c.close()
+			return nil, fmt.Errorf("%s in the %s format: %w", candidate.method, candidate.format, err)
+		}
+		c.report.Compressed = append(c.report.Compressed, candidate.blankResult())
+	}
+	return c, nil
+}
+
+// add streams one reply into the report.
+func (c *comparison) add(src io.Reader, progress func(Progress)) error {
 	var r reply
 	chunk := make([]byte, chunkSize)
 	for !r.done {
 		n, err := io.ReadAtLeast(src, chunk, 1)
 		if err != nil {
-			return Progress{}, fmt.Errorf("the connection was lost after %d rows: %w", r.Rows, err)
+			return fmt.Errorf("the connection was lost after %d rows: %w", r.Rows, err)
 		}
 		if err := r.scan(chunk[:n]); err != nil {
-			return Progress{}, err
+			return err
 		}
-		for _, l := range links {
-			if err := l.carry(chunk[:n]); err != nil {
-				return Progress{}, err
+		for i, l := range c.links {
+			cost, err := l.toClient(chunk[:n])
+			if err != nil {
+				return err
 			}
+			c.report.Compressed[i].add(cost)
 		}
-		progress(r.Progress)
+		progress(Progress{Rows: c.report.Rows + r.Rows, Bytes: c.report.Plain.Bytes + r.Bytes})
 	}
-	return r.Progress, nil
+	c.report.Rows += r.Rows
+	c.report.Plain.Bytes += r.Bytes
+	return nil
+}
+
+func (c *comparison) close() {
+	for _, l := range c.links {
+		l.close()
+	}
 }

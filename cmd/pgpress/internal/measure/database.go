@@ -32,12 +32,18 @@ type Database struct {
 
 var databaseName = regexp.MustCompile(`^[\pL_][\pL\d_-]*$`)
 
-// ParseConninfo reads a database's name, as psql does, or else what [conninfo.Parse] reads.
-func ParseConninfo(text string) (*Database, error) {
+// ConnString turns a database's name into a connection string, as psql does. It
+// leaves any other text as it is.
+func ConnString(text string) string {
 	if databaseName.MatchString(text) {
-		text = "dbname=" + text
+		return "dbname=" + text
 	}
-	info, err := conninfo.Parse(text)
+	return text
+}
+
+// ParseConninfo reads a database's name, or else what [conninfo.Parse] reads.
+func ParseConninfo(text string) (*Database, error) {
+	info, err := conninfo.Parse(ConnString(text))
 	if err != nil {
 		return nil, err
 	}

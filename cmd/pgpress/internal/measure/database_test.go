@@ -29,7 +29,7 @@ func holds(t *testing.T, text, condition string) error {
 	if err != nil {
 		return err
 	}
-	report, err := Query(t.Context(), db, "SELECT WHERE "+condition, func(Progress) {})
+	report, err := Query(t.Context(), db, []string{"SELECT WHERE " + condition}, func(Progress) {})
 	if err == nil && report.Rows != 1 {
 		return fmt.Errorf("%s is false", condition)
 	}

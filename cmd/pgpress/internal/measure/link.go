@@ -3,7 +3,11 @@ package measure
 import (
 	"bytes"
 	"errors"
+	"io"
 	"math"
+	"os"
+	"sync"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -12,29 +16,33 @@ import (
 	"github.com/pgpress/pgpress/pgwire"
 )
 
+// When a link's server sends the rows that it has been given. Neither depends on a clock.
+const (
+	atEndOfReply time.Duration = math.MaxInt64
+	atEachWrite  time.Duration = -1
+)
+
 // A link is a real server and a real client, joined in memory and driven by one
-// goroutine. What it counts is therefore what a network would carry.
+// goroutine at a time. What it counts is therefore what a network would carry.
 type link struct {
 	server, client *pgwire.Conn
 	up, down       bytes.Buffer
-	scratch        []byte
-	result         Result
 }
 
-func newLink(c candidate) (*link, error) {
+func newLink(c candidate, linger time.Duration) (*link, error) {
 	offer, err := c.offer()
 	if err != nil {
 		return nil, err
 	}
-	l := &link{scratch: make([]byte, 64<<10), result: Result{Format: c.format.String(), Method: c.method, Extension: c.flag()}}
-	// No linger ever expires, so the bytes do not depend on the database's pace.
-	cfg := &pgwire.Config{Settings: guc.Default(), Linger: math.MaxInt64, StartupTimeout: -1}
+	l := new(link)
+	cfg := &pgwire.Config{Settings: guc.Default(), Linger: linger, StartupTimeout: -1}
 	cfg.Settings.AllowScopeAll = true
 	l.server = pgwire.Server(&memoryConn{in: &l.up, out: &l.down}, cfg)
-	l.client = pgwire.Client(&memoryConn{in: &l.down, out: &l.up}, &pgwire.ClientConfig{Offer: offer})
-	return l, l.logIn()
+	l.client = pgwire.Client(&memoryConn{in: &l.down, out: &l.up}, &pgwire.ClientConfig{Offer: offer, MergeCopyData: true})
+	return l, nil
 }
 
+// logIn stands in for a login that is not measured.
 func (l *link) logIn() error {
 	client := pgproto3.NewFrontend(l.client, l.client)
 	server := pgproto3.NewBackend(l.server, l.server)
@@ -49,29 +57,35 @@ func (l *link) logIn() error {
 	}
 	server.Send(&pgproto3.AuthenticationOk{})
 	server.Send(&pgproto3.ReadyForQuery{TxStatus: 'I'})
-	return errors.Join(server.Flush(), l.receive())
+	return errors.Join(server.Flush(), drain(l.client))
 }
 
-// carry passes a part of the reply from the server to the client.
-func (l *link) carry(p []byte) error {
-	sending, err := cpuTime(func() error {
-		_, err := l.server.Write(p)
+// toClient passes plain bytes from the server to the client.
+func (l *link) toClient(p []byte) (Cost, error) { return carry(p, l.server, &l.down, l.client) }
+
+// toServer passes plain bytes from the client to the server.
+func (l *link) toServer(p []byte) (Cost, error) { return carry(p, l.client, &l.up, l.server) }
+
+func carry(p []byte, sender io.Writer, network *bytes.Buffer, receiver io.Reader) (cost Cost, err error) {
+	cost.Compress, err = cpuTime(func() error {
+		_, err := sender.Write(p)
 		return err
 	})
 	if err != nil {
-		return err
+		return cost, err
 	}
-	l.result.Bytes += int64(l.down.Len())
-	receiving, err := cpuTime(l.receive)
-	l.result.Compress += sending
-	l.result.Decompress += receiving
-	return err
+	cost.Bytes = int64(network.Len())
+	cost.Decompress, err = cpuTime(func() error { return drain(receiver) })
+	return cost, err
 }
 
-func (l *link) receive() error {
+// drain reads all that has been sent.
+func drain(receiver io.Reader) error {
+	scratch := scratchBuffers.Get().(*[scratchSize]byte)
+	defer scratchBuffers.Put(scratch)
 	for {
-		_, err := l.client.Read(l.scratch)
-		if errors.Is(err, errDrained) {
+		_, err := receiver.Read(scratch[:])
+		if errors.Is(err, os.ErrDeadlineExceeded) {
 			return nil
 		}
 		if err != nil {
@@ -79,6 +93,10 @@ func (l *link) receive() error {
 		}
 	}
 }
+
+const scratchSize = 64 << 10
+
+var scratchBuffers = sync.Pool{New: func() any { return new([scratchSize]byte) }}
 
 func (l *link) close() {
 	l.client.Close()

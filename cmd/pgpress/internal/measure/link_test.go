@@ -59,6 +59,13 @@ func sentByWriter(t *testing.T, c candidate, reply []byte) int64 {
 	return int64(socket.Len())
 }
 
+func compare(t *testing.T, src io.Reader) (*Report, error) {
+	c, err := newComparison()
+	pgtest.Check(t, err)
+	defer c.close()
+	return &c.report, c.add(src, func(Progress) {})
+}
+
 type smallReads struct{ io.Reader }
 
 func (r smallReads) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 1001)]) }
@@ -66,7 +73,7 @@ func (r smallReads) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(le
 func TestBytesAreTheWritersHoweverTheReplyArrives(t *testing.T) {
 	reply := sampleReply(t)
 	for _, src := range []io.Reader{bytes.NewReader(reply), smallReads{bytes.NewReader(reply)}} {
-		report, err := compare(src, func(Progress) {})
+		report, err := compare(t, src)
 		pgtest.Check(t, err)
 		if report.Rows != sampleRows || report.Plain.Bytes != int64(len(reply)) {
 			t.Errorf("%T: %d rows in %d bytes, want %d in %d", src, report.Rows, report.Plain.Bytes, sampleRows, len(reply))
@@ -79,11 +86,11 @@ func TestBytesAreTheWritersHoweverTheReplyArrives(t *testing.T) {
 	}
 }
 
-func TestEveryCandidateDiffers(t *testing.T) {
-	report, err := compare(bytes.NewReader(sampleReply(t)), func(Progress) {})
+func TestEveryFormatAndLevelDiffers(t *testing.T) {
+	report, err := compare(t, bytes.NewReader(sampleReply(t)))
 	pgtest.Check(t, err)
 	seen := map[int64]Result{}
-	for _, result := range report.results() {
+	for _, result := range report.Compressed[len(choices)-1:] { // Scope and repeats gain nothing on one reply.
 		if twin, ok := seen[result.Bytes]; ok {
 			t.Errorf("%v and %v come to the same", twin, result)
 		}
@@ -94,7 +101,7 @@ func TestEveryCandidateDiffers(t *testing.T) {
 func TestCutReplyIsAnError(t *testing.T) {
 	reply := sampleReply(t)
 	src := iotest.DataErrReader(bytes.NewReader(reply[:len(reply)-1]))
-	if report, err := compare(src, func(Progress) {}); !errors.Is(err, io.EOF) {
+	if report, err := compare(t, src); !errors.Is(err, io.EOF) {
 		t.Errorf("got %v, %v; want EOF", report, err)
 	}
 }

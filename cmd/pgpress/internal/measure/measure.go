@@ -1,11 +1,12 @@
-// Package measure runs a query once against a stock server, and reports what
-// each way of compressing would have made of the reply.
+// Package measure reports what each way of compressing would have made of a stock
+// server's replies to some statements, or of whole connections to it.
 package measure
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,11 +22,11 @@ const lastRequestTimeout = 5 * time.Second
 // Progress is how much of the reply has arrived.
 type Progress struct{ Rows, Bytes int64 }
 
-// Query runs one statement in a read-only transaction, which it never commits.
-// It calls progress as the reply arrives. Ending ctx cancels the statement on
-// the server too.
-func Query(ctx context.Context, database *Database, sql string, progress func(Progress)) (*Report, error) {
-	if strings.Trim(sql, "; \t\r\n") == "" {
+// Query runs the statements in one session, each in a read-only transaction that
+// it never commits. It calls progress as the replies arrive. Ending ctx cancels
+// the statement on the server too.
+func Query(ctx context.Context, database *Database, statements []string, progress func(Progress)) (*Report, error) {
+	if slices.ContainsFunc(statements, isEmpty) {
 		return nil, errors.New("the query is empty")
 	}
 	conn, err := database.connect(ctx)
@@ -33,8 +34,28 @@ func Query(ctx context.Context, database *Database, sql string, progress func(Pr
 		return nil, err
 	}
 	defer lastRequest(conn.Close)
-	if err := send(ctx, conn, sql); err != nil {
+	c, err := newComparison()
+	if err != nil {
 		return nil, err
+	}
+	defer c.close()
+	for i, sql := range statements {
+		err := measureStatement(ctx, conn, sql, c, progress)
+		if err != nil && len(statements) > 1 {
+			err = fmt.Errorf("statement %d: %w", i+1, err)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return &c.report, nil
+}
+
+func isEmpty(sql string) bool { return strings.Trim(sql, "; \t\r\n") == "" }
+
+func measureStatement(ctx context.Context, conn *pgconn.PgConn, sql string, c *comparison, progress func(Progress)) error {
+	if err := send(ctx, conn, sql); err != nil {
+		return err
 	}
 	cancelled := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
@@ -42,12 +63,16 @@ func Query(ctx context.Context, database *Database, sql string, progress func(Pr
 		lastRequest(conn.CancelRequest)
 		conn.Conn().Close()
 	})
-	report, err := compare(conn.Conn(), progress)
+	err := c.add(conn.Conn(), progress)
 	if !stop() {
 		<-cancelled
-		return nil, fmt.Errorf("the query was cancelled: %w", context.Cause(ctx))
+		return fmt.Errorf("the query was cancelled: %w", context.Cause(ctx))
 	}
-	return report, err
+	if err != nil {
+		return err
+	}
+	// The statement may have made its transaction writable, so the next gets another.
+	return conn.Exec(ctx, "ROLLBACK").Close()
 }
 
 // lastRequest makes a request whose failure changes nothing for the user.

@@ -36,6 +36,7 @@ func TestQuery(t *testing.T) {
 	t.Run("results", db.testResults)
 	t.Run("refusals", db.testRefusals)
 	t.Run("runs once", db.testRunsOnce)
+	t.Run("several", db.testSeveral)
 	t.Run("cancel", db.testCancel)
 }
 
@@ -47,7 +48,7 @@ func (db database) testResults(t *testing.T) {
 		"COPY orders TO STDOUT (FORMAT binary)",
 	} {
 		var steps []Progress
-		report, err := Query(t.Context(), db.measured, sql, func(p Progress) { steps = append(steps, p) })
+		report, err := Query(t.Context(), db.measured, []string{sql}, func(p Progress) { steps = append(steps, p) })
 		pgtest.Check(t, err)
 		if want := (Progress{20000, report.Plain.Bytes}); report.Rows != want.Rows || len(steps) < 2 || steps[len(steps)-1] != want {
 			t.Errorf("%s: %d rows, with the progress %v", sql, report.Rows, steps)
@@ -72,7 +73,7 @@ func (db database) testRefusals(t *testing.T) {
 		"SELECT repeat('x', 100000)::int":               "invalid input syntax",
 		"SELECT pg_terminate_backend(pg_backend_pid())": "terminating connection",
 	} {
-		if _, err := Query(t.Context(), db.measured, sql, func(Progress) {}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Query(t.Context(), db.measured, []string{sql}, func(Progress) {}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %.200v, want %q", sql, err, want)
 		}
 	}
@@ -84,11 +85,28 @@ func (db database) testRefusals(t *testing.T) {
 func (db database) testRunsOnce(t *testing.T) {
 	notices := 0
 	db.measured.login.OnNotice = func(*pgconn.PgConn, *pgconn.Notice) { notices++ }
-	report, err := Query(t.Context(), db.measured, "DO $$BEGIN RAISE NOTICE '%', repeat('x', 10000); END$$", func(Progress) {})
+	report, err := Query(t.Context(), db.measured, []string{"DO $$BEGIN RAISE NOTICE '%', repeat('x', 10000); END$$"}, func(Progress) {})
 	pgtest.Check(t, err)
 	// The driver would hear the notice of any run but the measured one.
 	if size := report.Plain.Bytes; notices != 0 || size < 10000 || size >= 20000 {
 		t.Errorf("%d notices outside a reply of %d bytes", notices, size)
+	}
+}
+
+func (db database) testSeveral(t *testing.T) {
+	const lookup = "SELECT * FROM orders WHERE i = 7"
+	once, err := Query(t.Context(), db.measured, []string{lookup}, func(Progress) {})
+	pgtest.Check(t, err)
+	twice, err := Query(t.Context(), db.measured, []string{lookup, lookup}, func(Progress) {})
+	pgtest.Check(t, err)
+	if twice.Rows != 2 || twice.Plain.Bytes != 2*once.Plain.Bytes || twice.Compressed[0].Bytes >= 2*once.Compressed[0].Bytes {
+		t.Errorf("the second reply must gain from the first: %+v, and twice %+v", once, twice)
+	}
+	for _, first := range []string{"COMMIT", "SET TRANSACTION READ WRITE", "SET default_transaction_read_only = off"} {
+		_, err := Query(t.Context(), db.measured, []string{first, "DELETE FROM orders", "COMMIT"}, func(Progress) {})
+		if err == nil || !strings.Contains(err.Error(), "statement 2: ERROR: cannot execute DELETE in a read-only") {
+			t.Errorf("after %s: %v", first, err)
+		}
 	}
 }
 
@@ -97,7 +115,7 @@ func (db database) testCancel(t *testing.T) {
 	defer cancel()
 	failure := make(chan error)
 	go func() {
-		_, err := Query(ctx, db.measured, "SELECT pg_sleep(3600)", func(Progress) {})
+		_, err := Query(ctx, db.measured, []string{"SELECT pg_sleep(3600)"}, func(Progress) {})
 		failure <- err
 	}()
 	awaitSleepers := func(want string) {

@@ -2,14 +2,11 @@ package measure
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"net"
+	"os"
 	"time"
 )
-
-// errDrained stands in for waiting. Unlike io.EOF it may come in mid-message.
-var errDrained = errors.New("nothing more has been written")
 
 // A memoryConn is a net.Conn that never blocks, and so needs no deadlines.
 type memoryConn struct {
@@ -17,9 +14,10 @@ type memoryConn struct {
 	out io.Writer
 }
 
+// Read reports a timeout in place of waiting, since pgwire resumes after one.
 func (c *memoryConn) Read(p []byte) (int, error) {
 	if c.in.Len() == 0 {
-		return 0, errDrained
+		return 0, os.ErrDeadlineExceeded
 	}
 	return c.in.Read(p)
 }

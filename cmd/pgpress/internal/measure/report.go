@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"strings"
+	"slices"
 	"text/tabwriter"
 	"time"
 )
 
-// A Report compares the ways to send one reply.
+// A Report compares the ways to send the replies to some statements.
 type Report struct {
 	Rows       int64
 	Plain      Result
@@ -18,10 +18,22 @@ type Report struct {
 
 // A Result is the cost of one way.
 type Result struct {
-	Format, Method       string // as --format and -Z take them
-	Extension            string // the flag that asks for it, if any
+	Flags          string // that ask for it
+	Format, Method string // as --format and -Z take them, or the format "default"
+	Extension      string // the flag that asks for it, if any
+	Cost
+}
+
+// A Cost is what it took to carry some traffic.
+type Cost struct {
 	Bytes                int64
 	Compress, Decompress time.Duration // of CPU
+}
+
+func (c *Cost) add(other Cost) {
+	c.Bytes += other.Bytes
+	c.Compress += other.Compress
+	c.Decompress += other.Decompress
 }
 
 // speeds are the networks for which transfer times are estimated.
@@ -45,23 +57,31 @@ func (r *Report) results() []Result { return append([]Result{r.Plain}, r.Compres
 
 func (r *Report) ratio(of Result) float64 { return float64(r.Plain.Bytes) / float64(of.Bytes) }
 
+func (r *Report) advice() advice {
+	var sent []int64
+	for _, result := range r.Compressed[:min(len(choices), len(r.Compressed))] {
+		sent = append(sent, result.Bytes)
+	}
+	return advise(r.Plain.Bytes, sent)
+}
+
 // WriteTable writes the report for people.
 func (r *Report) WriteTable(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprint(table, "format\tmethod\tbytes\tratio\tcompress\tdecompress\t")
+	fmt.Fprint(table, "flags\tbytes\tratio\tcompress\tdecompress\t")
 	for _, speed := range speeds {
 		fmt.Fprint(table, speed.heading, "\t")
 	}
-	for _, result := range r.results() {
-		method := strings.TrimSpace(result.Method + " " + result.Extension)
-		fmt.Fprintf(table, "\n%s\t%s\t%d\t%.2fx\t%s\t%s\t",
-			result.Format, method, result.Bytes, r.ratio(result), formatDuration(result.Compress), formatDuration(result.Decompress))
+	for _, result := range slices.Concat(r.Compressed, []Result{r.Plain}) {
+		fmt.Fprintf(table, "\n%s\t%d\t%.2fx\t%s\t%s\t",
+			label(result.Flags), result.Bytes, r.ratio(result), formatDuration(result.Compress), formatDuration(result.Decompress))
 		for _, speed := range speeds {
 			fmt.Fprint(table, formatDuration(result.transfer(speed.bitsPerSecond)), "\t")
 		}
 	}
 	fmt.Fprintf(table, "\n\nRows: %d. Compress and decompress are CPU time on this machine.\n", r.Rows)
 	fmt.Fprintln(table, "A transfer is estimated as the slowest of those two and the network.")
+	fmt.Fprintln(table, r.advice().sentences)
 	return table.Flush()
 }
 
@@ -80,12 +100,14 @@ func formatDuration(d time.Duration) string {
 }
 
 type jsonReport struct {
-	Rows       int64        `json:"rows"`
-	PlainBytes int64        `json:"plain_bytes"`
-	Results    []jsonResult `json:"results"`
+	Rows             int64        `json:"rows"`
+	PlainBytes       int64        `json:"plain_bytes"`
+	Results          []jsonResult `json:"results"`
+	RecommendedFlags string       `json:"recommended_flags"`
 }
 
 type jsonResult struct {
+	Flags      string             `json:"flags"`
 	Format     string             `json:"format"`
 	Method     string             `json:"method"`
 	Extension  string             `json:"extension,omitempty"`
@@ -98,18 +120,22 @@ type jsonResult struct {
 
 // WriteJSON writes the report for programs.
 func (r *Report) WriteJSON(w io.Writer) error {
-	out := jsonReport{Rows: r.Rows, PlainBytes: r.Plain.Bytes}
+	out := jsonReport{Rows: r.Rows, PlainBytes: r.Plain.Bytes, RecommendedFlags: r.advice().flags}
 	for _, result := range r.results() {
 		transfer := map[string]float64{}
 		for _, speed := range speeds {
 			transfer[speed.key] = result.transfer(speed.bitsPerSecond).Seconds()
 		}
 		out.Results = append(out.Results, jsonResult{
-			Format: result.Format, Method: result.Method, Extension: result.Extension,
+			Flags: result.Flags, Format: result.Format, Method: result.Method, Extension: result.Extension,
 			Bytes: result.Bytes, Ratio: r.ratio(result),
 			Compress: result.Compress.Seconds(), Decompress: result.Decompress.Seconds(), Transfer: transfer,
 		})
 	}
+	return writeJSON(w, out)
+}
+
+func writeJSON[Report jsonReport | jsonWorkload](w io.Writer, out Report) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(out)

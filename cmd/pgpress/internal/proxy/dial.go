@@ -107,7 +107,7 @@ func (p *Proxy) openOn(ctx context.Context, h *conninfo.Host, packet startup.Pac
 			return nil, cmp.Or(refusal, err)
 		}
 		if tap := p.cfg.Upstream.Tap; tap != nil {
-			conn.stream = &tappedStream{stream: conn.stream, observer: tap()}
+			conn.stream = &tappedStream{stream: conn.stream, observer: tap(isLocal(conn.RemoteAddr()))}
 		}
 		if p.cfg.Role == Connect {
 			conn.stream = pgwire.Client(conn.stream, &pgwire.ClientConfig{

@@ -26,7 +26,7 @@ type Upstream struct {
 	// Tunnel dials the hosts of an Upstream from [ParseRemoteUpstream].
 	Tunnel Tunnel
 	// Tap, unless it is nil, is asked for an observer of each session's plain traffic.
-	Tap func() Observer
+	Tap func(serverIsLocal bool) Observer
 
 	text         string
 	tookFallback sync.Map // the set of host:port that took the FallbackOffer
