@@ -6,6 +6,7 @@ import (
 
 	"github.com/pgpress/pgpress/internal/columns/coding"
 	"github.com/pgpress/pgpress/internal/columns/numbers"
+	"github.com/pgpress/pgpress/internal/pool"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -112,14 +113,16 @@ func (b *batchReader) appendCells(dst []byte, count, room int) []byte {
 	if r.Err() != nil {
 		return dst
 	}
-	start := len(dst)
-	dst = slices.Grow(dst, size)[:start+size]
-	if t.shape.layout == lines {
-		t.putLines(dst[start:], &r.Arena)
-	} else {
-		t.putTuples(dst[start:], &r.Arena)
+	if spare := dst[len(dst):cap(dst)]; len(spare) >= size+coding.Slack {
+		t.put(spare, r.Buf)
+		return dst[:len(dst)+size]
 	}
-	return dst
+	// Growing dst for the slack could move it out of the caller's buffer.
+	var scratch pool.Buffer
+	defer scratch.Release()
+	scratch.Grow(size + coding.Slack)
+	t.put(scratch.B[:size+coding.Slack], r.Buf)
+	return append(dst, scratch.B[:size]...)
 }
 
 // appendFlowingLines is the counterpart of batchWriter.writeFlowingTable.

@@ -6,7 +6,6 @@ import (
 	"math/bits"
 
 	"github.com/pgpress/pgpress/internal/columns/coding"
-	"github.com/pgpress/pgpress/internal/wire"
 )
 
 // A lineEnd is where scanLine stopped.
@@ -78,32 +77,18 @@ func (t *table) linesSize(values, nulls int) int {
 	return values + nulls*len(t.shape.null()) + len(t.cells)
 }
 
-// putLines writes each of the table's fields to out, which has room for them,
-// with the delimiter or the newline after it.
-func (t *table) putLines(out []byte, arena *coding.Arena) {
-	null, delimiter := t.shape.null(), t.shape.delimiter
-	at := 0
-	for cells, lacking := t.cells, t.shape.width-t.first; len(cells) > 0; lacking = t.shape.width {
-		row := cells[:min(lacking, len(cells))]
-		cells = cells[len(row):]
-		start := at
-		if t.shape.message != 0 {
-			at += wire.HeaderSize
+// putFields writes fields to out[at:], each with the delimiter after it, and returns
+// where they end.
+func putFields(out []byte, at int, buf []byte, fields []coding.Value, delimiter byte) int {
+	for _, v := range fields {
+		at = coding.Copy(out, at, buf, v)
+		if v.IsNull() && delimiter == '\t' {
+			out[at] = '\\'
+			out[at+1] = 'N'
+			at += 2
 		}
-		for _, v := range row {
-			if v.IsNull() {
-				at += copy(out[at:], null)
-			} else {
-				at = arena.Copy(out, at, v)
-			}
-			out[at] = delimiter
-			at++
-		}
-		if len(row) == lacking {
-			out[at-1] = '\n'
-		}
-		if t.shape.message != 0 {
-			wire.PutHeader(out[start:], t.shape.message, at-start-wire.HeaderSize)
-		}
+		out[at] = delimiter
+		at++
 	}
+	return at
 }

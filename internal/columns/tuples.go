@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/pgpress/pgpress/internal/columns/coding"
-	"github.com/pgpress/pgpress/internal/wire"
 )
 
 // A tuple is an int16 count of fields, and then an int32 length and the bytes for each.
@@ -83,26 +82,17 @@ func (t *table) tuplesSize(values int) int {
 	return values + lengthSize*len(t.cells) + countSize*t.rows()
 }
 
-// putTuples writes the table's rows to out, which has room for them.
-func (t *table) putTuples(out []byte, arena *coding.Arena) {
-	at := 0
-	for row := range slices.Chunk(t.cells, t.shape.width) {
-		start := at
-		if t.shape.message != 0 {
-			at += wire.HeaderSize
+// putTuple writes a row to out[at:], and returns where it ends.
+func putTuple(out []byte, at int, buf []byte, row []coding.Value) int {
+	binary.BigEndian.PutUint16(out[at:], uint16(len(row)))
+	at += countSize
+	for _, v := range row {
+		length := uint32(v.Size())
+		if v.IsNull() {
+			length = nullLength
 		}
-		binary.BigEndian.PutUint16(out[at:], uint16(len(row)))
-		at += countSize
-		for _, v := range row {
-			length := uint32(v.Size())
-			if v.IsNull() {
-				length = nullLength
-			}
-			binary.BigEndian.PutUint32(out[at:], length)
-			at = arena.Copy(out, at+lengthSize, v)
-		}
-		if t.shape.message != 0 {
-			wire.PutHeader(out[start:], t.shape.message, at-start-wire.HeaderSize)
-		}
+		binary.BigEndian.PutUint32(out[at:at+lengthSize], length)
+		at = coding.Copy(out, at+lengthSize, buf, v)
 	}
+	return at
 }

@@ -85,17 +85,17 @@ func (c *affixes) encode(w *Writer, values []Value, at place) {
 	c.middles.encode(w, values, at.whole())
 }
 
-func (c *affixes) decode(r *Reader, values []Value, depth int) {
-	c.middles.decode(r, values, depth+1)
-	buf, at, ok := r.makeRoom(totalSize(values) + len(values)*(len(c.prefix)+len(c.suffix)))
+func (c *affixes) decode(r *Reader, values []Value, at place) {
+	c.middles.decode(r, values, at.whole())
+	buf, end, ok := r.makeRoom(totalSize(values) + len(values)*(len(c.prefix)+len(c.suffix)))
 	if !ok {
 		return
 	}
 	for i, v := range values {
-		start := at
-		at += copy(buf[at:], c.prefix)
-		at = r.Copy(buf, at, v)
-		at += copy(buf[at:], c.suffix)
-		values[i] = NewValue(start, at, v.row())
+		start := end
+		end += copy(buf[end:], c.prefix)
+		end = Copy(buf, end, buf, v)
+		end += copy(buf[end:], c.suffix)
+		values[i] = NewValue(start, end, v.row())
 	}
 }

@@ -152,7 +152,7 @@ func (c *array) encode(w *Writer, values []Value, at place) {
 		total += count
 	}
 	c.counts.Shared = at.shared
-	c.counts.Write(&w.Writer, counts, w.rowsOf(values))
+	c.counts.Write(&w.Writer, counts, w.rowsOf(values, at))
 	c.heads.encode(w, heads, at.aside())
 	room := w.Values.Take(total)
 	for lane := range c.laneColumns() {
@@ -166,9 +166,9 @@ func (c *array) encode(w *Writer, values []Value, at place) {
 	}
 }
 
-func (c *array) decode(r *Reader, values []Value, depth int) {
+func (c *array) decode(r *Reader, values []Value, at place) {
 	counts := r.Scratch.Take(len(values))
-	c.counts.Read(&r.Reader, counts, r.rowsOf(values))
+	c.counts.Read(&r.Reader, counts, r.rowsOf(values, at))
 	total := 0
 	for _, count := range counts {
 		total += int(min(uint64(count), maxItems+1))
@@ -177,32 +177,38 @@ func (c *array) decode(r *Reader, values []Value, depth int) {
 		return
 	}
 	words := r.Values.Take(total * c.lanes)
-	c.heads.decode(r, values, depth+1)
+	c.heads.decode(r, values, at.aside())
 	for lane := range c.laneColumns() {
 		rest := words[lane*total:]
 		for i, count := range counts {
 			fillRow(rest[:count], values[i])
 			rest = rest[count:]
 		}
-		c.words[lane].decode(r, words[lane*total:][:total], depth+1)
+		c.words[lane].decode(r, words[lane*total:][:total], at.aside())
 	}
 	if len(words) > 0 && (words[0].Size() != c.wordSize || !haveOneSize(words)) {
 		r.Fail("a word of an array does not have %d bytes", c.wordSize)
 	}
-	buf, at, ok := r.makeRoom(totalSize(values) + len(words)*c.wordSize)
+	buf, end, ok := r.makeRoom(totalSize(values) + len(words)*c.wordSize)
 	if !ok {
 		return
 	}
-	record := 0
 	for i, head := range values {
-		start := at
-		at = r.Copy(buf, at, head)
-		for range counts[i] {
-			for word := record; word < len(words); word += total {
-				at = r.Copy(buf, at, words[word])
-			}
-			record++
-		}
-		values[i] = NewValue(start, at, head.row())
+		start := end
+		end = interleave(buf, Copy(buf, end, buf, head), words, int(counts[i]), total, c.wordSize)
+		values[i] = NewValue(start, end, head.row())
+		words = words[counts[i]:]
 	}
+}
+
+// interleave writes count records to buf[at:], and returns where they end. The words
+// of one record lie stride apart.
+func interleave(buf []byte, at int, words []Value, count, stride, wordSize int) int {
+	for record := range count {
+		for i := record; i < len(words); i += stride {
+			store(buf, at, load(buf, words[i].start()))
+			at += wordSize
+		}
+	}
+	return at
 }

@@ -16,7 +16,7 @@ type coding interface {
 	// encode writes values that fit, and may overwrite them.
 	encode(w *Writer, values []Value, at place)
 	// decode gives their bytes to values that have only their rows.
-	decode(r *Reader, values []Value, depth int)
+	decode(r *Reader, values []Value, at place)
 }
 
 // A kind is a sort of coding.
@@ -74,9 +74,11 @@ const (
 	maxMade = (maxDepth + 1) * MaxTable
 )
 
-// A place is what the writer knows of where a column stands.
+// A place is where a column stands. Only its depth is part of the format.
 type place struct {
 	depth int
+	// aligned says that no row has more than one value.
+	aligned bool
 	// shared says that the column is worth offering to others as a source.
 	shared bool
 	// distinct says that a dictionary has already taken out the repeats.
@@ -88,6 +90,9 @@ func (p place) whole() place {
 	p.depth++
 	return p
 }
+
+// rest is the place of a column's exceptions.
+func (p place) rest() place { return place{depth: p.depth + 1, distinct: p.distinct} }
 
 // part is the place of a column that has one part of each value.
 func (p place) part() place { return place{depth: p.depth + 1, shared: p.shared} }

@@ -16,6 +16,7 @@ type column struct {
 	id         uint8
 	changes    entropy.Flag
 	hasMisfits entropy.Flag
+	repeats    repeats
 }
 
 // exceptions are the values that a column's coding does not fit.
@@ -35,7 +36,7 @@ func (c *column) ensureExceptions() *exceptions {
 func (c *column) encode(w *Writer, values []Value, at place) {
 	for run := range slices.Chunk(values, entropy.MaxList) {
 		lent := markScratch(&w.History, &w.Values)
-		c.encodeRun(w, run, at)
+		c.encodeRun(w, c.repeats.remove(w, run), at)
 		lent.release(&w.History, &w.Values)
 	}
 }
@@ -55,7 +56,7 @@ func (c *column) encodeRun(w *Writer, values []Value, at place) {
 	if len(values) > 0 {
 		c.coding.encode(w, values, at)
 	}
-	e.column.encode(w, others, place{depth: at.depth + 1, distinct: at.distinct})
+	e.column.encode(w, others, at.rest())
 }
 
 // writeCoding chooses a coding if one is due, and says whether it has changed.
@@ -79,23 +80,25 @@ func (c *column) writeCoding(w *Writer, values []Value, at place) {
 }
 
 // decode gives their bytes to values that have only their rows.
-func (c *column) decode(r *Reader, values []Value, depth int) {
+func (c *column) decode(r *Reader, values []Value, at place) {
 	for run := range slices.Chunk(values, entropy.MaxList) {
 		lent := markScratch(&r.History, &r.Values)
-		c.decodeRun(r, run, depth)
+		firsts, starts := c.repeats.read(r, run)
+		c.decodeRun(r, firsts, at)
+		spread(run, firsts, starts)
 		lent.release(&r.History, &r.Values)
 	}
 }
 
-func (c *column) decodeRun(r *Reader, values []Value, depth int) {
+func (c *column) decodeRun(r *Reader, values []Value, at place) {
 	if c.coding == nil || r.Flag(&c.changes) {
-		c.readCoding(r, depth)
+		c.readCoding(r, at.depth)
 	}
 	if r.Err() != nil {
 		return
 	}
 	if !r.Flag(&c.hasMisfits) {
-		c.coding.decode(r, values, depth)
+		c.coding.decode(r, values, at)
 		return
 	}
 	e := c.ensureExceptions()
@@ -103,9 +106,9 @@ func (c *column) decodeRun(r *Reader, values []Value, depth int) {
 	others := r.Values.Take(len(misfits))
 	fitting := separate(values, misfits, others)
 	if len(fitting) > 0 {
-		c.coding.decode(r, fitting, depth)
+		c.coding.decode(r, fitting, at)
 	}
-	e.column.decode(r, others, depth+1)
+	e.column.decode(r, others, at.rest())
 	rejoin(values, misfits, others)
 }
 

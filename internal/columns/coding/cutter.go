@@ -51,16 +51,14 @@ func (c *cutter) cut(w *Writer, t *template, v Value) {
 		c.latest = endStep
 		c.visit = 1
 	}
-	p := w.Bytes(v)
-	for at := 0; ; {
-		id, literal, hole := c.expected(w, t, p[at:])
+	for start := v.start(); ; {
+		id, literal, hole := c.expected(w.Buf[:v.end()], start, t)
 		if id == anyStep {
-			id, literal, hole = c.search(w, t, v, at)
+			id, literal, hole = c.search(w, t, v, start-v.start())
 		}
-		end := at + literal + hole
+		start += literal + hole
 		w.parts.steps = append(w.parts.steps, id)
-		w.parts.items = append(w.parts.items, v.slice(at+literal, end))
-		at = end
+		w.parts.items = append(w.parts.items, NewValue(start-hole, start, v.row()))
 		if id > endStep {
 			c.notes[c.latest].next = id
 			c.notes[id].visited = c.visit
@@ -78,19 +76,20 @@ func (c *cutter) cut(w *Writer, t *template, v Value) {
 }
 
 // expected returns the step that came next the last time, with the sizes of its
-// literal and its hole, or anyStep if p does not begin with it.
-func (c *cutter) expected(w *Writer, t *template, p []byte) (id uint16, literal, hole int) {
+// literal and its hole, or anyStep if buf[start:] does not begin with it.
+func (c *cutter) expected(buf []byte, start int, t *template) (id uint16, literal, hole int) {
 	id = c.notes[c.latest].next
 	s := t.steps[id]
 	literal = s.literal.Size()
-	if id == anyStep || literal > len(p) || string(p[:literal]) != string(w.Bytes(s.literal)) {
+	end := start + literal
+	if id == anyStep || end > len(buf) || !sameBytes(buf, start, s.literal) {
 		return anyStep, 0, 0
 	}
-	if s.hole == noHole && literal == len(p) {
+	if s.hole == noHole && end == len(buf) {
 		return id, literal, 0
 	}
 	if s.hole != noHole {
-		if hole = c.syntax.hole(p[literal:]); hole > 0 {
+		if hole = c.syntax.hole(buf[end:]); hole > 0 {
 			return id, literal, hole
 		}
 	}
@@ -134,7 +133,7 @@ func (c *cutter) stepFor(w *Writer, t *template, literal Value, hole []byte) uin
 		if len(hole) == 0 {
 			return c.addStep(w, t, literal, noHole)
 		}
-		return c.addStep(w, t, literal, len(t.holes))
+		return c.addStep(w, t, literal, t.addHole())
 	}
 	unused, last, twins := c.unusedTwin(c.firsts[known])
 	if unused != anyStep {
@@ -145,10 +144,10 @@ func (c *cutter) stepFor(w *Writer, t *template, literal Value, hole []byte) uin
 	}
 	c.notes[last].twin = uint16(len(t.steps))
 	if looksDecimal(hole) {
-		return c.addStep(w, t, literal, len(t.holes))
+		return c.addStep(w, t, literal, t.addHole())
 	}
 	// Words gain more from one dictionary than from a column for each place.
-	return c.addStep(w, t, literal, int(t.steps[last].hole))
+	return c.addStep(w, t, literal, t.steps[last].hole)
 }
 
 // unusedTwin returns a step with the same literal that this value has not used, if
@@ -164,7 +163,7 @@ func (c *cutter) unusedTwin(first uint16) (unused, last uint16, count int) {
 	return unused, last, count
 }
 
-func (c *cutter) addStep(w *Writer, t *template, literal Value, hole int) uint16 {
+func (c *cutter) addStep(w *Writer, t *template, literal Value, hole uint16) uint16 {
 	t.addStep(w.keep(literal), hole)
 	c.notes = append(c.notes, note{})
 	w.steps++

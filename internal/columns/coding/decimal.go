@@ -2,9 +2,7 @@ package coding
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math"
-	"math/bits"
 	"strconv"
 )
 
@@ -189,16 +187,15 @@ func (d *decimal) format(dst []byte, n, detail int64) []byte {
 		dst = append(dst, '-')
 		u = -u
 	}
-	if u < 1e8 && d.scale+d.padding < 8 {
-		return d.formatShort(dst, u)
-	}
-	var room [40]byte
-	for i := 0; i < len(room); i += 8 {
-		binary.LittleEndian.PutUint64(room[len(room)-8-i:], eightDigits(u%1e8)+asciiZeros)
-		u /= 1e8
+	room := [40]byte([]byte("0000000000000000000000000000000000000000"))
+	start := len(room)
+	for ; u > 0; u /= 1e8 {
+		start -= 8
+		store(room[:], start, eightDigits(u%1e8)+asciiZeros)
 	}
 	point := len(room) - d.scale
-	start, end := min(len(room)-maxDigits-1, point-1-d.padding), len(room)
+	start = min(start, point-1-d.padding)
+	end := len(room)
 	for start < point-1-d.padding && room[start] == '0' {
 		start++
 	}
@@ -210,35 +207,6 @@ func (d *decimal) format(dst []byte, n, detail int64) []byte {
 		dst = append(append(dst, '.'), room[point:end]...)
 	}
 	return dst
-}
-
-// formatShort spells a magnitude that has at most eight digits, padding included.
-func (d *decimal) formatShort(dst []byte, u uint64) []byte {
-	digits := eightDigits(u)
-	leading := min(bits.TrailingZeros64(digits)/8, 7-d.scale-d.padding)
-	size := len(dst) + 8 - d.scale - leading
-	dst = binary.LittleEndian.AppendUint64(dst, (digits+asciiZeros)>>(8*leading&63))[:size]
-	fraction := d.scale
-	if d.trimmed {
-		fraction -= bits.LeadingZeros64(digits) / 8
-	}
-	if fraction <= 0 {
-		return dst
-	}
-	dst = binary.LittleEndian.AppendUint64(dst, (digits+asciiZeros)>>(8*(7-d.scale)&63)&^0xff|'.')
-	return dst[:size+1+fraction]
-}
-
-const asciiZeros = 0x3030303030303030
-
-// eightDigits returns the digits of u, which is below 1e8, one in each byte and
-// the first lowest. It halves all groups of digits at once, three times.
-func eightDigits(u uint64) uint64 {
-	fours := u/10000 | u%10000<<32
-	high := fours * 10486 >> 20 & 0x0000007f_0000007f
-	twos := high | (fours-100*high)<<16
-	high = twos * 103 >> 10 & 0x000f_000f_000f_000f
-	return high | (twos-10*high)<<8
 }
 
 func (d *decimal) formatFloat(dst []byte, n, detail int64) []byte {

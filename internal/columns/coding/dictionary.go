@@ -38,7 +38,7 @@ var hashSeed = maphash.MakeSeed()
 func hashBytes(p []byte) uint16 { return uint16(maphash.Bytes(hashSeed, p)) }
 
 func (c *dictionary) encode(w *Writer, values []Value, at place) {
-	rows := w.rowsOf(values)
+	rows := w.rowsOf(values, at)
 	ids := w.Scratch.Take(len(values))
 	size := len(c.entries)
 	added := c.identify(w, values, ids)
@@ -54,18 +54,18 @@ func (c *dictionary) encode(w *Writer, values []Value, at place) {
 
 // identify sets the id of each value, and returns the new values.
 func (c *dictionary) identify(w *Writer, values []Value, ids []int64) []Value {
+	if c.thrift.isHopeless() {
+		for i := range ids {
+			ids[i] = numbers.Unkept
+		}
+		c.thrift.record(0, totalSize(values)+entryCost*len(values), len(values))
+		return values
+	}
 	added := values[:0]
 	keeping := c.thrift.isKeeping()
 	found, novel := 0, 0
-	id := numbers.Unkept
 	for i, v := range values {
-		if id >= 0 && w.equal(v, c.entries[id]) {
-			ids[i] = int64(id)
-			found += v.Size()
-			continue
-		}
-		hash := hashBytes(w.Bytes(v))
-		id = c.index.Find(hash, func(id int) bool { return w.equal(v, c.entries[id]) })
+		id, hash := c.find(w.Buf, v)
 		if id >= 0 {
 			ids[i] = int64(id)
 			found += v.Size()
@@ -89,41 +89,54 @@ func (c *dictionary) identify(w *Writer, values []Value, ids []int64) []Value {
 	return added
 }
 
-func (c *dictionary) decode(r *Reader, values []Value, depth int) {
+// find returns a value's id, or numbers.Unkept, and its hash.
+func (c *dictionary) find(buf []byte, v Value) (int, uint16) {
+	if v.Size() > 8 {
+		p := buf[v.start():v.end()]
+		hash := hashBytes(p)
+		return c.index.Find(hash, func(id int) bool {
+			return string(buf[c.entries[id].start():c.entries[id].end()]) == string(p)
+		}), hash
+	}
+	word := firstWord(buf, v)
+	hash := numbers.Hash(word)
+	return c.index.Find(hash, func(id int) bool {
+		return c.entries[id].Size() == v.Size() && firstWord(buf, c.entries[id]) == word
+	}), hash
+}
+
+func (c *dictionary) decode(r *Reader, values []Value, at place) {
 	size := len(c.entries)
 	keep := len(values)
 	if !r.Flag(&c.keepsAll) {
 		keep = r.Count("the count of new entries", len(values))
 	}
 	ids := r.Scratch.Take(len(values))
-	c.ids.Read(&r.Reader, ids, r.rowsOf(values), size, size+keep)
+	indexes := c.ids.Read(&r.Reader, ids, r.rowsOf(values, at), size, size+keep)
 	if r.Err() != nil {
 		return
 	}
-	added := r.Values.Take(len(values))[:0]
-	for i, id := range ids {
-		if uint64(id) >= uint64(size) {
-			added = append(added, values[i])
-			size = max(size, int(id)+1)
-		}
+	added := r.Values.Take(len(indexes))
+	for i, index := range indexes {
+		added[i] = values[index]
 	}
-	kept := size - len(c.entries)
-	c.additions.decode(r, added, depth+1)
-	r.entries += kept
-	if r.entries > maxEntries || totalSize(added[:kept]) > r.heapRoom() {
+	c.additions.decode(r, added, at.whole())
+	kept := added[:min(keep, len(added))]
+	r.entries += len(kept)
+	if r.entries > maxEntries || totalSize(kept) > r.heapRoom() {
 		r.Fail("the dictionaries hold more than %d entries or %d bytes", maxEntries, heapSize)
 		return
 	}
-	for _, v := range added[:kept] {
+	for _, v := range kept {
 		c.entries = append(c.entries, r.keep(v))
 	}
-	unkept := added[kept:]
+	entries := c.entries
 	for i, id := range ids {
-		if id == numbers.Unkept {
-			values[i] = unkept[0]
-			unkept = unkept[1:]
-		} else {
-			values[i] = values[i].withBytes(c.entries[id])
+		if uint64(id) < uint64(len(entries)) {
+			values[i] = values[i].withBytes(entries[id])
 		}
+	}
+	for i, index := range indexes {
+		values[index] = added[i]
 	}
 }

@@ -11,6 +11,8 @@ type Field struct {
 	hasNulls, allNull entropy.Flag
 }
 
+var fieldPlace = place{aligned: true, shared: true}
+
 func (f *Field) nullPositions() *positions {
 	if f.nulls == nil {
 		f.nulls = new(positions)
@@ -36,20 +38,23 @@ func (f *Field) Encode(w *Writer, values []Value) {
 		f.nullPositions().write(w, nulls)
 	}
 	lent.release(&w.History, &w.Values)
-	f.column.encode(w, values, place{shared: true})
+	f.column.encode(w, values, fieldPlace)
 }
 
-// Decode gives their bytes to values that are NULL so far.
-func (f *Field) Decode(r *Reader, values []Value) {
-	switch {
-	case !r.Flag(&f.hasNulls):
-		f.column.decode(r, values, 0)
-	case !r.Flag(&f.allNull):
-		lent := markScratch(&r.History, &r.Values)
-		indexes := f.nullPositions().read(r, len(values))
-		nulls := r.Values.Take(len(indexes))
-		f.column.decode(r, separate(values, indexes, nulls), 0)
-		rejoin(values, indexes, nulls)
-		lent.release(&r.History, &r.Values)
+// Decode gives their bytes to values that are NULL so far, and returns how many stay so.
+func (f *Field) Decode(r *Reader, values []Value) int {
+	if !r.Flag(&f.hasNulls) {
+		f.column.decode(r, values, fieldPlace)
+		return 0
 	}
+	if r.Flag(&f.allNull) {
+		return len(values)
+	}
+	lent := markScratch(&r.History, &r.Values)
+	indexes := f.nullPositions().read(r, len(values))
+	nulls := r.Values.Take(len(indexes))
+	f.column.decode(r, separate(values, indexes, nulls), fieldPlace)
+	rejoin(values, indexes, nulls)
+	lent.release(&r.History, &r.Values)
+	return len(nulls)
 }

@@ -54,11 +54,13 @@ func (f *float) scaleOf(v []byte) (int, bool) {
 	return shortScale(f.value(v), f.word.size)
 }
 
-func (f *float) value(v []byte) float64 {
-	if f.word.size == 4 {
-		return float64(math.Float32frombits(uint32(f.word.load(v))))
+func (f *float) value(v []byte) float64 { return floatOf(f.word.load(v), f.word.size) }
+
+func floatOf(bits uint64, size int) float64 {
+	if size == 4 {
+		return float64(math.Float32frombits(uint32(bits)))
 	}
-	return math.Float64frombits(f.word.load(v))
+	return math.Float64frombits(bits)
 }
 
 func (f *float) parse(v []byte) (n, detail int64, ok bool) {
@@ -71,6 +73,36 @@ func (f *float) parse(v []byte) (n, detail int64, ok bool) {
 func (f *float) format(dst []byte, n, detail int64) []byte {
 	return f.word.append(dst, floatBits(n, f.scale, f.word.size)+uint64(detail))
 }
+
+func (f *float) parseMany(buf []byte, values []Value, ns []int64) int {
+	ns = ns[:len(values)]
+	word, power := f.word, floatPowers[f.scale]
+	for i, v := range values {
+		bits := word.from(load(buf, v.start()))
+		scaled := floatOf(bits, word.size) * power
+		n := int64(scaled + math.Copysign(0.5, scaled))
+		if v.Size() != word.size || !(math.Abs(scaled) < maxExact) || bitsOf(float64(n)/power, word.size) != bits {
+			return i
+		}
+		ns[i] = n
+	}
+	return len(values)
+}
+
+func (f *float) formatMany(a *Arena, values []Value, ns []int64) int {
+	buf, at := a.extend(f.word.size * len(values))
+	ns = ns[:len(values)]
+	word, power := f.word, floatPowers[f.scale]
+	for i, n := range ns {
+		store(buf, at, word.to(bitsOf(float64(n)/power, word.size)))
+		values[i] = NewValue(at, at+word.size, values[i].row())
+		at += word.size
+	}
+	return len(values)
+}
+
+// maxExact bounds the integers that a float holds exactly.
+const maxExact = 1 << 53
 
 var floatPowers = func() (all [maxScale + 1]float64) {
 	for scale := range all {
@@ -96,7 +128,7 @@ func bitsOf(f float64, size int) uint64 {
 func nearDecimal(f float64, scale, size int) (n, ulps int64, ok bool) {
 	const maxULPs = 8
 	scaled := f * floatPowers[scale]
-	if !(math.Abs(scaled) < 1<<53) { // NaN too
+	if !(math.Abs(scaled) < maxExact) { // NaN too
 		return 0, 0, false
 	}
 	n = int64(scaled + math.Copysign(0.5, scaled))

@@ -50,6 +50,11 @@ func (a *hexAlphabet) parse(dst, digits []byte) bool {
 }
 
 func (a *hexAlphabet) format(digits, src []byte) {
+	for ; len(src) >= 4 && len(digits) >= 8; src, digits = src[4:], digits[8:] {
+		low := uint64(a.pairs[src[0]]) | uint64(a.pairs[src[1]])<<16
+		high := uint64(a.pairs[src[2]]) | uint64(a.pairs[src[3]])<<16
+		binary.LittleEndian.PutUint64(digits, low|high<<32)
+	}
 	for i, b := range src {
 		binary.LittleEndian.PutUint16(digits[2*i:], a.pairs[b])
 	}
@@ -106,9 +111,9 @@ func (c *hexadecimal) parse(dst, v []byte) (int, bool) {
 
 func (c *hexadecimal) sift(w *Writer, values []Value, misfits []int64) []int64 {
 	parsed := w.Values.Take(len(values))[:0]
-	at := w.extend(totalSize(values) / 2)
+	buf, at := w.extend(totalSize(values) / 2)
 	for i, v := range values {
-		size, ok := c.parse(w.Buf[at:], w.Bytes(v))
+		size, ok := c.parse(buf[at:], w.Bytes(v))
 		if !ok {
 			misfits = append(misfits, int64(i))
 			continue
@@ -124,8 +129,8 @@ func (c *hexadecimal) encode(w *Writer, _ []Value, at place) {
 	c.bytes.encode(w, w.parts.values, at.whole())
 }
 
-func (c *hexadecimal) decode(r *Reader, values []Value, depth int) {
-	c.bytes.decode(r, values, depth+1)
+func (c *hexadecimal) decode(r *Reader, values []Value, at place) {
+	c.bytes.decode(r, values, at.whole())
 	size := 2 * totalSize(values)
 	if c.isUUID {
 		size = uuidSize * len(values)
@@ -133,14 +138,14 @@ func (c *hexadecimal) decode(r *Reader, values []Value, depth int) {
 			r.Fail("a UUID does not have 16 bytes")
 		}
 	}
-	buf, at, ok := r.makeRoom(size)
+	buf, start, ok := r.makeRoom(size)
 	if !ok {
 		return
 	}
 	for i, v := range values {
-		end := at + c.format(buf[at:], r.Bytes(v))
-		values[i] = NewValue(at, end, v.row())
-		at = end
+		end := start + c.format(buf[start:], r.Bytes(v))
+		values[i] = NewValue(start, end, v.row())
+		start = end
 	}
 }
 

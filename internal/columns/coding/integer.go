@@ -11,26 +11,30 @@ type word struct {
 	littleEndian bool
 }
 
-func (w word) load(v []byte) uint64 {
-	var u uint64
-	if cap(v) >= 8 {
-		u = binary.LittleEndian.Uint64(v[:8])
-	} else {
-		var room [8]byte
-		copy(room[:], v)
-		u = binary.LittleEndian.Uint64(room[:])
-	}
+// from returns the number whose bytes are the lowest of eight, the first lowest.
+func (w word) from(eight uint64) uint64 {
 	if w.littleEndian {
-		return u << w.spare() >> w.spare()
+		return eight << w.spare() >> w.spare()
 	}
-	return bits.ReverseBytes64(u) >> w.spare()
+	return bits.ReverseBytes64(eight) >> w.spare()
+}
+
+// to is the reverse of from.
+func (w word) to(u uint64) uint64 {
+	if w.littleEndian {
+		return u
+	}
+	return bits.ReverseBytes64(u << w.spare())
+}
+
+func (w word) load(v []byte) uint64 {
+	var room [8]byte
+	copy(room[:], v)
+	return w.from(binary.LittleEndian.Uint64(room[:]))
 }
 
 func (w word) append(dst []byte, u uint64) []byte {
-	if !w.littleEndian {
-		u = bits.ReverseBytes64(u << w.spare())
-	}
-	return binary.LittleEndian.AppendUint64(dst, u)[:len(dst)+w.size]
+	return binary.LittleEndian.AppendUint64(dst, w.to(u))[:len(dst)+w.size]
 }
 
 // spare returns how many of 64 bits the word leaves unused.
@@ -86,19 +90,49 @@ func (f *integer) parse(v []byte) (n, detail int64, ok bool) {
 	if len(v) != f.word.size {
 		return 0, 0, false
 	}
-	spare := f.word.spare()
-	u := f.word.load(v) << spare
-	if f.signLast {
-		return int64(u<<1>>spare | u>>63), 0, true
-	}
-	return int64(u) >> spare, 0, true
+	return f.number(f.word.load(v)), 0, true
 }
 
-func (f *integer) format(dst []byte, n, _ int64) []byte {
+func (f *integer) format(dst []byte, n, _ int64) []byte { return f.word.append(dst, f.bits(n)) }
+
+func (f *integer) number(u uint64) int64 {
+	spare := f.word.spare()
+	u <<= spare
+	if f.signLast {
+		return int64(u<<1>>spare | u>>63)
+	}
+	return int64(u) >> spare
+}
+
+func (f *integer) bits(n int64) uint64 {
 	u := uint64(n)
 	if f.signLast {
 		spare := f.word.spare()
-		u = (u<<spare>>1 | u<<63) >> spare
+		return (u<<spare>>1 | u<<63) >> spare
 	}
-	return f.word.append(dst, u)
+	return u
+}
+
+func (f *integer) parseMany(buf []byte, values []Value, ns []int64) int {
+	ns = ns[:len(values)]
+	word := f.word
+	for i, v := range values {
+		if v.Size() != word.size {
+			return i
+		}
+		ns[i] = f.number(word.from(load(buf, v.start())))
+	}
+	return len(values)
+}
+
+func (f *integer) formatMany(a *Arena, values []Value, ns []int64) int {
+	buf, at := a.extend(f.word.size * len(values))
+	ns = ns[:len(values)]
+	word := f.word
+	for i, n := range ns {
+		store(buf, at, word.to(f.bits(n)))
+		values[i] = NewValue(at, at+word.size, values[i].row())
+		at += word.size
+	}
+	return len(values)
 }

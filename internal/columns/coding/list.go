@@ -2,6 +2,7 @@ package coding
 
 import (
 	"bytes"
+	"math/bits"
 
 	"github.com/pgpress/pgpress/internal/columns/numbers"
 )
@@ -9,7 +10,9 @@ import (
 // A list cuts arrays and vectors in text at their commas. The elements form a
 // column. A value may lack either bracket, as the parts of one that was cut do.
 type list struct {
-	opening, comma, closing string
+	opening, closing string
+	// spaced says that a space follows each comma.
+	spaced bool
 	// shapes has four times the count of commas, plus lacksOpening and lacksClosing.
 	shapes   numbers.Sequence
 	elements column
@@ -23,8 +26,15 @@ const (
 
 func (c *list) parameters(h header) {
 	h.text(&c.opening)
-	h.text(&c.comma)
 	h.text(&c.closing)
+	h.boolean(&c.spaced)
+}
+
+func (c *list) commaSize() int {
+	if c.spaced {
+		return len(", ")
+	}
+	return len(",")
 }
 
 func fitList(s *sample) coding {
@@ -39,10 +49,7 @@ func fitList(s *sample) coding {
 	if opening == 0 || !bytes.Contains(longest, []byte(",")) || looksJSON(longest) {
 		return nil
 	}
-	c := &list{comma: ","}
-	if bytes.Count(longest, []byte(", ")) == bytes.Count(longest, []byte(",")) {
-		c.comma = ", "
-	}
+	c := &list{spaced: bytes.Count(longest, []byte(", ")) == bytes.Count(longest, []byte(","))}
 	for _, bracket := range []string{`[]`, `{}`, `()`, `"[]"`, `"{}"`, `"()"`} {
 		if half := len(bracket) / 2; bytes.HasPrefix(longest, []byte(bracket[:half])) {
 			c.opening, c.closing = bracket[:half], bracket[half:]
@@ -61,7 +68,7 @@ func (c *list) sift(w *Writer, values []Value, misfits []int64) []int64 {
 	for i, v := range values {
 		before := len(items)
 		inner, shape := c.unwrap(w.Bytes(v), v)
-		items = c.split(items, w.Bytes(inner), inner)
+		items = c.split(items, w.Buf, inner)
 		if v.Size() == 0 || !w.admit(len(items)-before) {
 			items = items[:before]
 			misfits = append(misfits, int64(i))
@@ -90,36 +97,36 @@ func (c *list) unwrap(p []byte, v Value) (inner Value, shape int64) {
 	return v.slice(start, end), shape
 }
 
-func (c *list) split(items []Value, p []byte, v Value) []Value {
-	start := 0
-	for at := 0; ; at++ {
-		at += indexEither(p[at:], ',', ',')
-		if at == len(p) {
-			return append(items, v.slice(start, at))
-		}
-		if len(c.comma) == 1 || at+1 < len(p) && p[at+1] == c.comma[1] {
-			items = append(items, v.slice(start, at))
-			start = at + len(c.comma)
+func (c *list) split(items []Value, buf []byte, v Value) []Value {
+	start, end, commaSize := v.start(), v.end(), c.commaSize()
+	for block := start; block < end; block += 8 {
+		for found := Matches(load(buf, block), ','); found != 0; found &= found - 1 {
+			comma := block + bits.TrailingZeros64(found)/8
+			if comma+commaSize <= end && (!c.spaced || buf[comma+1] == ' ') {
+				items = append(items, NewValue(start, comma, v.row()))
+				start = comma + commaSize
+			}
 		}
 	}
+	return append(items, NewValue(start, end, v.row()))
 }
 
 func (c *list) encode(w *Writer, values []Value, at place) {
-	c.shapes.Write(&w.Writer, w.parts.numbers, w.rowsOf(values))
+	c.shapes.Write(&w.Writer, w.parts.numbers, w.rowsOf(values, at))
 	elements := w.Values.Take(len(w.parts.items))
 	copy(elements, w.parts.items)
 	c.elements.encode(w, elements, at.aside())
 }
 
-func (c *list) decode(r *Reader, values []Value, depth int) {
+func (c *list) decode(r *Reader, values []Value, at place) {
 	shapes := r.Scratch.Take(len(values))
-	c.shapes.Read(&r.Reader, shapes, r.rowsOf(values))
+	c.shapes.Read(&r.Reader, shapes, r.rowsOf(values, at))
 	count, punctuation := 0, 0
 	for _, shape := range shapes {
 		commas := int(min(uint64(shape)>>shapeFlagBits, maxItems))
 		opening, closing := c.brackets(shape)
 		count += commas + 1
-		punctuation += len(opening) + commas*len(c.comma) + len(closing)
+		punctuation += len(opening) + commas*c.commaSize() + len(closing)
 	}
 	if !r.admit(count) {
 		return
@@ -131,17 +138,17 @@ func (c *list) decode(r *Reader, values []Value, depth int) {
 		fillRow(rest[:n], values[i])
 		rest = rest[n:]
 	}
-	c.elements.decode(r, elements, depth+1)
-	buf, at, ok := r.makeRoom(punctuation + totalSize(elements))
+	c.elements.decode(r, elements, at.aside())
+	buf, start, ok := r.makeRoom(punctuation + totalSize(elements))
 	if !ok {
 		return
 	}
 	for i, shape := range shapes {
 		n := shape>>shapeFlagBits + 1
-		end := c.join(r, buf, at, elements[:n], shape)
-		values[i] = NewValue(at, end, values[i].row())
+		end := c.join(buf, start, elements[:n], shape)
+		values[i] = NewValue(start, end, values[i].row())
 		elements = elements[n:]
-		at = end
+		start = end
 	}
 }
 
@@ -162,16 +169,19 @@ func (c *list) brackets(shape int64) (opening, closing string) {
 	return opening, closing
 }
 
-func (c *list) join(r *Reader, buf []byte, at int, elements []Value, shape int64) int {
+func (c *list) join(buf []byte, at int, elements []Value, shape int64) int {
 	opening, closing := c.brackets(shape)
 	at += copy(buf[at:], opening)
-	at = r.Copy(buf, at, elements[0])
-	for _, element := range elements[1:] {
-		for i := range len(c.comma) {
-			buf[at] = c.comma[i]
-			at++
-		}
-		at = r.Copy(buf, at, element)
-	}
+	at = joinElements(buf, at, elements, c.commaSize())
 	return at + copy(buf[at:], closing)
+}
+
+// joinElements writes elements to buf[at:] with commas between, and returns where they end.
+func joinElements(buf []byte, at int, elements []Value, commaSize int) int {
+	at = Copy(buf, at, buf, elements[0])
+	for _, element := range elements[1:] {
+		store(buf, at, ','|' '<<8)
+		at = Copy(buf, at+commaSize, buf, element)
+	}
+	return at
 }

@@ -19,6 +19,15 @@ type form interface {
 
 const maxFormatted = 64
 
+// A quickForm also takes many values at once, as long as they are of the commonest
+// sort. Each method returns how many it has done.
+type quickForm interface {
+	// parseMany parses values, which are in buf, that have no detail.
+	parseMany(buf []byte, values []Value, ns []int64) int
+	// formatMany spells numbers that have no detail, at the end of the Arena.
+	formatMany(a *Arena, values []Value, ns []int64) int
+}
+
 // A number is the coding for all forms. It turns values into a column of
 // numbers, and one of details if there are any.
 type number struct {
@@ -45,62 +54,93 @@ func (c *number) detailSequence() *numbers.Sequence {
 }
 
 func (c *number) sift(w *Writer, values []Value, misfits []int64) []int64 {
-	ns, details := w.Scratch.Take(len(values)), w.Scratch.Take(len(values))
-	var n, detail, anyDetail int64
-	ok, found := false, 0
-	for i, v := range values {
-		if i == 0 || !w.equal(v, values[i-1]) {
-			n, detail, ok = c.form.parse(w.Bytes(v))
+	ns := w.Scratch.Take(len(values))
+	quick, _ := c.form.(quickForm)
+	var details []int64
+	for i := 0; i < len(values); i++ {
+		if quick != nil {
+			i += quick.parseMany(w.Buf, values[i:], ns[i-len(misfits):])
+			if i == len(values) {
+				break
+			}
 		}
+		n, detail, ok := c.form.parse(w.Bytes(values[i]))
 		if !ok {
 			misfits = append(misfits, int64(i))
 			continue
 		}
-		ns[found] = n
-		details[found] = detail
-		anyDetail |= detail
-		found++
+		ns[i-len(misfits)] = n
+		if detail != 0 && details == nil {
+			details = w.Scratch.Take(len(values))
+			clear(details)
+		}
+		if detail != 0 {
+			details[i-len(misfits)] = detail
+		}
 	}
-	w.parts.numbers = ns[:found]
-	w.parts.details = nil
-	if anyDetail != 0 {
-		w.parts.details = details[:found]
-	}
+	w.parts.numbers = ns[:len(values)-len(misfits)]
+	w.parts.details = details
 	return misfits
 }
 
 func (c *number) encode(w *Writer, values []Value, at place) {
-	rows := w.rowsOf(values)
+	rows := w.rowsOf(values, at)
 	c.numbers.Shared = at.shared
 	c.numbers.Write(&w.Writer, w.parts.numbers, rows)
 	if w.Flag(&c.hasDetails, w.parts.details != nil) {
-		c.detailSequence().Write(&w.Writer, w.parts.details, rows)
+		c.detailSequence().Write(&w.Writer, w.parts.details[:len(values)], rows)
 	}
 }
 
-// noDetails stands for the details of a run that has none.
-var noDetails [entropy.MaxList]int64
-
-func (c *number) decode(r *Reader, values []Value, _ int) {
-	rows := r.rowsOf(values)
-	ns, details := r.Scratch.Take(len(values)), noDetails[:len(values)]
+func (c *number) decode(r *Reader, values []Value, at place) {
+	rows := r.rowsOf(values, at)
+	ns := r.Scratch.Take(len(values))
 	c.numbers.Read(&r.Reader, ns, rows)
-	if r.Flag(&c.hasDetails) {
-		details = r.Scratch.Take(len(values))
+	if !r.Flag(&c.hasDetails) {
+		c.formatPlain(r, values, ns)
+	} else {
+		details := r.Scratch.Take(len(values))
 		c.detailSequence().Read(&r.Reader, details, rows)
+		c.formatDetailed(r, values, ns, details)
 	}
-	buf := r.Buf
-	var made Value
-	for i, n := range ns {
-		if i == 0 || n != ns[i-1] || details[i] != details[i-1] {
-			start := len(buf)
-			buf = c.form.format(buf, n, details[i])
-			made = NewValue(start, len(buf), 0)
-		}
-		values[i] = values[i].withBytes(made)
-	}
-	r.Buf = buf
 	r.checkMade(0)
+}
+
+func (c *number) formatPlain(r *Reader, values []Value, ns []int64) {
+	quick, _ := c.form.(quickForm)
+	for i := 0; i < len(values); i++ {
+		if quick != nil {
+			i += quick.formatMany(&r.Arena, values[i:], ns[i:])
+		}
+		if i < len(values) {
+			values[i] = c.format(r, values[i], ns[i], 0)
+		}
+	}
+}
+
+// formatDetailed first spells all values as if they had no detail, since few have.
+func (c *number) formatDetailed(r *Reader, values []Value, ns, details []int64) {
+	c.formatPlain(r, values, ns)
+	var recent [256]uint16 // for a hash of a number, the index of its last use, plus 1
+	for i, detail := range details {
+		if detail == 0 {
+			continue
+		}
+		last := &recent[uint8(numbers.Hash(uint64(ns[i])))]
+		if j := int(*last) - 1; j >= 0 && ns[j] == ns[i] && details[j] == detail {
+			values[i] = values[i].withBytes(values[j])
+			continue
+		}
+		values[i] = c.format(r, values[i], ns[i], detail)
+		*last = uint16(i + 1)
+	}
+}
+
+func (c *number) format(r *Reader, v Value, n, detail int64) Value {
+	r.Grow(maxFormatted)
+	start := len(r.Buf)
+	r.Buf = c.form.format(r.Buf, n, detail)
+	return NewValue(start, len(r.Buf), v.row())
 }
 
 // maxDigits is the most decimal digits that a number may have.

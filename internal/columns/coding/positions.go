@@ -1,6 +1,10 @@
 package coding
 
-import "github.com/pgpress/pgpress/internal/columns/entropy"
+import (
+	"slices"
+
+	"github.com/pgpress/pgpress/internal/columns/entropy"
+)
 
 // positions says which values of a run are set apart, by the gaps between them.
 type positions struct{ gaps entropy.List }
@@ -37,12 +41,9 @@ func (p *positions) read(r *Reader, n int) []int64 {
 func separate(values []Value, indexes []int64, apart []Value) []Value {
 	kept, from := 0, 0
 	for i, index := range indexes {
-		for ; from < int(index); from++ {
-			values[kept] = values[from]
-			kept++
-		}
-		apart[i] = values[from]
-		from++
+		kept += move(values[kept:], values[from:index])
+		apart[i] = values[index]
+		from = int(index) + 1
 	}
 	kept += copy(values[kept:], values[from:])
 	return values[:kept]
@@ -50,12 +51,18 @@ func separate(values []Value, indexes []int64, apart []Value) []Value {
 
 // rejoin undoes separate.
 func rejoin(values []Value, indexes []int64, apart []Value) {
-	to := len(values) - 1
-	for i := len(indexes) - 1; i >= 0; i-- {
-		for ; to > int(indexes[i]); to-- {
-			values[to] = values[to-i-1]
-		}
-		values[to] = apart[i]
-		to--
+	end := len(values)
+	for i, index := range slices.Backward(indexes) {
+		move(values[index+1:end], values[int(index)-i:end-i-1])
+		values[index] = apart[i]
+		end = int(index)
 	}
+}
+
+// move is copy, without the call if there is nothing to move.
+func move(dst, src []Value) int {
+	if len(src) == 0 {
+		return 0
+	}
+	return copy(dst, src)
 }

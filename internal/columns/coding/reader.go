@@ -36,6 +36,7 @@ func (r *Reader) Begin(flags, stream []byte) {
 
 // AddText adds to the batch's text.
 func (r *Reader) AddText(p []byte) {
+	r.Grow(len(p))
 	r.Buf = append(r.Buf, p...)
 	r.textEnd = len(r.Buf)
 }
@@ -98,8 +99,8 @@ func (r *Reader) makeRoom(n int) (buf []byte, at int, ok bool) {
 	if r.Err() != nil {
 		return nil, 0, false
 	}
-	at = r.extend(n)
-	return r.Buf[:len(r.Buf)+Slack], at, true
+	buf, at = r.extend(n)
+	return buf, at, true
 }
 
 func (r *Reader) checkMade(more int) {
@@ -118,4 +119,6 @@ func (r *Reader) admit(n int) bool {
 	return r.Err() == nil
 }
 
-func (r *Reader) rowsOf(values []Value) []numbers.Row { return rowsOf(&r.History, values) }
+func (r *Reader) rowsOf(values []Value, at place) []numbers.Row {
+	return rowsOf(&r.History, values, at)
+}

@@ -11,32 +11,33 @@ import (
 // of the value. It serves JSON, whose literals are the keys and the punctuation,
 // and patterns such as addresses, whose holes are digits.
 type template struct {
-	steps   []step
-	holes   []*holeColumn
-	last    uint16 // the latest step
-	path    entropy.List
+	steps []step
+	last  uint16 // the latest step
+	path  entropy.List
+
+	// These are indexed by hole. In a run, each hole has a stretch of one list.
+	columns []*column
+	counts  []int32
+	cursors []int32
+
 	hasNew  entropy.Flag
-	written int // steps that the reader knows
+	written struct{ steps, holes int } // that the reader knows
 	cutter  *cutter
 }
 
 type step struct {
 	literal Value
-	hole    int16  // the index of its column, or noHole
+	hole    uint16
 	next    uint16 // the step that followed it the last time
 }
 
-const noHole = -1
-
-// A holeColumn is a column, and where its values lie among those of a run.
-type holeColumn struct {
-	column     column
-	count, end int32
-}
+// noHole is the hole of a step that ends a value. It has no column, and is always
+// filled with nothing, which spares the loops a branch.
+const noHole = 0
 
 // Every template begins with two steps without a literal, which can make any value.
 const (
-	anyStep = iota // its hole is column 0
+	anyStep = iota
 	endStep
 )
 
@@ -56,32 +57,69 @@ func fitTemplate(s *sample) coding {
 func (c *template) parameters(header) {}
 
 func (c *template) start() {
-	if c.steps == nil {
-		c.steps = []step{anyStep: {hole: 0, next: endStep}, endStep: {hole: noHole, next: endStep + 1}}
-		c.holes = []*holeColumn{{}}
-		c.last = endStep
-		c.written = len(c.steps)
+	if c.steps != nil {
+		return
 	}
+	c.addHole()
+	c.addStep(0, c.addHole())
+	c.addStep(0, noHole)
+	c.last = endStep
+	c.written.steps = len(c.steps)
+	c.written.holes = len(c.columns)
 }
 
-// advance moves on to a step. All values start from endStep, and no step learns to
-// expect anyStep.
-func (c *template) advance(id uint16) {
-	if id != anyStep {
-		c.steps[c.last].next = id
-	}
-	c.last = id
-	if c.steps[id].hole == noHole {
-		c.last = endStep
-	}
+func (c *template) addHole() uint16 {
+	c.columns = append(c.columns, new(column))
+	c.counts = append(c.counts, 0)
+	c.cursors = append(c.cursors, 0)
+	return uint16(len(c.columns) - 1)
 }
 
 // addStep adds a step, which expects the one that will be added after it.
-func (c *template) addStep(literal Value, hole int) {
-	c.steps = append(c.steps, step{literal: literal, hole: int16(hole), next: uint16(len(c.steps) + 1)})
-	if hole == len(c.holes) {
-		c.holes = append(c.holes, new(holeColumn))
+func (c *template) addStep(literal Value, hole uint16) {
+	c.steps = append(c.steps, step{literal: literal, hole: hole, next: uint16(len(c.steps) + 1)})
+}
+
+// advance moves on from the last step to another, and returns the new last step. All
+// values start from endStep, and no step learns to expect anyStep.
+func advance(steps []step, last, id uint16) uint16 {
+	if id != anyStep {
+		steps[last].next = id
 	}
+	if steps[id].hole == noHole {
+		return endStep
+	}
+	return id
+}
+
+// arrange gives each hole on a path its stretch, with the cursor at the start. It returns
+// the holes in the order in which they first come, and the size of the literals.
+func (c *template) arrange(path, room []uint16) (order []uint16, literals int) {
+	steps, counts := c.steps, c.counts
+	found := 0
+	for _, id := range path {
+		s := &steps[id]
+		literals += s.literal.Size()
+		if counts[s.hole] == 0 {
+			room[found] = s.hole
+			found++
+		}
+		counts[s.hole]++
+	}
+	start := int32(0)
+	for _, hole := range room[:found] {
+		c.cursors[hole] = start
+		start += counts[hole]
+	}
+	return room[:found], literals
+}
+
+// takeStretch returns a hole's stretch once it is filled, and sets the cursor back.
+func (c *template) takeStretch(fillings []Value, hole uint16) []Value {
+	end := c.cursors[hole]
+	c.cursors[hole] -= c.counts[hole]
+	c.counts[hole] = 0
+	return fillings[c.cursors[hole]:end]
 }
 
 func (c *template) sift(w *Writer, values []Value, misfits []int64) []int64 {
@@ -101,184 +139,61 @@ func (c *template) sift(w *Writer, values []Value, misfits []int64) []int64 {
 }
 
 func (c *template) encode(w *Writer, values []Value, at place) {
-	c.writeNewSteps(w)
 	path := w.parts.steps
+	c.writeNewSteps(w)
 	w.Count(len(path) - len(values))
-	room := w.Scratch.Take(min(len(path), entropy.MaxList))
+	codes := w.Scratch.Take(min(len(path), entropy.MaxList))
 	for run := range slices.Chunk(path, entropy.MaxList) {
-		codes := room[:len(run)]
-		for i, id := range run {
-			codes[i] = int64(id) + 1
-			if id == c.steps[c.last].next {
-				codes[i] = 0
-			}
-			c.advance(id)
-		}
-		c.path.Write(&w.Writer.Writer, codes)
+		c.codePath(codes[:len(run)], run)
+		c.path.Write(&w.Writer.Writer, codes[:len(run)])
 	}
-	order := c.arrange(path, w.Rows.Take(min(len(path), len(c.holes))))
+	order, _ := c.arrange(path, w.Rows.Take(min(len(path), len(c.columns))))
 	fillings := w.Values.Take(len(path))
-	for i, id := range path {
-		if h := c.holeOf(id); h != nil {
-			fillings[h.end] = w.parts.items[i]
-			h.end++
+	c.distribute(fillings, w.parts.items, path)
+	for _, hole := range order {
+		if stretch := c.takeStretch(fillings, hole); hole != noHole {
+			c.columns[hole].encode(w, stretch, at.part())
 		}
 	}
-	for _, index := range order {
-		h := c.holes[index]
-		h.column.encode(w, fillings[h.end-h.count:h.end], at.part())
-		h.count = 0
-	}
 }
 
-func (c *template) holeOf(id uint16) *holeColumn {
-	if hole := c.steps[id].hole; hole != noHole {
-		return c.holes[hole]
-	}
-	return nil
-}
-
-// arrange gives each column on a path a stretch of one list, and sets its end to
-// the start of that. It returns the columns in the order in which they first come.
-func (c *template) arrange(path, room []uint16) []uint16 {
-	order := room[:0]
-	for _, id := range path {
-		if h := c.holeOf(id); h != nil {
-			if h.count == 0 {
-				order = append(order, uint16(c.steps[id].hole))
-			}
-			h.count++
+// codePath sets a code of 0 for each step that is expected, and else its id plus 1.
+func (c *template) codePath(codes []int64, path []uint16) {
+	steps, last := c.steps, c.last
+	for i, id := range path[:len(codes)] {
+		codes[i] = 0
+		if id != steps[last].next {
+			codes[i] = int64(id) + 1
 		}
+		last = advance(steps, last, id)
 	}
-	start := int32(0)
-	for _, index := range order {
-		h := c.holes[index]
-		h.end = start
-		start += h.count
-	}
-	return order
+	c.last = last
 }
 
-// writeNewSteps writes each step's literal, and its hole: 0 for a new column, 1 for
-// none, or 2 more than the index of an old one.
+func (c *template) distribute(fillings, items []Value, path []uint16) {
+	steps, cursors := c.steps, c.cursors
+	for i, id := range path[:len(items)] {
+		cursor := &cursors[steps[id].hole]
+		fillings[*cursor] = items[i]
+		*cursor++
+	}
+}
+
+// writeNewSteps writes each step's literal, and then 0 for a new hole, or else the hole plus 1.
 func (c *template) writeNewSteps(w *Writer) {
-	fresh := c.steps[c.written:]
+	fresh := c.steps[c.written.steps:]
 	if !w.Flag(&c.hasNew, len(fresh) > 0) {
 		return
 	}
 	w.Count(len(fresh))
-	known := int16(1)
-	for _, s := range c.steps[:c.written] {
-		known = max(known, s.hole+1)
-	}
 	for _, s := range fresh {
 		w.Text = append(append(w.Text, w.Bytes(s.literal)...), 0)
-		if s.hole == known {
+		if int(s.hole) == c.written.holes {
 			w.Count(0)
-			known++
+			c.written.holes++
 		} else {
-			w.Count(int(s.hole) + 2)
+			w.Count(int(s.hole) + 1)
 		}
 	}
-	c.written = len(c.steps)
-}
-
-func (c *template) readNewSteps(r *Reader) {
-	if !r.Flag(&c.hasNew) {
-		return
-	}
-	count := r.Count("the count of new steps", maxSteps-r.steps)
-	r.steps += count
-	for range count {
-		literal := r.takeTerminated()
-		hole := r.Count("the column of a hole", len(c.holes)+1) - 2
-		if hole < noHole {
-			hole = len(c.holes)
-		}
-		if literal.Size() > r.heapRoom() {
-			r.Fail("the dictionaries and templates hold more than %d bytes", heapSize)
-		}
-		if r.Err() != nil {
-			return
-		}
-		c.addStep(r.keep(literal), hole)
-	}
-}
-
-// readPath returns the steps that make n values, or nil after an error.
-func (c *template) readPath(r *Reader, n int) []uint16 {
-	length := n + r.Count("the count of holes", maxItems)
-	if !r.admit(length) {
-		return nil
-	}
-	path := r.Rows.Take(length)
-	room := r.Scratch.Take(min(length, entropy.MaxList))
-	ends := 0
-	for run := range slices.Chunk(path, entropy.MaxList) {
-		codes := room[:len(run)]
-		c.path.Read(&r.Reader.Reader, codes)
-		for i, code := range codes {
-			id := uint64(code - 1)
-			if code == 0 {
-				id = uint64(c.steps[c.last].next)
-			}
-			if id >= uint64(len(c.steps)) {
-				r.Fail("a template of %d steps has no step %d", len(c.steps), id)
-				return nil
-			}
-			run[i] = uint16(id)
-			c.advance(uint16(id))
-			if c.last == endStep {
-				ends++
-			}
-		}
-	}
-	if ends != n || c.last != endStep {
-		r.Fail("a template's path does not make %d values", n)
-		return nil
-	}
-	return path
-}
-
-func (c *template) decode(r *Reader, values []Value, depth int) {
-	c.start()
-	c.readNewSteps(r)
-	path := c.readPath(r, len(values))
-	if path == nil {
-		return
-	}
-	order := c.arrange(path, r.Rows.Take(min(len(path), len(c.holes))))
-	fillings := r.Values.Take(len(path) - len(values))
-	size, value := 0, 0
-	for _, id := range path {
-		size += c.steps[id].literal.Size()
-		if h := c.holeOf(id); h != nil {
-			fillings[h.end] = Null(values[value].row())
-			h.end++
-		} else {
-			value++
-		}
-	}
-	for _, index := range order {
-		h := c.holes[index]
-		h.column.decode(r, fillings[h.end-h.count:h.end], depth+1)
-		h.end -= h.count
-		h.count = 0
-	}
-	buf, at, ok := r.makeRoom(size + totalSize(fillings))
-	if !ok {
-		return
-	}
-	start := at
-	for _, id := range path {
-		at = r.Copy(buf, at, c.steps[id].literal)
-		if h := c.holeOf(id); h != nil {
-			at = r.Copy(buf, at, fillings[h.end])
-			h.end++
-			continue
-		}
-		values[0] = NewValue(start, at, values[0].row())
-		values = values[1:]
-		start = at
-	}
+	c.written.steps = len(c.steps)
 }

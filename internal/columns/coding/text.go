@@ -30,7 +30,7 @@ func (c *text) sizeSequence() *numbers.Sequence {
 	return c.sizes
 }
 
-func (c *text) encode(w *Writer, values []Value, _ place) {
+func (c *text) encode(w *Writer, values []Value, at place) {
 	start := len(w.Text)
 	sized := len(values) >= 4 && haveOneSize(values)
 	if !sized {
@@ -46,7 +46,7 @@ func (c *text) encode(w *Writer, values []Value, _ place) {
 			w.Text = append(w.Text, w.Bytes(v)...)
 			sizes[i] = int64(v.Size())
 		}
-		c.sizeSequence().Write(&w.Writer, sizes, w.rowsOf(values))
+		c.sizeSequence().Write(&w.Writer, sizes, w.rowsOf(values, at))
 	}
 	w.cutAround(start)
 }
@@ -60,10 +60,10 @@ func haveOneSize(values []Value) bool {
 	return true
 }
 
-func (c *text) decode(r *Reader, values []Value, _ int) {
+func (c *text) decode(r *Reader, values []Value, at place) {
 	if r.Flag(&c.isSized) {
 		sizes := r.Scratch.Take(len(values))
-		c.sizeSequence().Read(&r.Reader, sizes, r.rowsOf(values))
+		c.sizeSequence().Read(&r.Reader, sizes, r.rowsOf(values, at))
 		for i, size := range sizes {
 			values[i] = values[i].withBytes(r.takeText(size))
 		}

@@ -3,6 +3,7 @@ package coding
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"time"
 )
 
@@ -27,9 +28,11 @@ const (
 	dateTimeSize = len("2000-01-01 00:00:00")
 	separators   = "\x00 T"
 	maxTimeScale = 6
+	utc          = "+00"
 	maxZone      = 16
 	daySeconds   = 24 * 60 * 60
 	epoch        = 946684800 // the start of 2000 in Unix time
+	daysToEpoch  = 876522    // from -0400-03-01
 	firstDay     = -730485   // 0000-01-01
 	lastDay      = 2921939   // 9999-12-31
 )
@@ -40,10 +43,10 @@ func (t *timestamp) parameters(h header) {
 		h.count("a timestamp's scale", &t.scale, maxTimeScale)
 		h.boolean(&t.trimmed)
 	}
-	isUTC := t.zone == "+00"
+	isUTC := t.zone == utc
 	h.boolean(&isUTC)
 	if isUTC {
-		t.zone = "+00"
+		t.zone = utc
 	} else {
 		h.text(&t.zone)
 	}
@@ -88,7 +91,10 @@ func fitTimestamp(s *sample) coding {
 
 func (t *timestamp) parse(v []byte) (n, detail int64, ok bool) {
 	end := len(v) - len(t.zone)
-	if end < dateSize || string(v[end:]) != t.zone || !t.parseDate([dateSize]byte(v)) {
+	if end < dateSize || string(v[end:]) != t.zone {
+		return 0, 0, false
+	}
+	if date := (*[dateSize]byte)(v); (*date != t.date || date[0] == 0) && !t.parseDate(date) {
 		return 0, 0, false
 	}
 	if t.separator == 0 {
@@ -103,19 +109,16 @@ func (t *timestamp) parse(v []byte) (n, detail int64, ok bool) {
 }
 
 // parseDate makes a date the last one, and reports whether it is valid.
-func (t *timestamp) parseDate(date [dateSize]byte) bool {
-	if date == t.date && date[0] != 0 {
-		return true
+func (t *timestamp) parseDate(date *[dateSize]byte) bool {
+	pair := func(at int) int64 { return int64(date[at]&15*10 + date[at+1]&15) }
+	// Years count from March of -400, so that none is negative and leap days come last.
+	year, month := 100*pair(0)+pair(2)+400, pair(5)-3
+	if month < 0 {
+		year--
+		month += 12
 	}
-	field := func(digits []byte) (n int) {
-		for _, b := range digits {
-			n = 10*n + int(b&15)
-		}
-		return n
-	}
-	start := time.Date(field(date[:4]), time.Month(field(date[5:7])), field(date[8:]), 0, 0, 0, 0, time.UTC)
-	t.setDay((start.Unix() - epoch) / daySeconds)
-	return date == t.date
+	t.setDay(365*year + year/4 - year/100 + year/400 + (153*month+2)/5 + pair(8) - 1 - daysToEpoch)
+	return *date == t.date
 }
 
 func (t *timestamp) setDay(day int64) {
@@ -176,12 +179,16 @@ func (t *timestamp) format(dst []byte, n, _ int64) []byte {
 		dst = binary.LittleEndian.AppendUint64(append(dst, separators[t.separator]), formatClock(seconds))
 	}
 	if t.scale > 0 {
-		// As a decimal below 1, the fraction begins with a 0 that takes the place of
-		// the last digit of the seconds.
-		last := len(dst) - 1
-		digit := dst[last]
-		dst = (&decimal{scale: t.scale, trimmed: t.trimmed}).formatShort(dst[:last], uint64(fraction))
-		dst[last] = digit
+		digits := eightDigits(uint64(fraction))
+		places := t.scale
+		if t.trimmed {
+			places = max(places-bits.LeadingZeros64(digits)/8, 0)
+		}
+		end := len(dst) + places + min(places, 1)
+		dst = binary.LittleEndian.AppendUint64(dst, (digits+asciiZeros)>>(8*(7-t.scale))&^0xff|'.')[:end]
+	}
+	if t.zone == utc {
+		return append(dst, utc...)
 	}
 	return append(dst, t.zone...)
 }

@@ -2,7 +2,6 @@ package coding
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/pgpress/pgpress/internal/columns/numbers"
 )
@@ -50,51 +49,66 @@ func totalSize(values []Value) int {
 // literals of templates.
 const heapSize = 320 << 10
 
-// Slack is how far Arena.Copy may read and write beyond a Value.
+// Slack is how far Copy may read and write beyond a Value.
 const Slack = 16
 
-// An Arena holds the bytes of Values. It begins with the heap, and goes on with
+// An Arena holds the bytes of Values. It has the small integers, the heap, and then
 // the current batch's bytes.
 type Arena struct {
 	Buf      []byte
 	heapUsed int
 }
 
-// heapStart keeps the heap's Values apart from NULL.
-const heapStart = 1
+// The parts of an Arena. The first byte is left out, so that only NULL starts at 0.
+const (
+	smallStart = 1
+	heapStart  = smallStart + 4*smallCount
+	batchStart = heapStart + heapSize
+)
 
-// beginBatch drops all but the heap.
+// beginBatch drops the last batch's bytes.
 func (a *Arena) beginBatch() {
 	if a.Buf == nil {
-		a.Buf = make([]byte, 0, heapStart+heapSize+64<<10)
+		a.Buf = append(make([]byte, smallStart, batchStart+64<<10), smallIntegers...)
 	}
-	a.Buf = a.Buf[:heapStart+heapSize]
+	a.Buf = a.Buf[:batchStart]
 }
 
 // Bytes returns a Value's bytes, which are valid until the Arena grows.
 func (a *Arena) Bytes(v Value) []byte { return a.Buf[v.start():v.end()] }
 
 // Grow makes room for n more bytes, and for Slack after them.
-func (a *Arena) Grow(n int) { a.Buf = slices.Grow(a.Buf, n+Slack) }
-
-// extend adds n bytes for the caller to fill, and returns where they start.
-func (a *Arena) extend(n int) int {
-	a.Grow(n)
-	a.Buf = a.Buf[:len(a.Buf)+n]
-	return len(a.Buf) - n
+func (a *Arena) Grow(n int) {
+	// Growing by a quarter, as append does, would count the heap as well.
+	const step = 32 << 10
+	if size := len(a.Buf) + n + Slack; size > cap(a.Buf) {
+		a.Buf = append(make([]byte, 0, size+step), a.Buf...)
+	}
 }
 
-// Copy copies a Value to dst[at:], and returns where it ends there. The caller
-// has called Grow since the Arena last grew. Up to Slack bytes after the copy are
-// spoiled, since a move of fixed size is much the fastest for a short Value.
-func (a *Arena) Copy(dst []byte, at int, v Value) int {
-	start, size := v.start(), v.Size()
-	if size <= Slack && at+Slack <= len(dst) {
-		*(*[Slack]byte)(dst[at:]) = [Slack]byte(a.Buf[start : start+Slack])
-	} else {
-		copy(dst[at:], a.Buf[start:start+size])
+// extend adds n bytes for the caller to fill. It returns the Buf with its Slack, and
+// where they start.
+func (a *Arena) extend(n int) (buf []byte, at int) {
+	a.Grow(n)
+	at = len(a.Buf)
+	a.Buf = a.Buf[:at+n]
+	return a.Buf[:at+n+Slack], at
+}
+
+// Copy copies a Value from an Arena's Buf to dst[at:], and returns where it ends there.
+// The caller has called Grow since the Arena last grew, and dst has Slack bytes to
+// spare, which are spoiled. Moves of a fixed size need no call, and a loop without
+// calls keeps its variables in registers.
+func Copy(dst []byte, at int, buf []byte, v Value) int {
+	from, end := v.start(), at+v.Size()
+	for {
+		*(*[Slack]byte)(dst[at : at+Slack]) = [Slack]byte(buf[from : from+Slack])
+		at += Slack
+		from += Slack
+		if at >= end {
+			return end
+		}
 	}
-	return at + size
 }
 
 func (a *Arena) heapRoom() int { return heapSize - a.heapUsed }
@@ -108,17 +122,28 @@ func (a *Arena) keep(v Value) Value {
 
 // equal reports whether two Values have the same bytes.
 func (a *Arena) equal(v, other Value) bool {
-	size := v.Size()
-	if size != other.Size() {
-		return false
-	}
-	if size > 8 {
-		return string(a.Bytes(v)) == string(a.Bytes(other))
-	}
-	return (a.load(v)^a.load(other))<<(64-8*size) == 0
+	return v.Size() == other.Size() && string(a.Bytes(v)) == string(a.Bytes(other))
 }
 
-// load returns the 8 bytes from a Value's start, the first lowest.
-func (a *Arena) load(v Value) uint64 {
-	return binary.LittleEndian.Uint64(a.Buf[v.start() : v.start()+8])
+// load returns the 8 bytes at an offset, the first lowest.
+func load(buf []byte, at int) uint64 { return binary.LittleEndian.Uint64(buf[at : at+8]) }
+
+func store(buf []byte, at int, word uint64) { binary.LittleEndian.PutUint64(buf[at:at+8], word) }
+
+// lowBytes has the mask for each count of bytes.
+var lowBytes = [9]uint64{0, 1<<8 - 1, 1<<16 - 1, 1<<24 - 1, 1<<32 - 1, 1<<40 - 1, 1<<48 - 1, 1<<56 - 1, 1<<64 - 1}
+
+// firstWord returns up to 8 bytes from a Value's start.
+func firstWord(buf []byte, v Value) uint64 { return load(buf, v.start()) & lowBytes[min(v.Size(), 8)] }
+
+// sameBytes reports whether a Value's bytes are also at an offset. Like Copy, it makes no call.
+func sameBytes(buf []byte, at int, v Value) bool {
+	for from, left := v.start(), v.Size(); left > 0; left -= 8 {
+		if (load(buf, at)^load(buf, from))&lowBytes[min(left, 8)] != 0 {
+			return false
+		}
+		at += 8
+		from += 8
+	}
+	return true
 }

@@ -92,9 +92,14 @@ func (w *Writer) cutAround(start int) {
 	w.Cuts = append(w.Cuts, len(w.Text))
 }
 
-func (w *Writer) rowsOf(values []Value) []numbers.Row { return rowsOf(&w.History, values) }
+func (w *Writer) rowsOf(values []Value, at place) []numbers.Row {
+	return rowsOf(&w.History, values, at)
+}
 
-func rowsOf(h *numbers.History, values []Value) []numbers.Row {
+func rowsOf(h *numbers.History, values []Value, at place) []numbers.Row {
+	if all := h.TableRows(); at.aligned && len(values) == len(all) {
+		return all
+	}
 	rows := h.Rows.Take(len(values))
 	for i, v := range values {
 		rows[i] = v.row()

@@ -4,33 +4,39 @@ import "slices"
 
 // A tableBuilder makes Huffman codes from counts.
 type tableBuilder struct {
-	lengths codeLengths
-	leaves  []uint32 // count and symbol, rarest first
+	code    huffmanCode
+	leaves  []uint32 // count and index in code, rarest first
 	weights [2 * symbolCount]uint32
 	parents [2 * symbolCount]uint16
 }
 
-// build sets lengths. The escape gets a code if some symbols came only once,
-// which is the sign that others are yet to come.
+// build sets the code's symbols and lengths. The escape is among them if some symbols
+// came only once, which is the sign that others are yet to come.
 func (b *tableBuilder) build(counts *[symbolCount]uint16) {
+	b.code = b.code[:0]
 	b.leaves = b.leaves[:0]
-	singles := uint32(0)
+	singles := uint16(0)
 	for symbol, count := range counts {
-		if count > 0 {
-			b.leaves = append(b.leaves, uint32(count)<<symbolBits|uint32(symbol))
+		if count == 0 {
+			continue
 		}
+		b.add(symbol, count)
 		if count == 1 {
 			singles++
 		}
 	}
 	if singles > 0 {
-		b.leaves = append(b.leaves, (singles+1)/2<<symbolBits|escape)
+		b.add(escape, (singles+1)/2)
 	}
 	slices.Sort(b.leaves)
-	clear(b.lengths[:])
 	for floor := uint32(1); !b.tryFloor(floor); {
 		floor *= 2
 	}
+}
+
+func (b *tableBuilder) add(symbol int, count uint16) {
+	b.leaves = append(b.leaves, uint32(count)<<symbolBits|uint32(len(b.code)))
+	b.code = append(b.code, codeword{symbol: uint16(symbol)})
 }
 
 // tryFloor runs Huffman's algorithm with no count below floor, and reports
@@ -66,7 +72,7 @@ func (b *tableBuilder) tryFloor(floor uint32) bool {
 		return false
 	}
 	for i, leaf := range b.leaves {
-		b.lengths[leaf%(1<<symbolBits)] = uint8(max(depths[i], 1))
+		b.code[leaf&symbolMask].length = uint8(max(depths[i], 1))
 	}
 	return true
 }

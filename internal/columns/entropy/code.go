@@ -3,8 +3,8 @@ package entropy
 const (
 	// minForTable is how many numbers a code must see before it counts symbols.
 	minForTable = 32
-	// A table is reviewed whenever its counts have doubled, and at least this often.
-	reviewPeriod = 4096
+	// A table is reviewed whenever its counts have tripled, and at least this often.
+	reviewPeriod = 6144
 	// Counts are halved at a review until they total less than this.
 	countsKept = 4096
 )
@@ -31,8 +31,8 @@ func (c *code) write(w *Writer, numbers []int64) {
 	case c.encoding != nil && c.reviewTable(w, symbols, numbers):
 		w.Flag(&c.changes, true)
 		w.Bool(true)
-		w.builder.lengths.write(w)
-		c.encoding.install(&w.builder.lengths)
+		w.builder.code.write(w)
+		c.encoding.install(w.builder.code)
 		c.huffman = true
 	case !c.huffman && c.reviewGolomb(numbers):
 		w.Flag(&c.changes, true)
@@ -67,14 +67,17 @@ func (c *code) reviewGolomb(numbers []int64) bool {
 // has a table that should replace the code in force.
 func (c *code) reviewTable(w *Writer, symbols []uint16, numbers []int64) bool {
 	t := c.encoding
+	if c.huffman && t.isOutdated(numbers) {
+		c.forget()
+	}
 	usable := t.count(symbols, numbers) || !c.huffman
 	if usable && t.fresh < t.due {
 		return false
 	}
 	w.builder.build(&t.counts)
-	replace := !usable || c.gain(&w.builder.lengths, numbers) > 0
+	replace := !usable || c.gain(w.builder.code, numbers) > 0
 	t.fresh = 0
-	t.due = min(t.total, reviewPeriod)
+	t.due = min(2*t.total, reviewPeriod)
 	for t.total >= countsKept {
 		t.total = 0
 		for symbol, count := range t.counts {
@@ -87,25 +90,23 @@ func (c *code) reviewTable(w *Writer, symbols []uint16, numbers []int64) bool {
 
 // gain returns the bits that a new table would have saved on all the counted
 // symbols, less the bits that describe it.
-func (c *code) gain(lengths *codeLengths, numbers []int64) int {
+func (c *code) gain(h huffmanCode, numbers []int64) int {
 	const tableBits, bitsPerCode = 32, 5
 	t := c.encoding
 	var fitted golomb
 	if !c.huffman {
-		fitted, _ = fitGolomb(numbers)
+		fitted, _ = fitGolomb(numbers[:min(len(numbers), minForTable)])
 	}
 	gain := -tableBits
-	for symbol, count := range t.counts {
-		if count == 0 {
-			continue
-		}
+	for _, word := range h {
+		symbol := word.symbol
 		length := int(t.entries[symbol] & lengthMask)
 		if m := meanings[symbol]; !c.huffman {
 			length = fitted.costOf(m.number(0)) - int(m.extra)
 		} else if length == 0 {
 			length = int(t.entries[escape]&lengthMask) + symbolBits
 		}
-		gain += int(count)*(length-int(lengths[symbol])) - bitsPerCode
+		gain += int(t.counts[symbol])*(length-int(word.length)) - bitsPerCode
 	}
 	return gain
 }
@@ -141,8 +142,7 @@ func (c *code) readChange(r *Reader) {
 		c.golomb.order = uint8(r.Bits(6))
 		return
 	}
-	var lengths codeLengths
-	lengths.read(r)
+	r.code = readHuffmanCode(r, r.code[:0])
 	if c.decoding == nil && r.tables.Taken() == maxTables {
 		r.Fail("more than %d lists have Huffman tables", maxTables)
 	}
@@ -152,5 +152,5 @@ func (c *code) readChange(r *Reader) {
 	if c.decoding == nil {
 		c.decoding = r.tables.Take()
 	}
-	c.decoding.install(&lengths)
+	c.decoding.install(r.code)
 }

@@ -118,6 +118,7 @@ type Reader struct {
 	err   error
 
 	tables Supply[decodingTable]
+	code   huffmanCode
 	sparse sparseScratch
 }
 

@@ -43,10 +43,10 @@ func (l *List) Write(w *Writer, numbers []int64) {
 	}
 	s := &w.sparse
 	found, next := 0, 0
-	for i, n := range numbers {
-		s.gaps[found%MaxList] = int64(i - next)
-		s.others[found%MaxList] = n
-		if n != 0 {
+	for i := 0; found < others; i++ {
+		if numbers[i] != 0 {
+			s.gaps[found] = int64(i - next)
+			s.others[found] = numbers[i]
 			found++
 			next = i + 1
 		}

@@ -1,68 +1,50 @@
 package entropy
 
-import (
-	"math"
-	"math/bits"
-)
+import "math"
 
-// Huffman tables code symbols. A number's symbol gives its sign and its
-// magnitude: all of a small one, or the length and the top three bits of a large
-// one, whose other bits follow as they are.
+// Huffman tables code symbols. A number from -128 to 127 has a symbol of its own. The
+// symbol of any other gives its sign, its length and its top three bits, and the
+// rest follow as they are. A negative number counts as its complement.
 const (
 	exactBits   = 7
-	magnitudes  = 1<<exactBits + 4*(64-exactBits)
-	escape      = 2 * magnitudes // says that a symbol without a code follows
+	perSign     = 1<<exactBits + 4*(63-exactBits)
+	escape      = 2 * perSign // says that a symbol without a code follows
 	symbolCount = escape + 1
 	symbolBits  = 10
+	symbolMask  = 1<<symbolBits - 1
 )
 
-// A meaning is the numbers that a symbol stands for.
+// A meaning is the numbers that a symbol stands for: top, followed by extra bits.
 type meaning struct {
-	least    uint64 // magnitude
-	negative int8   // -1 or 0
-	extra    uint8  // bits that follow
+	top   int8
+	extra uint8
 }
 
-// notANumber is the extra of the escape and of bits that are no code.
-const notANumber = math.MaxUint8
-
-// byLength has, for each bit length of a magnitude, how many bits follow its
-// symbol, and what to add to the others to get the symbol.
-var byLength = func() (all [65]struct{ extra, offset uint16 }) {
-	for length := exactBits + 1; length <= 64; length++ {
-		all[length].extra = uint16(length - 3)
-		all[length].offset = uint16(1<<exactBits + 4*(length-exactBits-1) - 4)
-	}
-	return all
-}()
+func (m meaning) number(extra uint64) int64 { return int64(m.top)<<(m.extra&63) | int64(extra) }
 
 var meanings = func() (all [1 << symbolBits]meaning) {
-	for symbol := range all {
-		magnitude := symbol % magnitudes
-		m := meaning{least: uint64(magnitude), negative: int8(-(symbol / magnitudes))}
-		if large := magnitude - 1<<exactBits; large >= 0 {
-			m.extra = uint8(exactBits - 2 + large/4)
-			m.least = uint64(4+large%4) << m.extra
-		}
-		if symbol >= escape {
-			m = meaning{extra: notANumber}
+	for symbol := range perSign {
+		m := meaning{top: int8(symbol)}
+		if large := symbol - 1<<exactBits; large >= 0 {
+			m = meaning{top: int8(4 + large%4), extra: uint8(exactBits - 2 + large/4)}
 		}
 		all[symbol] = m
+		all[perSign+symbol] = meaning{^m.top, m.extra}
 	}
 	return all
 }()
 
-func magnitude(n int64) uint64 { return uint64((n ^ n>>63) - n>>63) }
-
 func symbolOf(n int64) uint16 {
-	m := magnitude(n)
-	class := byLength[bits.Len64(m)]
-	return uint16(m>>(class.extra&63)) + class.offset + uint16(n>>63)&magnitudes
-}
-
-func (m meaning) number(extra uint64) int64 {
-	sign := int64(m.negative)
-	return (int64(m.least+extra) ^ sign) - sign
+	sign := n >> 63
+	n ^= sign
+	// A float's exponent and next two bits make the symbol, much faster than
+	// bits.Len64. The cleared bit keeps rounding from reaching them.
+	const firstLarge = (1023 + exactBits) << 2
+	large := int64(math.Float64bits(float64(n&^(n>>8)))>>50) - firstLarge + 1<<exactBits
+	if n >= 1<<exactBits {
+		n = large
+	}
+	return uint16(n + sign&perSign)
 }
 
 // MaxEstimate is the most numbers that Estimate takes.
@@ -86,7 +68,7 @@ func Estimate(numbers []int64) int {
 	var used [MaxEstimate + 1]uint16
 	distinct, extra := 0, 0
 	for _, n := range numbers {
-		symbol := symbolOf(n) % (1 << symbolBits)
+		symbol := symbolOf(n) & symbolMask
 		used[distinct] = symbol
 		if counts[symbol] == 0 {
 			distinct++
@@ -98,15 +80,18 @@ func Estimate(numbers []int64) int {
 		information -= weights[counts[symbol]]
 		extra += int(counts[symbol]) * int(meanings[symbol].extra)
 	}
-	return int(information) + extra + bitsPerCode*distinct
+	// A code takes at least a bit, and only zeros can do without one.
+	others := len(numbers) - int(counts[0])
+	return max(int(information), others) + extra + bitsPerCode*distinct
 }
 
 // Rough is a quicker Estimate that looks only at the sizes of the numbers.
 func Rough(numbers []int64) int {
 	total := 0
 	for _, n := range numbers {
-		length := bits.Len64(zigzag(n))
-		total += length + 2*min(length, 1)
+		// The exponent of 1 is 1023, and that of 0 is 0.
+		exponent := int(math.Float64bits(float64(n)) >> 52 & 0x7ff)
+		total += max(exponent-1019, 0)
 	}
 	return total
 }

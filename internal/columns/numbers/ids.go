@@ -38,9 +38,9 @@ func (c *IDs) Write(w *Writer, ids []int64, rows []Row, size int) {
 	c.schedule.record(len(ids), w.Written()-before)
 }
 
-// Read fills in the ids of the given rows. The dictionary has size entries, and
-// keeps new ones until it has limit.
-func (c *IDs) Read(r *Reader, ids []int64, rows []Row, size, limit int) {
+// Read fills in the ids of the given rows, and returns the indexes of the new ones in
+// Scratch. The dictionary has size entries, and keeps new ones until it has limit.
+func (c *IDs) Read(r *Reader, ids []int64, rows []Row, size, limit int) (added []int64) {
 	if !c.started {
 		c.readStart(r)
 		c.start()
@@ -49,12 +49,12 @@ func (c *IDs) Read(r *Reader, ids []int64, rows []Row, size, limit int) {
 	if !c.model.byID {
 		r.Fail("a dictionary's model is not for ids")
 	}
-	if r.Err() == nil {
-		c.readIDs(r, ids, rows, size, limit)
+	if r.Err() != nil {
+		return nil
 	}
-	if r.Err() == nil {
-		c.own.publish(&r.History, ids, rows)
-	}
+	added = c.readIDs(r, ids, rows, size, limit)
+	c.own.publish(&r.History, ids, rows)
+	return added
 }
 
 // What is written for an id.
@@ -74,73 +74,115 @@ func (t *track) writeIDs(w *Writer, ids []int64, rows []Row, size int) {
 
 // codeIDs sets the code of each id.
 func (p *predictor) codeIDs(codes, ids []int64, rows []Row, size int64, fromNewest bool) {
-	codes, rows = codes[:len(ids)], rows[:len(ids)]
+	guesses := codes[:len(ids)]
+	p.guessIDs(guesses, ids, rows)
 	for i, id := range ids {
-		guess := p.swapID(id, rows[i])
-		code := id + codeFirstID
+		code := id
 		if fromNewest {
-			code = size - 1 - id + codeFirstID
+			code = size - 1 - id
 		}
+		code += codeFirstID
 		if uint64(id) >= uint64(size) {
 			size = max(size, id+1)
 			id = Unkept
 			code = codeNew
 		}
-		if id == guess {
+		if id == guesses[i] {
 			code = codeGuessed
 		}
-		codes[i] = code
+		guesses[i] = code
 	}
 }
 
-// swapID returns the guess for a row, and learns the row's true id. A guess of
-// Unkept stands for any new entry.
-func (p *predictor) swapID(id int64, row Row) int64 {
-	guess := p.last
+// guessIDs sets the guess for each id. A guess of Unkept stands for any new entry.
+func (p *predictor) guessIDs(guesses, ids []int64, rows []Row) {
+	guesses, rows = guesses[:len(ids)], rows[:len(ids)]
+	last := p.last
 	switch p.rule {
 	case nothing:
-		guess = Unkept
-	case successor, keyed:
-		cell := p.cell(p.last, row)
-		guess = orElse(*cell^absent, Unkept)
-		*cell = id ^ absent
+		for i := range guesses {
+			guesses[i] = Unkept
+		}
+	case previous:
+		guesses[0] = last
+		copy(guesses[1:], ids)
+	default:
+		for i, id := range ids {
+			cell := p.cell(last, rows[i])
+			guesses[i] = orElse(*cell^absent, Unkept)
+			*cell = id ^ absent
+			last = id
+		}
 	}
-	p.last = id
-	return guess
+	p.last = ids[len(ids)-1]
 }
 
-func (t *track) readIDs(r *Reader, ids []int64, rows []Row, size, limit int) {
+// readIDs fills in the ids, and returns the indexes of the new ones in Scratch.
+func (t *track) readIDs(r *Reader, ids []int64, rows []Row, size, limit int) []int64 {
 	t.list.Read(&r.Reader, ids)
-	p := &t.predictor
-	var unused int64
-	for i, code := range ids {
-		id, cell := p.last, &unused
-		switch p.rule {
-		case nothing:
-			id = Unkept
-		case successor, keyed:
-			cell = p.cell(p.last, rows[i])
-			id = orElse(*cell^absent, Unkept)
-		}
-		named := code - codeFirstID
-		if t.model.fromNewest && code != codeNew {
-			named = int64(size) - 1 - named
-		}
-		if code != codeGuessed {
-			id = named
-		}
-		if uint64(id) >= uint64(size) {
-			if id != Unkept {
-				r.Fail("a dictionary of %d entries has no entry %d", size, id)
-				return
-			}
-			if size < limit {
-				id = int64(size)
-				size++
-			}
-		}
-		*cell = id ^ absent
-		p.last = id
-		ids[i] = id
+	d := idDecoder{size: int64(size), limit: int64(limit), added: r.Scratch.Take(len(ids))[:0]}
+	if t.model.fromNewest {
+		d.reverse = -1
 	}
+	p, rows := &t.predictor, rows[:len(ids)]
+	last := p.last
+	switch p.rule {
+	case nothing, previous:
+		for i, code := range ids {
+			if p.rule == nothing {
+				last = Unkept
+			}
+			last = d.resolve(code, last)
+			if uint64(last) >= uint64(d.size) {
+				last = d.add(last, i)
+			}
+			ids[i] = last
+		}
+	default:
+		for i, code := range ids {
+			cell := p.cell(last, rows[i])
+			last = d.resolve(code, orElse(*cell^absent, Unkept))
+			if uint64(last) >= uint64(d.size) {
+				last = d.add(last, i)
+			}
+			*cell = last ^ absent
+			ids[i] = last
+		}
+	}
+	p.last = last
+	if d.invalid {
+		r.Fail("an id is not in its dictionary of %d entries", d.size)
+	}
+	return d.added
+}
+
+// An idDecoder follows the size of a dictionary through a list of codes.
+type idDecoder struct {
+	size, limit int64
+	reverse     int64 // all ones if ids count from the newest
+	added       []int64
+	invalid     bool
+}
+
+// resolve returns the id that a code stands for, or Unkept for any new entry.
+func (d *idDecoder) resolve(code, guess int64) int64 {
+	id := (code - codeFirstID) ^ d.reverse + d.size&d.reverse
+	if code == codeNew {
+		id = Unkept
+	}
+	if code == codeGuessed {
+		id = guess
+	}
+	return id
+}
+
+// add returns the id of the new entry at an index of the list.
+func (d *idDecoder) add(id int64, index int) int64 {
+	d.invalid = d.invalid || id != Unkept
+	d.added = append(d.added, int64(index))
+	if d.size >= d.limit {
+		return Unkept
+	}
+	d.size++
+	return d.size - 1
 }

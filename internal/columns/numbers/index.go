@@ -29,7 +29,7 @@ func (x *Index) Add(hash uint16) int {
 	x.count++
 	if 2*x.count > len(x.slots) {
 		old := x.slots
-		x.slots = make([]uint32, max(2*len(old), 32))
+		x.slots = make([]uint32, min(max(4*len(old), 64), 2*MaxIndexed))
 		for _, slot := range old {
 			if slot != 0 {
 				x.place(slot)

@@ -1,6 +1,9 @@
 package numbers
 
-import "math/rand/v2"
+import (
+	"math/bits"
+	"math/rand/v2"
+)
 
 const maxLookupEntries = 4096
 
@@ -20,18 +23,19 @@ type numberTable struct {
 // multiplier is secret, so that no data can be made to collide in an Index.
 var multiplier = rand.Uint64() | 1
 
-func hashNumber(n int64) uint16 {
-	h := uint64(n) * multiplier
-	return uint16((h ^ h>>32) * multiplier >> 48)
+// Hash returns the hash of a word for an Index.
+func Hash(word uint64) uint16 {
+	high, low := bits.Mul64(word, multiplier)
+	return uint16((high ^ low) * multiplier >> 48)
 }
 
 func (t *numberTable) find(n int64) int {
-	return t.index.Find(hashNumber(n), func(id int) bool { return t.entries[id] == n })
+	return t.index.Find(Hash(uint64(n)), func(id int) bool { return t.entries[id] == n })
 }
 
 func (t *numberTable) add(n int64) int {
 	t.entries = append(t.entries, n)
-	return t.index.Add(hashNumber(n))
+	return t.index.Add(Hash(uint64(n)))
 }
 
 func (t *numberTable) clear() {
@@ -57,7 +61,7 @@ func (l *lookup) write(w *Writer, t *track, numbers []int64, rows []Row) {
 	added, addedRows := w.Scratch.Take(len(numbers))[:0], w.Rows.Take(len(numbers))[:0]
 	size := l.begin(t)
 	for i, n := range numbers {
-		id := l.table.find(n)
+		id := l.table.index.Find(Hash(uint64(n)), func(id int) bool { return l.table.entries[id] == n })
 		if id < 0 {
 			added, addedRows = append(added, n), append(addedRows, rows[i])
 			if len(l.table.entries) < maxLookupEntries {
@@ -76,34 +80,24 @@ func (l *lookup) write(w *Writer, t *track, numbers []int64, rows []Row) {
 }
 
 func (l *lookup) read(r *Reader, t *track, numbers []int64, rows []Row) {
-	size := l.begin(t)
-	ids := numbers
-	t.readIDs(r, ids, rows, size, maxLookupEntries)
-	if r.Err() != nil {
-		return
-	}
 	mark, rowMark := r.Scratch.Mark(), r.Rows.Mark()
-	addedRows := r.Rows.Take(len(ids))[:0]
-	for i, id := range ids {
-		if uint64(id) >= uint64(size) {
-			addedRows = append(addedRows, rows[i])
-			size = max(size, int(id)+1)
-		}
+	size, ids := l.begin(t), numbers
+	indexes := t.readIDs(r, ids, rows, size, maxLookupEntries)
+	added, addedRows := r.Scratch.Take(len(indexes)), r.Rows.Take(len(indexes))
+	for i, index := range indexes {
+		addedRows[i] = rows[index]
 	}
-	added := r.Scratch.Take(len(addedRows))
 	if len(added) > 0 {
 		l.additions.Read(r, added, addedRows)
 	}
-	kept := size - len(l.table.entries)
-	entries := append(l.table.entries, added[:kept]...)
-	unkept := added[kept:]
+	entries := append(l.table.entries, added[:min(len(added), maxLookupEntries-size)]...)
 	for i, id := range ids {
-		if id == Unkept {
-			numbers[i] = unkept[0]
-			unkept = unkept[1:]
-		} else {
+		if uint64(id) < uint64(len(entries)) {
 			numbers[i] = entries[id]
 		}
+	}
+	for i, index := range indexes {
+		numbers[index] = added[i]
 	}
 	l.table.entries = entries
 	t.predictor.last = numbers[len(numbers)-1]

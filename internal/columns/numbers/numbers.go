@@ -5,6 +5,7 @@ package numbers
 
 import (
 	"math"
+	"slices"
 
 	"github.com/pgpress/pgpress/internal/columns/entropy"
 )
@@ -61,7 +62,8 @@ type History struct {
 	Rows    Stack[Row]
 
 	span       int
-	first, end int // the current table's rows, counted from the restart
+	inOrder    []Row // all Rows, twice over
+	first, end int   // the current table's rows, counted from the restart
 	sources    []*source
 	cells      Stack[int64]
 	memories   entropy.Supply[memory]
@@ -70,6 +72,7 @@ type History struct {
 
 func (h *History) restart(span int) {
 	h.span = span
+	h.inOrder = rowsInOrder[span]
 	h.first = 0
 	h.end = 0
 	clear(h.sources)
@@ -97,6 +100,20 @@ func (h *History) BeginTable(rows int, resumed bool) {
 // Row returns the Row of the current table's ith row.
 func (h *History) Row(i int) Row { return Row((h.first + i) & (h.span - 1)) }
 
+// TableRows returns the Rows of the current table, which the caller must not change.
+// A Sequence or IDs is quickest with these.
+func (h *History) TableRows() []Row { return h.inOrder[h.Row(0):][:h.end-h.first] }
+
+var rowsInOrder = func() map[int][]Row {
+	all := map[int][]Row{}
+	for span := MinSpan; span <= MaxSpan; span *= 2 {
+		for i := range 2 * span {
+			all[span] = append(all[span], Row(i%span))
+		}
+	}
+	return all
+}()
+
 func (h *History) hasRoomForSource() bool { return (len(h.sources)+1)*h.span <= maxSourceCells }
 
 func (h *History) addSource() *source {
@@ -114,21 +131,28 @@ type source struct {
 
 // current returns the source's cells, with absent in those of the rows that have
 // begun since it was last used.
-func (s *source) current(h *History) []int64 {
-	for row := max(s.end, h.end-h.span); row < h.end; {
+func (s *source) current(h *History) []int64 { return s.upTo(h, h.end) }
+
+func (s *source) upTo(h *History, end int) []int64 {
+	for row := max(s.end, h.end-h.span); row < end; {
 		from := row & (h.span - 1)
-		run := s.cells[from:min(from+h.end-row, h.span)]
-		for i := range run {
-			run[i] = absent
-		}
-		row += len(run)
+		row += copy(s.cells[from:min(from+end-row, h.span)], allAbsent)
 	}
-	s.end = h.end
+	s.end = end
 	return s.cells
 }
 
+var allAbsent = slices.Repeat([]int64{absent}, MaxSpan)
+
 func (s *source) publish(h *History, numbers []int64, rows []Row) {
 	if s == nil {
+		return
+	}
+	if first := int(h.Row(0)); len(rows) == h.end-h.first && &rows[0] == &h.inOrder[first] {
+		cells := s.upTo(h, h.first)
+		wrapped := numbers[copy(cells[first:], numbers):]
+		copy(cells, wrapped)
+		s.end = h.end
 		return
 	}
 	cells := s.current(h)

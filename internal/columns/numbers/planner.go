@@ -141,10 +141,10 @@ func (p *planner) planSequence(w *Writer, s *Sequence, numbers []int64, rows []R
 		if s.model.byID {
 			current.cost = p.idCost(h, s.model, ids) + entries
 		}
-		if entries < best.cost {
+		if 3*additions < len(ids)-p.warmUp && entries < best.cost {
 			byID := p.bestForIDs(h, ids, key)
 			// A lookup is slower, so it must be clearly smaller.
-			byID.cost += entries + byID.cost/16
+			byID.cost += entries + byID.cost/10
 			best.consider(byID)
 		}
 	}

@@ -26,8 +26,8 @@ func (m *memory) cell(key int64) *int64 {
 	return &m[uint64(key)*0x9e3779b97f4a7c15>>(64-memoryBits)]
 }
 
-// A predictor follows a rule through a column. Whenever the rule has nothing to
-// go by, the guess is the number before.
+// A predictor follows a rule through a column. Where its memory has nothing, the
+// guess is the number before.
 type predictor struct {
 	rule       rule
 	cells      []int64 // the source's
@@ -57,8 +57,7 @@ func (p *predictor) subtract(residuals, numbers []int64, rows []Row) {
 		}
 	case offset:
 		for i, n := range numbers {
-			residuals[i] = n - orElse(p.cells[rows[i]], last)
-			last = n
+			residuals[i] = n - p.follow(rows[i])
 		}
 	case parallel:
 		for i, n := range numbers {
@@ -88,8 +87,7 @@ func (p *predictor) add(numbers []int64, rows []Row) {
 		}
 	case offset:
 		for i := range numbers {
-			last = numbers[i] + orElse(p.cells[rows[i]], last)
-			numbers[i] = last
+			numbers[i] += p.follow(rows[i])
 		}
 	case parallel:
 		for i := range numbers {
@@ -106,6 +104,12 @@ func (p *predictor) cell(last int64, row Row) *int64 {
 		return p.memory.cell(p.cells[row])
 	}
 	return p.memory.cell(last)
+}
+
+// follow returns the source's latest number, or 0 if it has had none.
+func (p *predictor) follow(row Row) int64 {
+	p.lastSource = orElse(p.cells[row], p.lastSource)
+	return orElse(p.lastSource, 0)
 }
 
 // move returns by how much the source has changed since it last had a number.

@@ -39,9 +39,8 @@ func (s *schedule) record(n, bits int) {
 	switch {
 	case s.usual == 0:
 		s.usual = cost
-	case cost > s.usual+s.usual/4+stretch:
-		s.due = 0
-	default:
-		s.usual = min(s.usual, (s.usual+cost)/2)
+	case max(cost, s.usual) > min(cost, s.usual)*5/4+stretch:
+		// The next sample may straddle the change, so another review follows it soon.
+		*s = schedule{}
 	}
 }
