@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/pgpress/pgpress/internal/columns/coding"
 )
@@ -23,38 +24,82 @@ type lineEnd struct {
 // Unless the delimiter is a tab, nothing splits a field between double quotes,
 // as in CSV. The quotes stay in the field.
 func scanLine(cells []coding.Value, buf []byte, at int, s shape, quoted bool) ([]coding.Value, lineEnd) {
-	quote, null := byte('"'), s.null()
-	if s.delimiter == '\t' {
-		quote = '\n'
+	line := buf[at:]
+	newline := bytes.IndexByte(line, '\n')
+	if newline >= 0 {
+		line = line[:newline]
 	}
-	limit := len(cells) + maxWidth
-	for block := at; block < len(buf) && len(cells) <= limit; block += 8 {
-		eight := binary.LittleEndian.Uint64(buf[block : block+8])
-		found := coding.Matches(eight, s.delimiter) | coding.Matches(eight, '\n') | coding.Matches(eight, quote)
+	if s.delimiter != '\t' && (quoted || bytes.IndexByte(line, '"') >= 0) {
+		return scanQuotedLine(cells, buf, at, s.delimiter, quoted)
+	}
+	end := at + len(line)
+	most := min(len(line), maxWidth) + 1
+	cells = slices.Grow(cells, most+1)
+	fields := cells[len(cells) : len(cells)+most+1]
+	count, at := split(fields[:most], buf[:end], at, s.delimiter)
+	complete := newline >= 0 && count < most
+	if complete {
+		fields[count] = coding.NewValue(at, end, 0)
+		count++
+		at = end + 1
+	}
+	markNulls(fields[:count], buf, s.delimiter)
+	return cells[:len(cells)+count], lineEnd{at: at, complete: complete}
+}
+
+// split fills in the fields of buf[at:] that a delimiter follows, as far as there is
+// room. It returns their count, and where the rest begins.
+func split(fields []coding.Value, buf []byte, at int, delimiter byte) (count, rest int) {
+	for block := at; block < len(buf); block += 8 {
+		found := coding.Matches(binary.LittleEndian.Uint64(buf[block:block+8]), delimiter)
 		for ; found != 0; found &= found - 1 {
-			end := block + bits.TrailingZeros64(found)/8
-			if end >= len(buf) {
-				break
+			end := block + bits.TrailingZeros64(found)>>3
+			if end >= len(buf) || count >= len(fields) {
+				return count, at
 			}
-			if buf[end] == '"' {
-				quoted = !quoted
-				continue
-			}
-			if quoted {
-				continue
-			}
-			field := coding.NewValue(at, end, 0)
-			if end-at == len(null) && (null == "" || string(buf[at:at+2]) == `\N`) {
-				field = coding.Null(0)
-			}
-			cells = append(cells, field)
+			fields[count] = coding.NewValue(at, end, 0)
+			count++
 			at = end + 1
-			if buf[end] == '\n' {
-				return cells, lineEnd{at: at, complete: true}
-			}
 		}
 	}
-	return cells, lineEnd{at: at, quoted: quoted}
+	return count, at
+}
+
+func scanQuotedLine(cells []coding.Value, buf []byte, at int, delimiter byte, quoted bool) ([]coding.Value, lineEnd) {
+	before := len(cells)
+	complete := false
+	for i := at; i < len(buf) && !complete && len(cells)-before <= maxWidth; i++ {
+		if quoted {
+			closing := bytes.IndexByte(buf[i:], '"')
+			if closing < 0 {
+				break
+			}
+			i += closing
+		}
+		switch buf[i] {
+		case '"':
+			quoted = !quoted
+		case delimiter, '\n':
+			cells = append(cells, coding.NewValue(at, i, 0))
+			complete = buf[i] == '\n'
+			at = i + 1
+		}
+	}
+	markNulls(cells[before:], buf, delimiter)
+	return cells, lineEnd{at: at, complete: complete, quoted: quoted}
+}
+
+// markNulls makes a NULL of each field that is spelled as one.
+func markNulls(fields []coding.Value, buf []byte, delimiter byte) {
+	for i, v := range fields {
+		isNull := v.Size() == 0
+		if delimiter == '\t' {
+			isNull = buf[v.Start()] == '\\' && v.Size() == 2 && buf[v.Start()+1] == 'N'
+		}
+		if isNull {
+			fields[i] = coding.Null(0)
+		}
+	}
 }
 
 // likelyDelimiter guesses the delimiter from a line.

@@ -206,7 +206,7 @@ func (c *array) decode(r *Reader, values []Value, at place) {
 func interleave(buf []byte, at int, words []Value, count, stride, wordSize int) int {
 	for record := range count {
 		for i := record; i < len(words); i += stride {
-			store(buf, at, load(buf, words[i].start()))
+			store(buf, at, load(buf, words[i].Start()))
 			at += wordSize
 		}
 	}

@@ -30,13 +30,24 @@ type cutter struct {
 	notes  []note   // for each step
 	latest uint16   // the latest step with a literal
 	visit  uint32   // counts the values that have ended
+
+	values, surveyDue int // for shortcuts
 }
 
 // A note is what the cutter knows of a step.
 type note struct {
 	twin    uint16 // the next step with the same literal, or 0
 	next    uint16 // the step to try first after this one
+	last    uint16 // for a shortcut, the last step that it spans
 	visited uint32 // the visit that last used it
+}
+
+// standsFor returns the step whose note serves for the step that has this note.
+func (n note) standsFor(id uint16) uint16 {
+	if n.last != anyStep {
+		return n.last
+	}
+	return id
 }
 
 const (
@@ -51,18 +62,18 @@ func (c *cutter) cut(w *Writer, t *template, v Value) {
 		c.latest = endStep
 		c.visit = 1
 	}
-	for start := v.start(); ; {
+	for start := v.Start(); ; {
 		id, literal, hole := c.expected(w.Buf[:v.end()], start, t)
 		if id == anyStep {
-			id, literal, hole = c.search(w, t, v, start-v.start())
+			id, literal, hole = c.search(w, t, v, start-v.Start())
 		}
 		start += literal + hole
 		w.parts.steps = append(w.parts.steps, id)
 		w.parts.items = append(w.parts.items, NewValue(start-hole, start, v.row()))
 		if id > endStep {
 			c.notes[c.latest].next = id
-			c.notes[id].visited = c.visit
-			c.latest = id
+			c.latest = c.notes[id].standsFor(id)
+			c.notes[c.latest].visited = c.visit
 		}
 		if t.steps[id].hole != noHole {
 			continue
@@ -123,9 +134,8 @@ func (c *cutter) stepFor(w *Writer, t *template, literal Value, hole []byte) uin
 		s := t.steps[c.firsts[i]]
 		return (s.hole == noHole) == (len(hole) == 0) && w.equal(s.literal, literal)
 	})
-	hasRoom := w.steps < maxSteps
 	if known < 0 {
-		if !hasRoom || literal.Size() > min(maxLiteral, w.heapRoom()) || bytes.IndexByte(w.Bytes(literal), 0) >= 0 {
+		if !c.hasRoom(w, literal) {
 			return anyStep
 		}
 		c.index.Add(hash)
@@ -139,7 +149,7 @@ func (c *cutter) stepFor(w *Writer, t *template, literal Value, hole []byte) uin
 	if unused != anyStep {
 		return unused
 	}
-	if !hasRoom || twins == maxTwins || literal.Size() > w.heapRoom() || len(hole) == 0 {
+	if !c.hasRoom(w, literal) || twins == maxTwins || len(hole) == 0 {
 		return last
 	}
 	c.notes[last].twin = uint16(len(t.steps))
@@ -161,6 +171,12 @@ func (c *cutter) unusedTwin(first uint16) (unused, last uint16, count int) {
 		count++
 	}
 	return unused, last, count
+}
+
+// hasRoom reports whether a step may be added for a literal, which is written with a
+// zero byte after it.
+func (c *cutter) hasRoom(w *Writer, literal Value) bool {
+	return w.steps < maxSteps && literal.Size() <= min(maxLiteral, w.heapRoom()) && bytes.IndexByte(w.Bytes(literal), 0) < 0
 }
 
 func (c *cutter) addStep(w *Writer, t *template, literal Value, hole uint16) uint16 {

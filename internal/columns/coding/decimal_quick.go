@@ -45,10 +45,10 @@ func (d *decimal) parseMany(buf []byte, values []Value, ns []int64) int {
 
 // skipSign returns where the digits of v start, and -1 if it is negative or else 0.
 func skipSign(buf []byte, v Value) (start int, sign int64) {
-	if buf[v.start():][:1][0] == '-' {
+	if buf[v.Start():][:1][0] == '-' {
 		sign = -1
 	}
-	return v.start() - int(sign), sign
+	return v.Start() - int(sign), sign
 }
 
 // leastWith has, for each count of digits, the least number that is spelled with so many.

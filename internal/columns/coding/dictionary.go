@@ -92,10 +92,10 @@ func (c *dictionary) identify(w *Writer, values []Value, ids []int64) []Value {
 // find returns a value's id, or numbers.Unkept, and its hash.
 func (c *dictionary) find(buf []byte, v Value) (int, uint16) {
 	if v.Size() > 8 {
-		p := buf[v.start():v.end()]
+		p := buf[v.Start():v.end()]
 		hash := hashBytes(p)
 		return c.index.Find(hash, func(id int) bool {
-			return string(buf[c.entries[id].start():c.entries[id].end()]) == string(p)
+			return string(buf[c.entries[id].Start():c.entries[id].end()]) == string(p)
 		}), hash
 	}
 	word := firstWord(buf, v)

@@ -78,7 +78,7 @@ func (f *float) parseMany(buf []byte, values []Value, ns []int64) int {
 	ns = ns[:len(values)]
 	word, power := f.word, floatPowers[f.scale]
 	for i, v := range values {
-		bits := word.from(load(buf, v.start()))
+		bits := word.from(load(buf, v.Start()))
 		scaled := floatOf(bits, word.size) * power
 		n := int64(scaled + math.Copysign(0.5, scaled))
 		if v.Size() != word.size || !(math.Abs(scaled) < maxExact) || bitsOf(float64(n)/power, word.size) != bits {

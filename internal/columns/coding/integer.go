@@ -120,7 +120,7 @@ func (f *integer) parseMany(buf []byte, values []Value, ns []int64) int {
 		if v.Size() != word.size {
 			return i
 		}
-		ns[i] = f.number(word.from(load(buf, v.start())))
+		ns[i] = f.number(word.from(load(buf, v.Start())))
 	}
 	return len(values)
 }

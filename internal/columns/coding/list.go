@@ -98,7 +98,7 @@ func (c *list) unwrap(p []byte, v Value) (inner Value, shape int64) {
 }
 
 func (c *list) split(items []Value, buf []byte, v Value) []Value {
-	start, end, commaSize := v.start(), v.end(), c.commaSize()
+	start, end, commaSize := v.Start(), v.end(), c.commaSize()
 	for block := start; block < end; block += 8 {
 		for found := Matches(load(buf, block), ','); found != 0; found &= found - 1 {
 			comma := block + bits.TrailingZeros64(found)/8

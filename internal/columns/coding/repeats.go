@@ -75,7 +75,7 @@ func findStarts(w *Writer, values []Value) []int64 {
 	buf, last, found := w.Buf, values[0], 0
 	for i, v := range values[1:] {
 		starts[found] = int64(i)
-		if v.Size() != last.Size() || !sameBytes(buf, v.start(), last) {
+		if v.Size() != last.Size() || !sameBytes(buf, v.Start(), last) {
 			found++
 		}
 		last = v

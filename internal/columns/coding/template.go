@@ -140,6 +140,7 @@ func (c *template) sift(w *Writer, values []Value, misfits []int64) []int64 {
 
 func (c *template) encode(w *Writer, values []Value, at place) {
 	path := w.parts.steps
+	c.cutter.addShortcuts(w, c, len(values))
 	c.writeNewSteps(w)
 	w.Count(len(path) - len(values))
 	codes := w.Scratch.Take(min(len(path), entropy.MaxList))

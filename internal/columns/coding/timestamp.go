@@ -91,10 +91,7 @@ func fitTimestamp(s *sample) coding {
 
 func (t *timestamp) parse(v []byte) (n, detail int64, ok bool) {
 	end := len(v) - len(t.zone)
-	if end < dateSize || string(v[end:]) != t.zone {
-		return 0, 0, false
-	}
-	if date := (*[dateSize]byte)(v); (*date != t.date || date[0] == 0) && !t.parseDate(date) {
+	if end < dateSize || string(v[end:]) != t.zone || !t.parseDate((*[dateSize]byte)(v)) {
 		return 0, 0, false
 	}
 	if t.separator == 0 {
@@ -103,13 +100,19 @@ func (t *timestamp) parse(v []byte) (n, detail int64, ok bool) {
 	if end < dateTimeSize || v[dateSize] != separators[t.separator] {
 		return 0, 0, false
 	}
-	seconds, ok := parseClock(binary.LittleEndian.Uint64(v[dateSize+1:]))
+	clock := load(v, dateSize+1)
+	seconds := clockSeconds(clock)
+	ok = seconds < daySeconds && formatClock(seconds) == clock
 	fraction, fractionOK := t.parseFraction(v[dateTimeSize:end])
 	return (t.day*daySeconds+seconds)*powersOfTen[t.scale] + fraction, 0, ok && fractionOK
 }
 
 // parseDate makes a date the last one, and reports whether it is valid.
 func (t *timestamp) parseDate(date *[dateSize]byte) bool {
+	return *date == t.date && date[0] != 0 || t.parseNewDate(date)
+}
+
+func (t *timestamp) parseNewDate(date *[dateSize]byte) bool {
 	pair := func(at int) int64 { return int64(date[at]&15*10 + date[at+1]&15) }
 	// Years count from March of -400, so that none is negative and leap days come last.
 	year, month := 100*pair(0)+pair(2)+400, pair(5)-3
@@ -129,11 +132,11 @@ func (t *timestamp) setDay(day int64) {
 	binary.LittleEndian.PutUint16(t.date[8:], uint16(digits>>48))
 }
 
-// parseClock returns the seconds for the bytes of HH:MM:SS, the first lowest.
-func parseClock(clock uint64) (int64, bool) {
-	field := func(shift uint) int64 { return int64(clock>>shift&15*10 + clock>>(shift+8)&15) }
-	seconds := field(0)*3600 + field(24)*60 + field(48)
-	return seconds, seconds < daySeconds && formatClock(seconds) == clock
+// clockSeconds returns the seconds for the bytes of HH:MM:SS, the first lowest.
+func clockSeconds(clock uint64) int64 {
+	digits := clock & 0x0f0f_000f_0f00_0f0f
+	fields := digits*10 + digits>>8
+	return int64(fields&0xff*3600 + fields>>24&0xff*60 + fields>>48&0xff)
 }
 
 func formatClock(seconds int64) uint64 {
@@ -187,9 +190,6 @@ func (t *timestamp) format(dst []byte, n, _ int64) []byte {
 		end := len(dst) + places + min(places, 1)
 		dst = binary.LittleEndian.AppendUint64(dst, (digits+asciiZeros)>>(8*(7-t.scale))&^0xff|'.')[:end]
 	}
-	if t.zone == utc {
-		return append(dst, utc...)
-	}
 	return append(dst, t.zone...)
 }
 
@@ -199,4 +199,60 @@ func floorDivide(n, divisor int64) (quotient, remainder int64) {
 		return quotient - 1, remainder + divisor
 	}
 	return quotient, remainder
+}
+
+// isPlain reports whether the values have whole seconds, and so all one size.
+func (t *timestamp) isPlain() bool { return t.separator > 0 && t.scale == 0 && len(t.zone) <= 8 }
+
+func (t *timestamp) zoneWord() uint64 {
+	var room [8]byte
+	copy(room[:], t.zone)
+	return load(room[:], 0)
+}
+
+func (t *timestamp) parseMany(buf []byte, values []Value, ns []int64) int {
+	if !t.isPlain() {
+		return 0
+	}
+	zone := t.zoneWord()
+	for i, v := range values {
+		if v.Size() != dateTimeSize+len(t.zone) {
+			return i
+		}
+		p := (*[dateTimeSize + 8]byte)(buf[v.Start() : v.Start()+dateTimeSize+8])
+		clock := load(p[:], dateSize+1)
+		seconds := clockSeconds(clock)
+		if seconds >= daySeconds || formatClock(seconds) != clock || p[dateSize] != separators[t.separator] {
+			return i
+		}
+		if load(p[:], dateTimeSize)&lowBytes[len(t.zone)] != zone || !t.parseDate((*[dateSize]byte)(p[:])) {
+			return i
+		}
+		ns[i] = t.day*daySeconds + seconds
+	}
+	return len(values)
+}
+
+func (t *timestamp) formatMany(a *Arena, values []Value, ns []int64) int {
+	if !t.isPlain() {
+		return 0
+	}
+	size, zone := dateTimeSize+len(t.zone), t.zoneWord()
+	buf, at := a.extend(size * len(values))
+	for i, n := range ns[:len(values)] {
+		seconds := n - t.day*daySeconds
+		if uint64(seconds) >= daySeconds || t.date[0] == 0 {
+			var day int64
+			day, seconds = floorDivide(n, daySeconds)
+			t.setDay(day)
+		}
+		p := (*[dateTimeSize + 8]byte)(buf[at : at+dateTimeSize+8])
+		*(*[dateSize]byte)(p[:]) = t.date
+		p[dateSize] = separators[t.separator]
+		store(p[:], dateSize+1, formatClock(seconds))
+		store(p[:], dateTimeSize, zone)
+		values[i] = NewValue(at, at+size, values[i].row())
+		at += size
+	}
+	return len(values)
 }

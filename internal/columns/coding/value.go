@@ -19,20 +19,22 @@ func NewValue(start, end int, row numbers.Row) Value {
 func Null(row numbers.Row) Value { return Value(row) }
 
 // IsNull reports whether v is NULL.
-func (v Value) IsNull() bool { return v.start() == 0 }
+func (v Value) IsNull() bool { return v.Start() == 0 }
 
 // Size returns the count of bytes.
 func (v Value) Size() int { return int(v >> 16 & (1<<24 - 1)) }
 
-func (v Value) start() int       { return int(v >> 40) }
-func (v Value) end() int         { return v.start() + v.Size() }
+// Start returns the offset of the bytes in the Arena.
+func (v Value) Start() int { return int(v >> 40) }
+
+func (v Value) end() int         { return v.Start() + v.Size() }
 func (v Value) row() numbers.Row { return numbers.Row(v) }
 
 // InRow returns v's bytes in another row.
 func (v Value) InRow(row numbers.Row) Value { return Null(row).withBytes(v) }
 
 // slice returns the part of v between two offsets in it.
-func (v Value) slice(from, to int) Value { return NewValue(v.start()+from, v.start()+to, v.row()) }
+func (v Value) slice(from, to int) Value { return NewValue(v.Start()+from, v.Start()+to, v.row()) }
 
 // withBytes returns other's bytes in v's row.
 func (v Value) withBytes(other Value) Value { return other&^0xffff | v&0xffff }
@@ -75,7 +77,7 @@ func (a *Arena) beginBatch() {
 }
 
 // Bytes returns a Value's bytes, which are valid until the Arena grows.
-func (a *Arena) Bytes(v Value) []byte { return a.Buf[v.start():v.end()] }
+func (a *Arena) Bytes(v Value) []byte { return a.Buf[v.Start():v.end()] }
 
 // Grow makes room for n more bytes, and for Slack after them.
 func (a *Arena) Grow(n int) {
@@ -100,7 +102,7 @@ func (a *Arena) extend(n int) (buf []byte, at int) {
 // spare, which are spoiled. Moves of a fixed size need no call, and a loop without
 // calls keeps its variables in registers.
 func Copy(dst []byte, at int, buf []byte, v Value) int {
-	from, end := v.start(), at+v.Size()
+	from, end := v.Start(), at+v.Size()
 	for {
 		*(*[Slack]byte)(dst[at : at+Slack]) = [Slack]byte(buf[from : from+Slack])
 		at += Slack
@@ -134,11 +136,11 @@ func store(buf []byte, at int, word uint64) { binary.LittleEndian.PutUint64(buf[
 var lowBytes = [9]uint64{0, 1<<8 - 1, 1<<16 - 1, 1<<24 - 1, 1<<32 - 1, 1<<40 - 1, 1<<48 - 1, 1<<56 - 1, 1<<64 - 1}
 
 // firstWord returns up to 8 bytes from a Value's start.
-func firstWord(buf []byte, v Value) uint64 { return load(buf, v.start()) & lowBytes[min(v.Size(), 8)] }
+func firstWord(buf []byte, v Value) uint64 { return load(buf, v.Start()) & lowBytes[min(v.Size(), 8)] }
 
 // sameBytes reports whether a Value's bytes are also at an offset. Like Copy, it makes no call.
 func sameBytes(buf []byte, at int, v Value) bool {
-	for from, left := v.start(), v.Size(); left > 0; left -= 8 {
+	for from, left := v.Start(), v.Size(); left > 0; left -= 8 {
 		if (load(buf, at)^load(buf, from))&lowBytes[min(left, 8)] != 0 {
 			return false
 		}

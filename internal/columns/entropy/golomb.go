@@ -1,6 +1,9 @@
 package entropy
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 // A golomb is an exponential Golomb code. It takes a few bits to describe and no
 // memory, so it serves until a list has shown that a Huffman table would pay.
@@ -60,14 +63,36 @@ func (g golomb) write(w *Writer, numbers []int64) {
 }
 
 func (g golomb) read(r *Reader, numbers []int64) {
-	for i := range numbers {
-		u := r.golomb(uint(g.order))
-		if g.signed {
-			numbers[i] = unzigzag(u)
-		} else {
-			numbers[i] = int64(u)
+	for i := 0; i < len(numbers); i++ {
+		i += readShortGolombs(r, numbers[i:], uint(g.order))
+		if i < len(numbers) {
+			numbers[i] = int64(r.golomb(uint(g.order)))
 		}
 	}
+	if g.signed {
+		for i, u := range numbers {
+			numbers[i] = unzigzag(uint64(u))
+		}
+	}
+}
+
+// readShortGolombs reads numbers until one takes more than a single load, and returns
+// how many it read.
+func readShortGolombs(r *Reader, numbers []int64, order uint) int {
+	at, i := r.at, 0
+	for ; i < len(numbers) && at <= r.end; i++ {
+		next := binary.LittleEndian.Uint64(r.buf[at>>3:at>>3+8]) >> (at & 7)
+		excess := uint(bits.TrailingZeros64(next))
+		top := min(excess, 1)
+		open := order + excess - top
+		if excess+1+open > maxShort {
+			break
+		}
+		numbers[i] = int64(uint64(top)<<(open&63) | next>>((excess+1)&63)&masks[open&63])
+		at += excess + 1 + open
+	}
+	r.skip(at - r.at)
+	return i
 }
 
 // golomb writes in unary how many bits u has beyond order, and then the bits of
@@ -86,28 +111,16 @@ func (w *Writer) golomb(u uint64, order uint) {
 }
 
 func (r *Reader) golomb(order uint) uint64 {
-	next := r.peek()
-	excess := uint(bits.TrailingZeros64(next))
-	open := order + max(excess, 1) - 1
-	size := excess + 1 + open
-	if size > maxShort {
-		return r.longGolomb(order)
+	excess := uint(bits.TrailingZeros64(r.peek() | 1<<32))
+	r.skip(excess)
+	for order+excess <= 64 && r.err == nil && !r.Bool() {
+		excess++
 	}
-	r.skip(size)
-	return uint64(min(excess, 1))<<open | next>>(excess+1)&lowBits(open)
-}
-
-func (r *Reader) longGolomb(order uint) uint64 {
+	if order+excess > 64 {
+		r.Fail("a number has more than 64 bits")
+	}
 	if r.err != nil {
 		return 0
-	}
-	excess := uint(0)
-	for !r.Bool() {
-		excess++
-		if order+excess > 64 {
-			r.Fail("a number has more than 64 bits")
-			return 0
-		}
 	}
 	open := order + max(excess, 1) - 1
 	return uint64(min(excess, 1))<<open | r.Bits(open)

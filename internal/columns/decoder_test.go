@@ -1,0 +1,252 @@
+package columns
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"flag"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pgpress/pgpress/internal/columns/coding"
+	"github.com/pgpress/pgpress/internal/columns/entropy"
+	"github.com/pgpress/pgpress/internal/wire"
+)
+
+var update = flag.Bool("update", false, "record the streams in testdata anew")
+
+// recordings returns the inputs of the recorded streams.
+func recordings() map[string][]wire.Segment {
+	all := map[string][]wire.Segment{
+		"related":     segments(dataRows.messages(1, 1500, related()...), every(8<<10)),
+		"not-a-table": segments(wire.Append(nil, wire.DataRow, bytes.Repeat([]byte("no tuple "), 99)), every(500)),
+	}
+	for _, s := range samples {
+		messages := dataRows.messages(1, 200, withOddValues(s.value, 40))
+		all["column-"+strings.ReplaceAll(s.name, " ", "-")] = segments(messages, every(len(messages)/2))
+	}
+	for _, f := range []format{textCopy, csvCopy, binaryCopy} {
+		messages := f.messages(1, 60, samples[0].value, samples[9].value, samples[14].value, document)
+		all["copy-to-"+f.name] = segments(messages, every(5000))
+		all["copy-from-"+f.name] = segments(copyData(bodies(messages), 1300), every(900))
+	}
+	return all
+}
+
+// A recorded stream is the SHA-256 of its plain bytes, and then its batches.
+func joinBatches(batches [][]byte) (stream []byte) {
+	for _, batch := range batches {
+		stream = append(binary.AppendUvarint(stream, uint64(len(batch))), batch...)
+	}
+	return stream
+}
+
+func splitBatches(stream []byte) (batches [][]byte) {
+	for {
+		size, n := binary.Uvarint(stream)
+		if n <= 0 {
+			return batches
+		}
+		end := n + int(min(size, uint64(len(stream)-n)))
+		batches, stream = append(batches, stream[n:end]), stream[end:]
+	}
+}
+
+func readRecording(t testing.TB, name string) (sum []byte, batches [][]byte) {
+	file, err := os.ReadFile(filepath.Join("testdata", name+".bin"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return file[:sha256.Size], splitBatches(file[sha256.Size:])
+}
+
+// The encoder is free to change, but what it once wrote must stay readable.
+func TestRecordedStreams(t *testing.T) {
+	for name, cut := range recordings() {
+		if *update {
+			plain := sha256.New()
+			for _, s := range cut {
+				plain.Write(s.Bytes)
+			}
+			file := append(plain.Sum(nil), joinBatches(encode(t, cut))...)
+			if err := os.WriteFile(filepath.Join("testdata", name+".bin"), file, 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		want, batches := readRecording(t, name)
+		plain, err := decode(batches)
+		if sum := sha256.Sum256(plain); err != nil || !bytes.Equal(sum[:], want) {
+			t.Errorf("%s decodes to other bytes than it once did; the error is %v", name, err)
+		}
+	}
+}
+
+// A forger writes batches that no Encoder would.
+type forger struct{ coding.Writer }
+
+// flags writes flags that have not been used before.
+func (f *forger) flags(values ...bool) {
+	for _, value := range values {
+		f.Flag(new(entropy.Flag), value)
+	}
+}
+
+// table begins a table of DataRows with one column, up to the coding.
+func (f *forger) table(rows int) {
+	f.flags(false, true, true) // no envelope, a table, a new shape
+	f.Bool(false)
+	f.Count(0)
+	f.Count(rows - 1)
+	f.flags(false) // no NULL
+}
+
+// coding begins a column's first run, with the coding's id and parameters.
+func (f *forger) coding(id uint64, parameters func()) {
+	f.Bits(id, 4)
+	parameters()
+	f.flags(false) // no exceptions
+}
+
+// number writes a sequence of one number.
+func (f *forger) number(n int64) {
+	f.Bool(false)
+	f.Int(n)
+}
+
+func forge(write func(*forger)) []byte {
+	var f forger
+	f.Begin()
+	f.Bits(0, spanBits)
+	write(&f)
+	flags, stream := f.End()
+	batch := binary.AppendUvarint(nil, firstHeader+uint64(len(flags)<<headerBits|restarts))
+	return slices.Concat(binary.AppendUvarint(batch, uint64(len(stream))), flags, stream, f.Text)
+}
+
+func TestBadBatchesAreRefusedWithTheCause(t *testing.T) {
+	const decimal, list, affixes, text = 0, 7, 9, 11
+	good := encode(t, segments(dataRows.messages(1, 3, related()...), asAsked))[0]
+	bomb, _ := zstdEncoder(Window).Append([]byte{plainBatch}, make([]byte, MaxBatch+1))
+	ended := zstdEncoder(Window)
+	frame, _ := ended.Append([]byte{plainBatch}, []byte("text"))
+	nothing := func() {}
+	for cause, batch := range map[string][]byte{
+		"bad header":                    good[:2],
+		"first batch does not restart":  append([]byte{good[0] - restarts}, good[1:]...),
+		"text are left over":            append(slices.Clone(good), 'x'),
+		"text ends too early":           good[:len(good)-1],
+		"too much text":                 bomb,
+		"ends inside a zstd block":      bomb[:8],
+		"frame ends inside a batch":     ended.End(frame),
+		"count of rows less one is 999": forge(func(f *forger) { f.table(1000) }),
+		"no coding 15": forge(func(f *forger) {
+			f.table(1)
+			f.coding(15, nothing)
+		}),
+		"scale is 23": forge(func(f *forger) {
+			f.table(1)
+			f.coding(decimal, func() { f.Count(23) })
+		}),
+		"nest more than 10 deep": forge(func(f *forger) {
+			f.table(1)
+			for range 12 {
+				f.coding(affixes, func() { f.Bits(3, 2) })
+			}
+		}),
+		"items": forge(func(f *forger) {
+			f.table(1)
+			f.coding(list, func() { f.Bits(3, 3) })
+			f.number(1 << 60)
+		}),
+		"the text ends too": forge(func(f *forger) {
+			f.table(1)
+			f.coding(text, nothing)
+			f.flags(true) // sized
+			f.number(-1)
+		}),
+		"part of a batch is empty": forge(func(f *forger) {
+			f.flags(false, false)
+			f.WriteText(nil)
+		}),
+		"envelope do not match": forge(func(f *forger) {
+			f.flags(true, false, false, false)
+			f.WriteText([]byte("bytes without a message"))
+			f.flags(false)
+		}),
+	} {
+		if out, err := decode([][]byte{batch}); err == nil || !strings.Contains(err.Error(), cause) || len(out) > 0 {
+			t.Errorf("got %d bytes and the error %v, want %q", len(out), err, cause)
+		}
+	}
+}
+
+// secret fills the memory that a Decoder borrows, and must never come out of it.
+const secret = "\xa5SECRET\x5a"
+
+var secretBatches [][]byte
+
+// checkHostile decodes batches with memory that another connection has used.
+func checkHostile(t *testing.T, batches [][]byte) {
+	if secretBatches == nil {
+		value := func(r *rand.Rand, _ int) []byte { return text("%s%s%s", secret, word(r.IntN(50)), secret) }
+		secretBatches = encode(t, segments(dataRows.messages(1, 100, value, value), asAsked))
+	}
+	if _, err := decode(secretBatches); err != nil {
+		t.Fatal(err)
+	}
+	out, _ := decode(batches)
+	if len(out) > MaxBatch*len(batches) {
+		t.Fatalf("%d batches stand for %d bytes", len(batches), len(out))
+	}
+	if bytes.Contains(out, []byte(secret[:5])) {
+		t.Fatal("the output has bytes of an earlier connection")
+	}
+}
+
+func TestDamagedBatchesDoNoHarm(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for name := range recordings() {
+		_, batches := readRecording(t, name)
+		for range 60 {
+			damaged := splitBatches(joinBatches(batches))
+			batch := pick(r, damaged...)
+			batch[r.IntN(min(len(batch), pick(r, 16, 64, 1<<20)))] ^= 1 << r.IntN(8)
+			checkHostile(t, damaged)
+		}
+	}
+}
+
+func FuzzDecoder(f *testing.F) {
+	for name := range recordings() {
+		_, batches := readRecording(f, name)
+		f.Add(joinBatches(batches[:min(len(batches), 3)]))
+	}
+	f.Fuzz(func(t *testing.T, stream []byte) {
+		if !bytes.Contains(stream, []byte(secret[:2])) {
+			checkHostile(t, splitBatches(stream))
+		}
+	})
+}
+
+func FuzzRoundTrip(f *testing.F) {
+	for _, s := range samples {
+		f.Add(bodies(textCopy.messages(1, 20, s.value)), uint8(0), uint16(300))
+	}
+	for _, format := range formats {
+		f.Add(bodies(format.messages(1, 8, related()...)), uint8(1), uint16(50))
+	}
+	f.Fuzz(func(t *testing.T, data []byte, asCopy uint8, size uint16) {
+		messages := copyData(data, int(size)+1)
+		if asCopy%2 == 0 {
+			messages = nil
+			for line := range bytes.SplitSeq(data, []byte("\n")) {
+				messages = wire.Append(messages, wire.DataRow, tuple(bytes.Split(line, []byte("\t"))))
+			}
+		}
+		roundTrip(t, segments(messages, every(int(size)+1+wire.HeaderSize)))
+	})
+}

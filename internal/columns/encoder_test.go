@@ -1,0 +1,194 @@
+package columns
+
+import (
+	"bytes"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pgpress/pgpress/internal/wire"
+)
+
+// without returns an Encoder that leaves a coding out. Its memory is its own.
+func without(t testing.TB, coding string, segments []wire.Segment) int {
+	e := &Encoder{writer: new(batchWriter)}
+	e.writer.w.Without(coding)
+	text := zstdEncoder(Window)
+	defer text.End(nil)
+	size := 0
+	for _, s := range segments {
+		batch, err := e.Append(nil, text, s)
+		if err != nil {
+			t.Fatal(err)
+		}
+		size += framing + len(batch)
+	}
+	return size
+}
+
+func TestEachSampleIsSmall(t *testing.T) {
+	t.Parallel()
+	const rows = 4000
+	for _, s := range samples {
+		t.Run(s.name, func(t *testing.T) {
+			cut := segments(dataRows.messages(1, rows, s.value), asAsked)
+			size := roundTrip(t, cut)
+			if bits := 8 * float64(size) / rows; bits > s.bits {
+				t.Errorf("a value takes %.1f bits, above the limit of %.1f", bits, s.bits)
+			}
+			if s.coding != "" && s.coding != "affixes" && without(t, s.coding, cut) <= size {
+				t.Errorf("the coding %s saves nothing", s.coding)
+			}
+		})
+	}
+}
+
+func TestColumnsThatFollowFromOthersAreNearlyFree(t *testing.T) {
+	const rows, information = 8000, 6 + 12 + 1
+	if bits := 8 * roundTrip(t, segments(dataRows.messages(1, rows, related()...), asAsked)) / rows; bits > information+2 {
+		t.Errorf("a row with %d bits of information takes %d", information, bits)
+	}
+}
+
+func TestSmallBatchesAndCutsCostLittle(t *testing.T) {
+	t.Parallel()
+	for _, f := range []format{textCopy, csvCopy, binaryCopy} {
+		messages := f.messages(1, 5000, append(related(), samples[0].value, samples[9].value, samples[11].value)...)
+		whole := roundTrip(t, segments(messages, asAsked))
+		if f.name == csvCopy.name && whole > 5000*5 {
+			t.Errorf("%s: %d bytes for whole messages", f.name, whole)
+		}
+		size := 8 << 10
+		if f.name == binaryCopy.name {
+			size = 64 << 10
+		}
+		if cut := roundTrip(t, segments(copyData(bodies(messages), size), every(wire.HeaderSize+size))); cut > whole*5/4 {
+			t.Errorf("%s: %d bytes in pieces of %d, against %d", f.name, cut, size, whole)
+		}
+	}
+}
+
+func TestNothingOutlivesReset(t *testing.T) {
+	for _, f := range formats {
+		cut := func(seed uint64) []wire.Segment {
+			messages := f.messages(seed, 300, append(related(), f.allColumns()...)...)
+			if f.message == wire.CopyData {
+				messages = copyData(bodies(messages), 8<<10)
+			}
+			all := segments(messages, every(20<<10))
+			return all[:len(all)-1] // which ends inside a row
+		}
+		want := encodeWith(t, &Encoder{writer: new(batchWriter)}, cut(1))
+		// The same rows came before, or others.
+		for seed := range uint64(3) {
+			used := new(batchWriter)
+			encodeWith(t, &Encoder{writer: used}, cut(seed))
+			var e Encoder
+			if e.borrow() != used {
+				t.Fatal("the pool did not lend the used memory")
+			}
+			if !slices.EqualFunc(encodeWith(t, &e, cut(1)), want, bytes.Equal) {
+				t.Errorf("%s: the batches depend on the rows of seed %d before Reset", f.name, seed)
+			}
+		}
+	}
+}
+
+func TestDescribeKeepsWhatWasLearnedOnlyForTheSameColumns(t *testing.T) {
+	page := segments(dataRows.messages(1, 50, related()...), asAsked)[0]
+	var e Encoder
+	defer e.Reset()
+	text := zstdEncoder(Window)
+	defer text.End(nil)
+	for _, step := range []struct {
+		description string
+		restarts    bool
+	}{{"a", true}, {"a", false}, {"b", true}} {
+		e.Describe(wire.RowDescription, []byte(step.description))
+		batch, err := e.Append(nil, text, page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := (batch[0]-firstHeader)&restarts != 0; got != step.restarts {
+			t.Errorf("after %q: restarts is %v", step.description, got)
+		}
+	}
+}
+
+func TestTooManyBytesAreRefused(t *testing.T) {
+	var e Encoder
+	_, err := e.Append(nil, zstdEncoder(Window), wire.Segment{Bytes: make([]byte, MaxBatch+1)})
+	if err == nil || !strings.Contains(err.Error(), "too many") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestWarmRowsAllocateNothing(t *testing.T) {
+	const rows = 100
+	for _, f := range formats {
+		messages := f.messages(1, 80*rows, append(related(), f.allColumns()...)...)
+		cut := segments(messages, every(len(messages)/80))
+		var e Encoder
+		var d Decoder
+		encoderText, decoderText := zstdEncoder(Window), zstdDecoder()
+		batch, out := make([]byte, 0, MaxBatch), make([]byte, 0, MaxBatch)
+		step := func() {
+			batch, _ = e.Append(batch[:0], encoderText, cut[0])
+			if _, err := d.Decode(out, decoderText, batch); err != nil {
+				t.Fatal(err)
+			}
+			cut = cut[1:]
+		}
+		for range 40 {
+			step()
+		}
+		// Now and then a dictionary grows, or a coding is reviewed.
+		if allocations := testing.AllocsPerRun(30, step); allocations > rows/20 {
+			t.Errorf("%s: %.0f allocations for a batch of %d rows", f.name, allocations, rows)
+		}
+		e.Reset()
+		d.Reset()
+	}
+}
+
+// heldBy returns how many bytes of the heap are kept alive by what make returns.
+func heldBy(make func() any) int {
+	heap := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	held := make()
+	with := heap()
+	runtime.KeepAlive(held)
+	return with - heap()
+}
+
+// memoryFor returns the bytes that each end holds after the segments, apart from zstd.
+func memoryFor(t testing.TB, cut []wire.Segment) (writer, reader int) {
+	var batches [][]byte
+	writer = heldBy(func() any {
+		e, text := &Encoder{writer: new(batchWriter)}, zstdEncoder(Window)
+		defer text.End(nil)
+		for _, s := range cut {
+			batch, _ := e.Append(nil, text, s)
+			batches = append(batches, batch)
+		}
+		return e
+	})
+	reader = heldBy(func() any {
+		d, text := &Decoder{reader: new(batchReader)}, zstdDecoder()
+		defer text.Reset()
+		for _, batch := range batches {
+			if _, err := d.Decode(nil, text, batch); err != nil {
+				t.Fatal(err)
+			}
+		}
+		return d
+	})
+	runtime.KeepAlive(batches)
+	runtime.KeepAlive(cut)
+	return writer, reader
+}
