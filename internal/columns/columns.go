@@ -12,7 +12,7 @@ const (
 	// MaxBatch is the most plain bytes that a batch stands for.
 	MaxBatch = 256 << 10
 	// Window is the zstd window that text uses.
-	Window = 512 << 10
+	Window = 256 << 10
 )
 
 // maxSections bounds a batch's flags, numbers and uncompressed text together.

@@ -128,7 +128,7 @@ func forge(write func(*forger)) []byte {
 }
 
 func TestBadBatchesAreRefusedWithTheCause(t *testing.T) {
-	const decimal, list, affixes, text = 0, 7, 9, 11
+	const decimal, list, affixes, text = 0, 7, 9, 12
 	good := encode(t, segments(dataRows.messages(1, 3, related()...), asAsked))[0]
 	bomb, _ := zstdEncoder(Window).Append([]byte{plainBatch}, make([]byte, MaxBatch+1))
 	ended := zstdEncoder(Window)

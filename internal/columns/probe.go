@@ -17,6 +17,12 @@ type probe struct {
 	firstRow   int // of flowing tuples
 }
 
+// isWorthSplitting is false for lines of next to nothing but delimiters. zstd is much
+// quicker with those, and no larger.
+func (p probe) isWorthSplitting() bool {
+	return p.shape.width == 0 || p.rowSize > 2+3*p.shape.width/2
+}
+
 // probe copies the batch into the Arena, and reports whether it seems to hold rows.
 func (b *batchWriter) probe(rows wire.Segment) (probe, bool) {
 	typ := rows.Continues
@@ -25,7 +31,7 @@ func (b *batchWriter) probe(rows wire.Segment) (probe, bool) {
 	}
 	if len(rows.Starts) > 0 && (typ == wire.DataRow || typ == wire.CopyData && b.flow.state != inLine) {
 		if p, ok := b.probeMessages(rows, typ); ok {
-			return p, true
+			return p, p.isWorthSplitting()
 		}
 	}
 	if typ != wire.CopyData || !fitsEnvelope(rows) {
@@ -89,7 +95,7 @@ func (b *batchWriter) probeFlow(rows wire.Segment) (probe, bool) {
 		p.shape = b.probeLine(buf, p.start+bytes.IndexByte(payload[:len(payload)/2], '\n')+1)
 	}
 	p.rowSize = max(len(payload)/(1+bytes.Count(payload, []byte("\n"))), 1)
-	return p, true
+	return p, p.isWorthSplitting()
 }
 
 // probeLine returns the shape of the line at buf[at:]. It keeps the delimiter that is

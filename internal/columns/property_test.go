@@ -143,11 +143,11 @@ func TestLinesMayBeCutAtEveryByte(t *testing.T) {
 // awkward returns rows that press on the limits of the format, each about so many bytes.
 func awkward(size int) map[string][]byte {
 	constant := func(value []byte) generator { return func(*rand.Rand, int) []byte { return value } }
-	sparse := slices.Repeat([]generator{func(r *rand.Rand, i int) []byte {
+	sparse := slices.Repeat([]generator{func(r *rand.Rand, _ int) []byte {
 		if r.IntN(20) > 0 {
 			return nil
 		}
-		return samples[0].value(r, i)
+		return text("%d", r.IntN(1000))
 	}}, 1600)
 	mixed := slices.Repeat(dataRows.allColumns(), 50)
 	huge := func(r *rand.Rand, _ int) []byte {
@@ -201,5 +201,5 @@ func ExampleEncoder() {
 	defer e.Reset()
 	batch, err := e.Append(nil, zstdEncoder(Window), segments(rows, asAsked)[0])
 	fmt.Printf("%d bytes become % x, %v\n", len(rows), batch, err)
-	// Output:
+	// Output: 80 bytes become 0f 07 9f fd fd 26 85 46 ac d6 52 06 70 65 61 72 00 66 69 67 00, <nil>
 }

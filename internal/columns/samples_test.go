@@ -57,7 +57,7 @@ func printFloat(f float64) []byte {
 }
 
 func moment(r *rand.Rand, i int) time.Time {
-	return time.Date(2023, 12, 30, 0, 0, 0, 0, time.UTC).Add(time.Duration(3600*i+r.IntN(16)) * time.Second)
+	return time.Date(2023, 12, 30, 0, 0, 0, 0, time.UTC).Add(time.Duration(4321*i+r.IntN(16)) * time.Second)
 }
 
 func word(n int) string {
@@ -106,7 +106,7 @@ var samples = []sample{
 	{"scattered", "", 6, false, func(r *rand.Rand, _ int) []byte { return text("%d", 1000003*r.IntN(16)*r.IntN(2)%77773) }},
 	{"dates", "timestamp", 11, false, func(r *rand.Rand, _ int) []byte { return text("%s", moment(r, 24*r.IntN(1024)).Format(time.DateOnly)) }},
 	{"times", "timestamp", 6, false, func(r *rand.Rand, i int) []byte { return text("%s+00", moment(r, i).Format(time.DateTime)) }},
-	{"instants", "timestamp", 26, false, func(r *rand.Rand, i int) []byte {
+	{"instants", "", 28, false, func(r *rand.Rand, i int) []byte {
 		return text("%s", moment(r, i).Add(time.Duration(r.IntN(1e9))).Format("2006-01-02T15:04:05.999999-05:30"))
 	}},
 	{"words", "dictionary", 7, false, func(r *rand.Rand, _ int) []byte { return text("%s", word(r.IntN(32))) }},
@@ -122,8 +122,8 @@ var samples = []sample{
 		return text("%x-%x-%x-%x-%x", noise(r, 4), noise(r, 2), noise(r, 2), noise(r, 2), noise(r, 6))
 	}},
 	{"bytea", "hex", 97, false, func(r *rand.Rand, _ int) []byte { return text(`\x%x`, noise(r, 12)) }},
-	{"emails", "affixes", 21, false, func(r *rand.Rand, _ int) []byte { return text("user%d@example.com", r.IntN(1<<20)) }},
-	{"addresses", "template", 26, false, func(r *rand.Rand, _ int) []byte {
+	{"emails", "affixes", 22, false, func(r *rand.Rand, _ int) []byte { return text("user%d@example.com", r.IntN(1<<20)) }},
+	{"addresses", "template", 27.5, false, func(r *rand.Rand, _ int) []byte {
 		return text("%d.%d.%d.%d", 10+r.IntN(2), r.IntN(256), r.IntN(256), r.IntN(256))
 	}},
 	{"vectors", "list", 170, false, func(r *rand.Rand, _ int) []byte {
@@ -134,15 +134,16 @@ var samples = []sample{
 	{"prose", "", 160, false, func(r *rand.Rand, _ int) []byte {
 		return repeat(6, " ", func() []byte { return []byte(word(r.IntN(64))) })
 	}},
-	{"int4", "integer", 10.5, true, func(r *rand.Rand, _ int) []byte { return bigEndian(int32(r.IntN(1024) - 512)) }},
+	{"sorted", "front", 45, false, func(_ *rand.Rand, i int) []byte { return text("%s/%s/%s", word(i/500), word(i/10), word(i)[:4]) }},
+	{"int4", "integer", 11, true, func(r *rand.Rand, _ int) []byte { return bigEndian(int32(r.IntN(1024) - 512)) }},
 	{"timestamptz", "integer", 6, true, func(r *rand.Rand, i int) []byte { return bigEndian(moment(r, i).UnixMicro()) }},
 	{"float8", "float", 15, true, func(r *rand.Rand, _ int) []byte { return bigEndian(float64(r.IntN(8192))/100 + 0.1) }},
 	{"float4", "", 28, true, func(r *rand.Rand, _ int) []byte { return bigEndian(float32(r.NormFloat64())) }},
 	{"numeric", "numeric", 21, true, func(r *rand.Rand, _ int) []byte {
 		return bigEndian([]uint16{2, 0, pick[uint16](r, 0, 0x4000), 2, 1 + uint16(r.IntN(4096)), 100 + 100*uint16(r.IntN(99))})
 	}},
-	{"int4 arrays", "array", 110, true, func(r *rand.Rand, _ int) []byte {
-		elements := repeat(12, "", func() []byte { return bigEndian(int32(4), int32(r.IntN(256))) })
+	{"int4 arrays", "array", 170, true, func(r *rand.Rand, _ int) []byte {
+		elements := repeat(12, "", func() []byte { return bigEndian(int32(4), int32(r.IntN(4096))) })
 		return bigEndian([]int32{1, 0, 23, 12, 1}, elements)
 	}},
 	{"blobs", "", 170, true, func(r *rand.Rand, _ int) []byte { return noise(r, 12+r.IntN(16)) }},

@@ -69,11 +69,12 @@ func recordSize(s *sample) int {
 		return 16
 	}
 	// A distance of 3 is the yardstick for repeats that owe nothing to records.
-	best, needed := 0, 2*matches[3]+compared/32+1
+	clearlyAbove := func(n, share int) int { return n + 1 + min(n/share, (compared-n)/4) }
+	best, needed := 0, clearlyAbove(matches[3], 1)+compared/32
 	for size := 4; size < len(matches); size += 4 {
 		if matches[size] >= needed {
 			best = size
-			needed = matches[size] + matches[size]/6
+			needed = clearlyAbove(matches[size], 6)
 		}
 	}
 	return best

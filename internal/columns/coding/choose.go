@@ -3,6 +3,8 @@ package coding
 // A sample is a few of a column's values, from which its coding is chosen.
 type sample struct {
 	values [][]byte
+	// shared is how many bytes they begin with like the values just before them.
+	shared int
 	place  place
 	room   [64][]byte
 }
@@ -15,8 +17,13 @@ func (s *sample) take(w *Writer, values []Value, at place) {
 	}
 	s.place = at
 	s.values = s.room[:min(len(values), len(s.room))]
+	s.shared = 0
 	for i := range s.values {
-		s.values[i] = w.Bytes(values[i*len(values)/len(s.values)])
+		index := i * len(values) / len(s.values)
+		s.values[i] = w.Bytes(values[index])
+		if index > 0 {
+			s.shared += SharedPrefix(s.values[i], w.Bytes(values[index-1]))
+		}
 	}
 }
 

@@ -33,7 +33,7 @@ var kinds []kind
 
 const (
 	idBits = 4
-	textID = 11
+	textID = 12
 )
 
 func init() {
@@ -49,6 +49,7 @@ func init() {
 		8:      {"array", blank[array], fitArray},
 		9:      {"affixes", blank[affixes], fitAffixes},
 		10:     {"template", blank[template], fitTemplate},
+		11:     {"front", blank[front], fitFront},
 		textID: {"text", blank[text], fitText},
 	}
 }
@@ -67,11 +68,12 @@ const (
 	// maxDepth is how deep columns may nest. At this depth they are text.
 	maxDepth = 10
 	// maxCodings is how many codings other than text may be made between restarts.
-	maxCodings = 2560
+	maxCodings = 2048
 	// maxItems is how many parts lists, arrays and templates may cut a table's values into.
 	maxItems = 66 << 10
 	// maxMade is how many bytes of values, at all depths, the reader makes for a table.
-	maxMade = (maxDepth + 1) * MaxTable
+	// Each depth may have a table's worth, and the slots of short numbers waste as much again.
+	maxMade = 2 * (maxDepth + 1) * MaxTable
 )
 
 // A place is where a column stands. Only its depth is part of the format.

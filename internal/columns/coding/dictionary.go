@@ -21,9 +21,9 @@ type dictionary struct {
 
 const (
 	// maxEntries bounds all dictionaries together.
-	maxEntries = 24 << 10
+	maxEntries = 20 << 10
 	// heapReserve is what dictionaries leave of the heap for templates.
-	heapReserve = 24 << 10
+	heapReserve = 16 << 10
 )
 
 func fitDictionary(s *sample) coding {
@@ -63,7 +63,7 @@ func (c *dictionary) identify(w *Writer, values []Value, ids []int64) []Value {
 	}
 	added := values[:0]
 	keeping := c.thrift.isKeeping()
-	found, novel := 0, 0
+	found, novel, isFull := 0, 0, false
 	for i, v := range values {
 		id, hash := c.find(w.Buf, v)
 		if id >= 0 {
@@ -75,7 +75,7 @@ func (c *dictionary) identify(w *Writer, values []Value, ids []int64) []Value {
 		novel += v.Size() + entryCost
 		if keeping && (w.entries == maxEntries || v.Size() > w.heapRoom()-heapReserve) {
 			keeping = false
-			w.stale++
+			isFull = true
 		}
 		keeping = keeping && c.thrift.allows(found, novel)
 		if keeping {
@@ -84,6 +84,10 @@ func (c *dictionary) identify(w *Writer, values []Value, ids []int64) []Value {
 			w.entries++
 		}
 		ids[i] = int64(id)
+	}
+	// Only a dictionary that is of use would gain from the room that a restart makes.
+	if isFull && 4*found > novel {
+		w.stale++
 	}
 	c.thrift.record(found, novel, len(added))
 	return added

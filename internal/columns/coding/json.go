@@ -15,6 +15,12 @@ func looksJSON(v []byte) bool {
 	return len(v) > 0 && v[0] == '{' && bytes.Contains(v, []byte(`":`))
 }
 
+// shareKeys is false for documents that are maps with ever new keys, which would only
+// use up the steps. It goes by the first key.
+func shareKeys(s *sample) bool {
+	return len(s.values) < trustedSample || s.shared >= len(`{"a`)*len(s.values)
+}
+
 func (jsonSyntax) literal(p []byte) int {
 	for at := 0; ; {
 		colon := bytes.Index(p[at:], []byte(`":`))

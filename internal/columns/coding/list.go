@@ -66,14 +66,13 @@ func (c *list) sift(w *Writer, values []Value, misfits []int64) []int64 {
 	shapes := w.Scratch.Take(len(values))[:0]
 	items := w.parts.items[:0]
 	for i, v := range values {
-		before := len(items)
 		inner, shape := c.unwrap(w.Bytes(v), v)
-		items = c.split(items, w.Buf, inner)
-		if v.Size() == 0 || !w.admit(len(items)-before) {
-			items = items[:before]
+		if v.Size() == 0 || !w.admit(1+bytes.Count(w.Bytes(inner), []byte(","))) {
 			misfits = append(misfits, int64(i))
 			continue
 		}
+		before := len(items)
+		items = c.split(items, w.Buf, inner)
 		shapes = append(shapes, int64(len(items)-before-1)<<shapeFlagBits|shape)
 	}
 	w.parts.numbers = shapes

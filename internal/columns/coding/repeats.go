@@ -5,9 +5,9 @@ import "github.com/pgpress/pgpress/internal/columns/entropy"
 // repeats takes out the values that equal the one before them, if they are many. The
 // codings would make them small too, but would spend time on each.
 type repeats struct {
-	starts              *positions // of the stretches of equal values after the first
-	isUsed, hasOneValue entropy.Flag
-	wasUsed             bool
+	starts                  *positions // of the stretches of equal values after the first
+	hasRepeats, hasOneValue entropy.Flag
+	wasUsed                 bool
 }
 
 func (c *repeats) positions() *positions {
@@ -31,7 +31,7 @@ func (c *repeats) remove(w *Writer, values []Value) []Value {
 		starts = findStarts(w, values)
 		use = c.pays(len(starts), values)
 	}
-	c.wasUsed = w.Flag(&c.isUsed, use)
+	c.wasUsed = w.Flag(&c.hasRepeats, use)
 	if !use {
 		return values
 	}
@@ -85,7 +85,7 @@ func findStarts(w *Writer, values []Value) []int64 {
 
 // read returns the values that are to be read, and where the others start for spread.
 func (c *repeats) read(r *Reader, values []Value) (firsts []Value, starts []int64) {
-	if len(values) < minForRepeats || !r.Flag(&c.isUsed) {
+	if len(values) < minForRepeats || !r.Flag(&c.hasRepeats) {
 		return values, nil
 	}
 	if !r.Flag(&c.hasOneValue) {

@@ -42,11 +42,11 @@ const (
 )
 
 // maxSteps bounds all templates together.
-const maxSteps = 3072
+const maxSteps = 1536
 
 func fitTemplate(s *sample) coding {
 	switch {
-	case s.most(looksJSON):
+	case s.most(looksJSON) && shareKeys(s):
 		return &template{cutter: &cutter{syntax: jsonSyntax{}}}
 	case sharePattern(s):
 		return &template{cutter: &cutter{syntax: patternSyntax{}}}

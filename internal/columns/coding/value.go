@@ -49,7 +49,7 @@ func totalSize(values []Value) int {
 
 // heapSize is the room for what outlives a batch: dictionary entries and the
 // literals of templates.
-const heapSize = 320 << 10
+const heapSize = 256 << 10
 
 // Slack is how far Copy may read and write beyond a Value.
 const Slack = 16

@@ -3,8 +3,8 @@ package entropy
 import "math/bits"
 
 const (
-	maxTables     = 96
-	maxCodeLength = 11
+	maxTables     = 64
+	maxCodeLength = 10
 )
 
 // A huffmanCode lists the symbols that have a code, in order.

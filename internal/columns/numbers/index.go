@@ -1,10 +1,7 @@
 package numbers
 
-// MaxIndexed is the most entries that an Index takes.
-const MaxIndexed = 1 << 15
-
 // An Index finds the entries of a dictionary by their 16-bit hashes. The caller
-// keeps the entries. The zero Index is empty.
+// keeps the entries. There may be up to 32,768. The zero Index is empty.
 type Index struct {
 	slots []uint32 // hash and id+1, or 0
 	count int
@@ -29,7 +26,7 @@ func (x *Index) Add(hash uint16) int {
 	x.count++
 	if 2*x.count > len(x.slots) {
 		old := x.slots
-		x.slots = make([]uint32, min(max(4*len(old), 64), 2*MaxIndexed))
+		x.slots = make([]uint32, max(2*len(old), 64))
 		for _, slot := range old {
 			if slot != 0 {
 				x.place(slot)

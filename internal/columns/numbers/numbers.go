@@ -18,8 +18,8 @@ const (
 
 // Limits on what both ends hold between restarts.
 const (
-	maxSourceCells = 32 << 10 // sources times span
-	maxMemories    = 12
+	maxSourceCells = 24 << 10 // sources times span
+	maxMemories    = 8
 	maxLookups     = 16
 )
 
@@ -65,7 +65,8 @@ type History struct {
 	inOrder    []Row // all Rows, twice over
 	first, end int   // the current table's rows, counted from the restart
 	sources    []*source
-	cells      Stack[int64]
+	blocks     entropy.Supply[[MaxSpan]int64]
+	spare      []int64 // of the latest block, for the next sources
 	memories   entropy.Supply[memory]
 	lookups    int
 }
@@ -77,7 +78,8 @@ func (h *History) restart(span int) {
 	h.end = 0
 	clear(h.sources)
 	h.sources = h.sources[:0]
-	h.cells.Release(0)
+	h.blocks.Reclaim()
+	h.spare = nil
 	h.Scratch.Release(0)
 	h.Rows.Release(0)
 	h.memories.Reclaim()
@@ -117,7 +119,11 @@ var rowsInOrder = func() map[int][]Row {
 func (h *History) hasRoomForSource() bool { return (len(h.sources)+1)*h.span <= maxSourceCells }
 
 func (h *History) addSource() *source {
-	s := &source{cells: h.cells.Take(h.span), id: len(h.sources)}
+	if len(h.spare) == 0 {
+		h.spare = h.blocks.Take()[:]
+	}
+	s := &source{cells: h.spare[:h.span], id: len(h.sources)}
+	h.spare = h.spare[h.span:]
 	h.sources = append(h.sources, s)
 	return s
 }

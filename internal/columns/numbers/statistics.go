@@ -43,7 +43,8 @@ func commonFactor(numbers []int64, base int64) int64 {
 	// The factor of a small group survives a few odd numbers elsewhere.
 	var best uint64
 	bestGain := modelBits
-	for group := range slices.Chunk(distances[:min(len(distances), 16)], 4) {
+	for start := 0; start < min(len(distances), 16); start += 4 {
+		group := distances[start:min(start+4, len(distances))]
 		factor := group[0]
 		for _, distance := range group[1:] {
 			factor = gcd(factor, distance)
