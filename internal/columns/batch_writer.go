@@ -18,6 +18,7 @@ type batchWriter struct {
 
 	started  bool // the reader shares the state of the columns
 	age      int  // plain bytes since the restart
+	patience int  // the age from which stale state is cleared out
 	lastSize int  // of a message in an envelope
 	parts    int  // in this batch
 	reshapes int  // in this batch
@@ -26,13 +27,14 @@ type batchWriter struct {
 const (
 	// Rows that change their shape this often in a batch are no table.
 	maxReshapes = 8
-	// A restart to clear out stale state must wait for this many plain bytes.
-	minAge = 2 << 20
+	// Patience doubles with each restart for stale state, in case that did not help.
+	leastPatience, mostPatience = 2 << 20, 32 << 20
 )
 
 // forget makes the next batch restart.
 func (b *batchWriter) forget() {
 	b.started = false
+	b.patience = leastPatience
 	b.table.restart()
 	b.flow.stop(atLineStart)
 }
@@ -50,11 +52,15 @@ func (b *batchWriter) write(rows wire.Segment) (header uint64, ok bool) {
 	}
 	old := b.table.shape
 	differs := p.shape.layout != old.layout || p.shape.width != old.width && p.shape.width != 0
-	if !b.started || differs || b.w.IsStale() && b.age >= minAge {
+	isStale := b.started && b.w.IsStale() && b.age >= b.patience
+	if isStale {
+		b.patience = min(2*b.patience, mostPatience)
+	}
+	if !b.started || differs || isStale {
 		b.restart(p.rowSize)
 		header = restarts
 	}
-	b.age = min(b.age+len(rows.Bytes), minAge)
+	b.age = min(b.age+len(rows.Bytes), mostPatience)
 	if b.w.Flag(&b.flags.hasEnvelope, p.shape.message == 0) {
 		b.writeEnvelope(rows)
 	}

@@ -127,8 +127,9 @@ func TestTooManyBytesAreRefused(t *testing.T) {
 func TestWarmRowsAllocateNothing(t *testing.T) {
 	const rows = 100
 	for _, f := range formats {
-		messages := f.messages(1, 80*rows, append(related(), f.allColumns()...)...)
-		cut := segments(messages, every(len(messages)/80))
+		// Few enough that the dictionaries do not fill, which would cause a restart.
+		messages := f.messages(1, 2*rows, append(related(), f.allColumns()...)...)
+		cut := segments(messages, every(len(messages)/2))[:2]
 		var e Encoder
 		var d Decoder
 		encoderText, decoderText := zstdEncoder(Window), zstdDecoder()
@@ -138,12 +139,12 @@ func TestWarmRowsAllocateNothing(t *testing.T) {
 			if _, err := d.Decode(out, decoderText, batch); err != nil {
 				t.Fatal(err)
 			}
-			cut = cut[1:]
+			slices.Reverse(cut)
 		}
 		for range 40 {
 			step()
 		}
-		// Now and then a dictionary grows, a coding is reviewed, or a batch restarts.
+		// Now and then a coding is reviewed.
 		allocations := make([]float64, 15)
 		for i := range allocations {
 			allocations[i] = testing.AllocsPerRun(1, step)
