@@ -56,15 +56,17 @@ func (f *measureFlags) run(cmd *cobra.Command, args []string) error {
 		return errors.New("measure takes one CONNINFO: put it in quotes, and the SQL too; a command goes after --, without -c")
 	}
 	address := strings.Join(args, "")
+	// A host that runs a proxy may have the variable set for that.
+	listenWasTyped := f.listen != strings.TrimSpace(os.Getenv(variableFor(cmd.Flag("listen")))) && f.listen != ""
 	switch {
-	case f.listen != "" && len(f.statements)+len(command) > 0:
+	case listenWasTyped && len(f.statements)+len(command) > 0:
 		return errors.New("--listen cannot go with -c or a command")
-	case f.listen != "":
-		return f.measureClients(cmd, address)
 	case len(command) > 0:
 		return f.measureCommand(cmd, address, command)
 	case len(f.statements) > 0:
 		return f.measureStatements(cmd, address)
+	case f.listen != "":
+		return f.measureClients(cmd, address)
 	}
 	return errors.New(`give one statement or more to measure, as in -c "SELECT * FROM orders", or a command after --, or --listen`)
 }

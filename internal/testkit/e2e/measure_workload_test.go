@@ -78,8 +78,10 @@ func checkPrediction(t *testing.T, what string, predicted, sent int64) {
 func TestMeasureKeepsACommandsOutputAndStatus(t *testing.T) {
 	t.Parallel()
 	db := startDatabase(t, pgtest.Options{TLS: true})
-	measure := db.start(pgpress, "measure", url(db.Addr(), pgtest.Database), "--",
+	cmd := db.command(pgpress, "measure", url(db.Addr(), pgtest.Database), "--",
 		pgtest.Program(t, "psql"), "-XAt", "-vON_ERROR_STOP=1", "-c", allOrders, "-c", "SELECT 1/0")
+	cmd.Env = append(cmd.Env, "PGPRESS_LISTEN=127.0.0.1:0") // meant for a proxy
+	measure := start(t, cmd)
 	if status := measure.status(); status != 1 {
 		t.Errorf("status %d, want psql's", status)
 	}
