@@ -22,6 +22,7 @@ func (a *appender) flushed(dst, src []byte, w flushWriter) ([]byte, error) {
 	if err == nil {
 		err = w.Flush()
 	}
-	dst, a.dst = a.dst, nil
+	dst = a.dst
+	a.dst = nil
 	return dst, err
 }

@@ -117,7 +117,7 @@ func compareDecodings(t *testing.T, a compress.Algorithm, ours, inC decoding) {
 	case errors.Is(ours.err, errTooMuch), errors.Is(ours.err, compress.ErrWindow):
 	case !agreeSoFar(ours.plain, inC.plain):
 		t.Fatalf("%s yields other bytes\nours: %v\nC: %v", a, ours, inC)
-	case !ours.ended && !inC.ended: // Each judges a header or a block at its own time.
+	case !ours.ended && !inC.ended: // Each checks a header or a block at its own time.
 	case ours.ended && inC.ended && ours.used == inC.used && len(ours.plain) == len(inC.plain):
 	case ours.err != nil && slices.ContainsFunc(overlookedInC, func(cause string) bool { return strings.Contains(ours.err.Error(), cause) }):
 	default:

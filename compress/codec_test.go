@@ -50,7 +50,8 @@ func feed(d *compress.Decoder, src []byte, piece int) (out []byte, frames int, e
 	for p := range slices.Chunk(src, piece) {
 		for {
 			plain, n, err := d.Decode(p)
-			out, p = append(out, plain...), p[n:]
+			out = append(out, plain...)
+			p = p[n:]
 			if errors.Is(err, io.EOF) {
 				frames++
 				continue
@@ -85,7 +86,8 @@ func TestEveryAppendIsDecodableAtOnce(t *testing.T) {
 	parts := [][]byte{text(1, 1), text(1, 300), noise(70_000), text(2, 5000), text(3, 300_000), noise(100), text(1, 300), text(1, 9000)}
 	eachAlgorithm(t, func(t *testing.T, a compress.Algorithm) {
 		for _, piece := range []int{1, 7, 1 << 20} {
-			e, d := compress.Encoder{Method: compress.Method{Algorithm: a}}, compress.Decoder{Algorithm: a}
+			e := compress.Encoder{Method: compress.Method{Algorithm: a}}
+			d := compress.Decoder{Algorithm: a}
 			for _, d.Scratch = range [][]byte{nil, make([]byte, 100), make([]byte, 128<<10)} {
 				for i, part := range parts {
 					if got, _, err := feed(&d, encode(t, &e, part), piece); err != nil || !bytes.Equal(got, part) {
@@ -102,8 +104,10 @@ func TestEveryAppendIsDecodableAtOnce(t *testing.T) {
 
 func TestHistoryLastsForOneFrame(t *testing.T) {
 	eachAlgorithm(t, func(t *testing.T, a compress.Algorithm) {
-		e, row := compress.Encoder{Method: compress.Method{Algorithm: a}}, noise(1000)
-		first, again := encode(t, &e, row), encode(t, &e, row)
+		e := compress.Encoder{Method: compress.Method{Algorithm: a}}
+		row := noise(1000)
+		first := encode(t, &e, row)
+		again := encode(t, &e, row)
 		e.End(nil)
 		if fresh := encode(t, &e, row); len(again) > 100 || !bytes.Equal(first, fresh) {
 			t.Errorf("%d bytes, then %d, then %d in a new frame", len(first), len(again), len(fresh))

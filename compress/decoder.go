@@ -1,6 +1,7 @@
 package compress
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -31,8 +32,11 @@ var (
 	decoders   pool.Group[Algorithm, frameDecoder]
 )
 
-// maxEmptySteps bounds a run of blocks and headers that yield nothing.
-const maxEmptySteps = 1024
+const (
+	defaultMaxWindow = 8 << 20
+	// maxEmptySteps bounds a run of blocks and headers that yield nothing.
+	maxEmptySteps = 1024
+)
 
 // A Decoder reads a sequence of frames from input that is cut anywhere. It is
 // not safe for concurrent use.
@@ -52,10 +56,11 @@ type Decoder struct {
 }
 
 // Decode consumes n bytes of src and returns at most one block of output,
-// which is valid until the next call and may be a part of src. Call it with the rest of src, even if
-// that is empty, until it returns no output and no error: then all of src is
-// consumed. At the end of each frame it returns io.EOF and no output, and may
-// be called again for the next frame. After any other error, call Reset.
+// which is valid until the next call and may be a part of src. Call it with the
+// rest of src, even if that is empty, until it returns no output and no error:
+// then all of src is consumed. At the end of each frame it returns io.EOF and no
+// output, and may be called again for the next frame. After any other error,
+// call Reset.
 func (d *Decoder) Decode(src []byte) (plain []byte, n int, err error) {
 	if d.frame == nil {
 		if len(src) == 0 {
@@ -67,7 +72,8 @@ func (d *Decoder) Decode(src []byte) (plain []byte, n int, err error) {
 	}
 	d.in.fresh = src
 	plain, err = d.nextOutput()
-	n, d.in.fresh = len(src)-len(d.in.fresh), nil
+	n = len(src) - len(d.in.fresh)
+	d.in.fresh = nil
 	switch {
 	case err == nil, errors.Is(err, errStarved):
 		return plain, n, nil
@@ -106,7 +112,8 @@ func (d *Decoder) Reset() {
 		d.frame.release()
 		d.home.Put(d.frame)
 		d.in.reset()
-		d.frame, d.emptySteps = nil, 0
+		d.frame = nil
+		d.emptySteps = 0
 	}
 }
 
@@ -120,11 +127,8 @@ func (d *Decoder) borrow() error {
 	if !ok {
 		frame = c.newDecoder()
 	}
-	if d.frame = frame; d.MaxWindow <= 0 {
-		frame.begin(8 << 20)
-	} else {
-		frame.begin(d.MaxWindow)
-	}
+	d.frame = frame
+	frame.begin(cmp.Or(max(d.MaxWindow, 0), defaultMaxWindow))
 	return nil
 }
 

@@ -76,7 +76,8 @@ func (e *Encoder) borrow() error {
 	e.home = encoders.Of(t)
 	frame, ok := e.home.Get()
 	if !ok {
-		if frame, err = c.newEncoder(t); err != nil {
+		frame, err = c.newEncoder(t)
+		if err != nil {
 			return err
 		}
 	}

@@ -44,7 +44,8 @@ func frameOf(t testing.TB, a compress.Algorithm, content []byte, piece int) (fra
 	e := compress.Encoder{Method: compress.Method{Algorithm: a}, MaxWindow: 64 << 10}
 	for p := range slices.Chunk(content, piece) {
 		var err error
-		if frame, err = e.Append(frame, p); err != nil {
+		frame, err = e.Append(frame, p)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -71,7 +72,10 @@ func decodeFrame(t *testing.T, a compress.Algorithm, src []byte, piece int) (got
 	for p := range slices.Chunk(src, piece) {
 		for more := true; more; {
 			plain, n, err := d.Decode(p)
-			got.plain, got.used, p, more = append(got.plain, plain...), got.used+n, p[n:], len(plain) > 0
+			got.plain = append(got.plain, plain...)
+			got.used += n
+			p = p[n:]
+			more = len(plain) > 0
 			switch {
 			case errors.Is(err, io.EOF):
 				got.ended = true
@@ -96,11 +100,13 @@ func agreeSoFar(a, b []byte) bool { return bytes.HasPrefix(a, b) || bytes.HasPre
 func FuzzDecoder(f *testing.F) {
 	addFrames(f)
 	f.Fuzz(func(t *testing.T, id byte, src []byte, cut byte) {
-		a, piece := compress.Algorithm(id), 1+int(cut)
+		a := compress.Algorithm(id)
+		piece := 1 + int(cut)
 		if !slices.Contains(compress.Algorithms(), a) || len(src) == 0 {
 			return
 		}
-		whole, pieces := decodeFrame(t, a, src, len(src)), decodeFrame(t, a, src, piece)
+		whole := decodeFrame(t, a, src, len(src))
+		pieces := decodeFrame(t, a, src, piece)
 		if whole.ended != pieces.ended || (whole.err == nil) != (pieces.err == nil) || !agreeSoFar(whole.plain, pieces.plain) ||
 			whole.err == nil && (whole.used != pieces.used || len(whole.plain) != len(pieces.plain)) {
 			t.Fatalf("whole: %v\nin pieces of %d: %v", whole, piece, pieces)

@@ -37,7 +37,8 @@ func init() {
 type gzipSums struct{ crc, size uint32 }
 
 func (s *gzipSums) add(p []byte) {
-	s.crc, s.size = crc32.Update(s.crc, crc32.IEEETable, p), s.size+uint32(len(p))
+	s.crc = crc32.Update(s.crc, crc32.IEEETable, p)
+	s.size += uint32(len(p))
 }
 
 type gzipEncoder struct {

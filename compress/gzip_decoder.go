@@ -15,7 +15,10 @@ type gzipDecoder struct {
 	sums   gzipSums
 }
 
-func (d *gzipDecoder) begin(int) { d.begun, d.sums = false, gzipSums{} }
+func (d *gzipDecoder) begin(int) {
+	d.begun = false
+	d.sums = gzipSums{}
+}
 
 func (d *gzipDecoder) betweenBlocks() bool { return d.begun && d.stream.BetweenBlocks() }
 
@@ -53,7 +56,8 @@ func (d *gzipDecoder) readHeader(in *input) error {
 
 func (d *gzipDecoder) readTrailer(in *input) error {
 	trailer, n, ok := d.stream.Trailer(in.fresh)
-	if in.upTo(n); !ok {
+	in.upTo(n)
+	if !ok {
 		return errStarved
 	}
 	if (gzipSums{uint32(trailer), uint32(trailer >> 32)}) != d.sums {

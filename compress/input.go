@@ -56,8 +56,8 @@ func (in *input) reset() { in.kept.Release() }
 // A skippable passes over the kind of frame that zstd and LZ4 both reserve for
 // other people's data.
 type skippable struct {
-	begun bool
-	left  int
+	begun     bool
+	remaining int
 }
 
 const maxSkippable = 1 << 20
@@ -76,9 +76,11 @@ func (s *skippable) step(in *input) error {
 		if size > maxSkippable {
 			return fmt.Errorf("a skippable frame of %d bytes is above the limit of %d", size, maxSkippable)
 		}
-		s.begun, s.left = true, int(size)
+		s.begun = true
+		s.remaining = int(size)
 	}
-	if s.left -= len(in.upTo(s.left)); s.left > 0 {
+	s.remaining -= len(in.upTo(s.remaining))
+	if s.remaining > 0 {
 		return errStarved
 	}
 	return io.EOF

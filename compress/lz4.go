@@ -98,7 +98,8 @@ func (e *lz4Encoder) compress(block, dst []byte) (int, error) {
 
 func (e *lz4Encoder) remember(block []byte) {
 	if len(block) >= lz4Dictionary {
-		e.recent, block = e.recent[:0], tail(block, lz4Dictionary)
+		e.recent = e.recent[:0]
+		block = tail(block, lz4Dictionary)
 	}
 	if len(e.recent)+len(block) > cap(e.recent) {
 		e.recent = append(e.recent[:0], tail(e.recent, lz4Dictionary)...)

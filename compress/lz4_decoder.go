@@ -92,7 +92,8 @@ func (d *lz4Decoder) readFrameHeader(in *input) error {
 	if err != nil {
 		return err
 	}
-	descriptor, checksum := header[4:len(header)-1], header[len(header)-1]
+	descriptor := header[4 : len(header)-1]
+	checksum := header[len(header)-1]
 	switch {
 	case d.flags&0xc2 != lz4Version, descriptor[1]&0xcf != 0x40:
 		return fmt.Errorf("bad frame descriptor %x", descriptor[:2])
@@ -101,7 +102,9 @@ func (d *lz4Decoder) readFrameHeader(in *input) error {
 	case d.flags&lz4ContentSize != 0:
 		d.declared = binary.LittleEndian.Uint64(descriptor[2:])
 	}
-	d.state, d.maxBlock = lz4AtBlock, 1<<(8+descriptor[1]>>4*2)
+	d.state = lz4AtBlock
+	sizeCode := descriptor[1] >> 4 // from 4, for 64 KiB, to 7, for 4 MiB
+	d.maxBlock = 1 << (8 + 2*sizeCode)
 	if d.maxBlock > 1<<20 { // It is held twice, before and after decoding.
 		return checkWindow(2*uint64(d.maxBlock), d.maxWindow)
 	}
@@ -128,7 +131,8 @@ func (d *lz4Decoder) readBlockHeader(in *input) error {
 		return err
 	}
 	header := binary.LittleEndian.Uint32(p)
-	d.blockSize, d.blockSum = int(header&^lz4Stored), xxh32{}
+	d.blockSize = int(header &^ lz4Stored)
+	d.blockSum = xxh32{}
 	switch {
 	case header == 0:
 		d.state = lz4AtEnd
@@ -147,7 +151,8 @@ func (d *lz4Decoder) readCompressed(in *input, scratch []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	block, checksum := p[:d.blockSize], p[d.blockSize:]
+	block := p[:d.blockSize]
+	checksum := p[d.blockSize:]
 	if len(checksum) > 0 {
 		d.blockSum.write(block)
 	}
@@ -174,7 +179,8 @@ func (d *lz4Decoder) readCompressed(in *input, scratch []byte) ([]byte, error) {
 // readStored delivers a stored block as it arrives, like liblz4.
 func (d *lz4Decoder) readStored(in *input) ([]byte, error) {
 	part := in.upTo(d.blockSize)
-	if d.blockSize -= len(part); d.blockSize == 0 {
+	d.blockSize -= len(part)
+	if d.blockSize == 0 {
 		d.state = lz4AtStoredChecksum
 	} else if len(part) == 0 {
 		return nil, errStarved

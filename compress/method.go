@@ -28,7 +28,10 @@ type Method struct {
 func ParseMethod(s string) (Method, error) {
 	name, detail, hasDetail := strings.Cut(s, ":")
 	if level, err := strconv.Atoi(strings.TrimSpace(s)); err == nil && level != 0 {
-		name, detail, hasDetail = Gzip.String(), s, true // as pg_basebackup reads a bare level
+		// A bare level means gzip, as it does to pg_basebackup.
+		name = Gzip.String()
+		detail = s
+		hasDetail = true
 	} else if err == nil || strings.TrimSpace(s) == "" {
 		return Method{}, nil
 	}
@@ -78,7 +81,8 @@ func (m *Method) parseOption(option string) (err error) {
 		return fmt.Errorf("%s does not take the option %s", m.Algorithm, key)
 	case key == "workers":
 		var workers int
-		if workers, err = value.Int(text); workers > 0 {
+		workers, err = value.Int(text)
+		if workers > 0 {
 			err = errors.ErrUnsupported
 		}
 	case hasValue:

@@ -28,7 +28,9 @@ func (h *xxh32) write(p []byte) {
 	}
 	for len(p) > 0 {
 		n := copy(h.stripe[h.length%16:], p)
-		if p, h.length = p[n:], h.length+uint64(n); h.length%16 != 0 {
+		p = p[n:]
+		h.length += uint64(n)
+		if h.length%16 != 0 {
 			return
 		}
 		for i, lane := range h.lanes {
@@ -41,8 +43,8 @@ func (h *xxh32) sum() uint32 {
 	sum := uint32(prime5)
 	if h.length >= 16 {
 		sum = 0
-		for i, turn := range [...]int{1, 7, 12, 18} {
-			sum += bits.RotateLeft32(h.lanes[i], turn)
+		for i, rotation := range [...]int{1, 7, 12, 18} {
+			sum += bits.RotateLeft32(h.lanes[i], rotation)
 		}
 	}
 	sum += uint32(h.length)

@@ -42,7 +42,9 @@ var zstdTiers = []struct{ upToLevel, effort, window int }{
 func tuneZstd(m Method, maxWindow int) tuning {
 	t := tuning{algorithm: Zstd}
 	for _, tier := range zstdTiers {
-		if t.effort, t.window = tier.effort, tier.window; m.Level <= tier.upToLevel {
+		t.effort = tier.effort
+		t.window = tier.window
+		if m.Level <= tier.upToLevel {
 			break
 		}
 	}

@@ -17,8 +17,13 @@ const (
 	zstdMaxBlock = 128 << 10
 	// The library keeps its window for good, so larger ones are not pooled.
 	zstdMaxPooledWindow = 8 << 20
+)
 
-	zstdRaw, zstdRLE, zstdCompressed = 0, 1, 2 // block types
+// The types of blocks.
+const (
+	zstdRaw = iota
+	zstdRLE
+	zstdCompressed
 )
 
 type zstdState int
@@ -104,7 +109,9 @@ func (d *zstdDecoder) readFrameHeader(in *input) error {
 	if err := checkWindow(window, d.maxWindow); err != nil {
 		return err
 	}
-	d.state, d.hasChecksum, d.maxBlock = zstdAtBlock, header.HasCheckSum, min(int(window), zstdMaxBlock)
+	d.state = zstdAtBlock
+	d.hasChecksum = header.HasCheckSum
+	d.maxBlock = min(int(window), zstdMaxBlock)
 	d.engine, err = borrowZstdEngine(int(window), encoded)
 	return err
 }
@@ -125,7 +132,10 @@ func (d *zstdDecoder) readBlockHeader(in *input) error {
 		return err
 	}
 	header := int(p[0]) | int(p[1])<<8 | int(p[2])<<16
-	d.state, d.lastBlock, d.blockType, d.blockSize = zstdInBlock, header&1 != 0, header>>1&3, header>>3
+	d.state = zstdInBlock
+	d.lastBlock = header&1 != 0
+	d.blockType = header >> 1 & 3
+	d.blockSize = header >> 3
 	switch {
 	case d.blockType > zstdCompressed:
 		return errors.New("a block has the reserved type")
@@ -143,7 +153,8 @@ func (d *zstdDecoder) readBlock(in *input, scratch []byte) (plain []byte, err er
 		// libzstd delivers a raw block as it arrives, and so must we, or a
 		// plain message between two wrappers could overtake it.
 		content = in.upTo(size)
-		if size = len(content); size == 0 && d.blockSize > 0 {
+		size = len(content)
+		if size == 0 && d.blockSize > 0 {
 			return nil, errStarved
 		}
 	case zstdRLE:
@@ -154,8 +165,10 @@ func (d *zstdDecoder) readBlock(in *input, scratch []byte) (plain []byte, err er
 	if err != nil {
 		return nil, err
 	}
-	if d.blockSize -= size; d.blockSize == 0 {
-		if d.state = zstdAtBlock; d.lastBlock {
+	d.blockSize -= size
+	if d.blockSize == 0 {
+		d.state = zstdAtBlock
+		if d.lastBlock {
 			d.state = zstdAtEnd
 		}
 	}
@@ -163,7 +176,8 @@ func (d *zstdDecoder) readBlock(in *input, scratch []byte) (plain []byte, err er
 	if d.blockType != zstdCompressed && size == 0 || d.blockType == zstdCompressed && zstdYieldsNothing(content) {
 		return nil, nil
 	}
-	if plain, err = d.engine.decode(size<<3|d.blockType<<1, content, d.room(scratch)); errors.Is(err, io.EOF) {
+	plain, err = d.engine.decode(size<<3|d.blockType<<1, content, d.room(scratch))
+	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
 	return plain, err
@@ -198,7 +212,8 @@ func zstdYieldsNothing(block []byte) bool {
 func (d *zstdDecoder) readEnd(in *input) (err error) {
 	var checksum []byte
 	if d.hasChecksum {
-		if checksum, err = in.take(4); err != nil {
+		checksum, err = in.take(4)
+		if err != nil {
 			return err
 		}
 	}
@@ -227,7 +242,8 @@ func borrowZstdEngine(window int, frameHeader []byte) (*zstdEngine, error) {
 		if err != nil {
 			return nil, err
 		}
-		if e = (&zstdEngine{lib: lib}); window <= zstdMaxPooledWindow {
+		e = &zstdEngine{lib: lib}
+		if window <= zstdMaxPooledWindow {
 			e.home = home
 		}
 	}
@@ -246,7 +262,8 @@ func (e *zstdEngine) decode(blockHeader int, content, out []byte) ([]byte, error
 	e.headers = append(e.headers, byte(blockHeader), byte(blockHeader>>8), byte(blockHeader>>16))
 	e.content = content
 	n, err := e.lib.Read(out)
-	e.headers, e.content = e.storage[:0], nil
+	e.headers = e.storage[:0]
+	e.content = nil
 	return out[:n], err
 }
 

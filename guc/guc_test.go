@@ -14,7 +14,7 @@ import (
 const (
 	method    = "protocol_backend_compression"
 	threshold = method + "_threshold"
-	batch     = method + "_number_messages"
+	number    = method + "_number_messages"
 	framing   = method + "_transaction_frame"
 	allowed   = method + "_allowed_algorithms"
 )
@@ -69,7 +69,7 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 	}{
 		{method, "zstd:9", []string{"zstd:9", "'ZSTD:9'", ` "zstd: level=9," `}},
 		{threshold, "8kB", []string{"8192", "8kB", "8 KB", "'8kb'", "0x2000", "8192B", "0.0078125MB"}},
-		{batch, "2000", []string{"2000", " +2000 ", "'2000'", "2_000"}},
+		{number, "2000", []string{"2000", " +2000 ", "'2000'", "2_000"}},
 		{framing, "on", []string{"on", "ON", "true", "t", "Yes", "1", "'on'"}},
 		{framing, "off", []string{"off", "False", "no", "0"}},
 		{allowed, "lz4,zstd", []string{"lz4,zstd", " LZ4 , zstd, ", `"lz4","zstd"`, "'lz4, zstd'", "none,lz4,zstd,lz4"}},
@@ -97,7 +97,7 @@ func TestBadValuesChangeNothing(t *testing.T) {
 		{threshold, "2GB", "22023", "below 2GB"},
 		{threshold, "8 kilobytes", "22023", "kB"},
 		{threshold, "NaN kB", "22023", "kB"},
-		{batch, "many", "22023", "integer"},
+		{number, "many", "22023", "integer"},
 		{framing, "o", "22023", "on or off"},
 		{allowed, "zstd,brotli", "22023", "brotli"},
 		{"protocol_compression", "lz4", "22023", "zstd or off"},
@@ -135,9 +135,9 @@ func TestAClientIsHeldToTheServersLimits(t *testing.T) {
 }
 
 func TestTransactions(t *testing.T) {
-	s := session(t, guc.Default(), guc.Assignment{Name: batch, Value: "1"})
-	set := func(v string) func() { return func() { must(t, s.Set(batch, v)) } }
-	local := func(v string) func() { return func() { must(t, s.SetLocal(batch, v)) } }
+	s := session(t, guc.Default(), guc.Assignment{Name: number, Value: "1"})
+	set := func(v string) func() { return func() { must(t, s.Set(number, v)) } }
+	local := func(v string) func() { return func() { must(t, s.SetLocal(number, v)) } }
 	at := func(f func(string), name string) func() { return func() { f(name) } }
 	for i, step := range []struct {
 		do   func()
@@ -150,10 +150,10 @@ func TestTransactions(t *testing.T) {
 		{s.Begin, "5"}, {at(s.Savepoint, "a"), "5"}, {set("6"), "6"}, {at(s.Savepoint, "a"), "6"}, {local("7"), "7"},
 		{at(s.RollbackTo, "b"), "7"}, {at(s.RollbackTo, "a"), "6"}, {set("8"), "8"}, {at(s.RollbackTo, "a"), "6"},
 		{at(s.Release, "a"), "6"}, {at(s.RollbackTo, "a"), "5"},
-		{s.ResetAll, "1"}, {s.Rollback, "5"}, {func() { must(t, s.Reset(batch)) }, "1"},
+		{s.ResetAll, "1"}, {s.Rollback, "5"}, {func() { must(t, s.Reset(number)) }, "1"},
 	} {
 		step.do()
-		if got, _ := s.Show(batch); got != step.want {
+		if got, _ := s.Show(number); got != step.want {
 			t.Fatalf("step %d gives %s, want %s", i, got, step.want)
 		}
 	}

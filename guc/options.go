@@ -45,7 +45,8 @@ type word struct{ written, meant string }
 
 func splitWords(s string) []word {
 	var words []word
-	for s = strings.TrimLeft(s, spaces); s != ""; s = strings.TrimLeft(s, spaces) {
+	s = strings.TrimLeft(s, spaces)
+	for s != "" {
 		var meant []byte
 		end := 0
 		for ; end < len(s) && strings.IndexByte(spaces, s[end]) < 0; end++ {
@@ -58,7 +59,7 @@ func splitWords(s string) []word {
 			meant = append(meant, s[end])
 		}
 		words = append(words, word{s[:end], string(meant)})
-		s = s[end:]
+		s = strings.TrimLeft(s[end:], spaces)
 	}
 	return words
 }

@@ -40,7 +40,7 @@ type twin struct{ ours, theirs string }
 
 // In each script NAME stands for the setting, and "|" divides the statements.
 var scripts = map[twin][]string{
-	{batch, "geqo_pool_size"}: {
+	{number, "geqo_pool_size"}: {
 		"SET NAME = 5", "set NAME to 5;", "SET SESSION NAME=5 ; ;", ";SET NAME = +5", "SET NAME = - 5", "SET NAME = '5'",
 		"SET NAME = 010", "SET NAME = '010'", "SET NAME = '0x1f'", "SET NAME = 2.5", "SET NAME = 1e3", "SET NAME = .6",
 		"SET NAME = ' 5 '", "SET NAME = 99999999999", "SET NAME = ''", "SET NAME = five", `SET NAME = "5"`,
@@ -123,25 +123,25 @@ func TestExecTakesQualifiedNames(t *testing.T) {
 
 func TestExecLeavesOtherStatementsAlone(t *testing.T) {
 	s := session(t, guc.Default())
-	must(t, s.Set(batch, "5"))
+	must(t, s.Set(number, "5"))
 	for _, sql := range []string{
-		"", ";", "-- SET " + batch + " = 1", "SELECT 'SET " + batch + " = 1'", "SELECT 1; SET " + batch + " = 1", "SET" + batch + " = 1",
-		"UPDATE t SET " + batch + " = 1", "SET TIME ZONE 'UTC'", "SET SESSION AUTHORIZATION me", "SET search_path = '", "SHOW ALL",
-		"SET", "RESET ALL x", "RESET ALL; SELECT 1", `"set" ` + batch + " = 1", "SET " + strings.Repeat("a.", 1e6),
+		"", ";", "-- SET " + number + " = 1", "SELECT 'SET " + number + " = 1'", "SELECT 1; SET " + number + " = 1", "SET" + number + " = 1",
+		"UPDATE t SET " + number + " = 1", "SET TIME ZONE 'UTC'", "SET SESSION AUTHORIZATION me", "SET search_path = '", "SHOW ALL",
+		"SET", "RESET ALL x", "RESET ALL; SELECT 1", `"set" ` + number + " = 1", "SET " + strings.Repeat("a.", 1e6),
 	} {
 		_, isOurs := guc.Describe(sql)
 		if result, err := s.Exec(sql); isOurs || result != nil || err != nil {
 			t.Errorf("%.80q: got %t, %v, %v", sql, isOurs, result, err)
 		}
 	}
-	shows(t, s, batch, "5")
+	shows(t, s, number, "5")
 }
 
 func TestExecChangesNothingWhenItRefuses(t *testing.T) {
 	s := session(t, guc.Default())
-	_, err := s.Exec("SET " + batch + " = 5; SELECT 1")
+	_, err := s.Exec("SET " + number + " = 5; SELECT 1")
 	refuses(t, err, "42601", "by itself")
-	shows(t, s, batch, "0")
+	shows(t, s, number, "0")
 	_, err = s.Exec("SET " + allowed + " = zstd, lz4")
 	refuses(t, err, "42501", allowed)
 }
@@ -149,7 +149,7 @@ func TestExecChangesNothingWhenItRefuses(t *testing.T) {
 func FuzzExec(f *testing.F) {
 	for _, list := range scripts {
 		for _, script := range list {
-			f.Add(strings.ReplaceAll(script, "NAME", batch))
+			f.Add(strings.ReplaceAll(script, "NAME", number))
 		}
 	}
 	f.Fuzz(func(t *testing.T, sql string) {

@@ -20,7 +20,8 @@ func TestNoAllocationPerMessage(t *testing.T) {
 			s.set(setFraming + "=on") // With records it would also empty the table of repeats.
 		}
 		client := clientOf(t, m, s.greeting, &s.wire, io.Discard)
-		row, done := &pgproto3.DataRow{Values: [][]byte{prose(1, 2000), nil}}, &pgproto3.ReadyForQuery{TxStatus: 'I'}
+		row := &pgproto3.DataRow{Values: [][]byte{prose(1, 2000), nil}}
+		done := &pgproto3.ReadyForQuery{TxStatus: 'I'}
 		encoded, err := row.Encode(nil)
 		must(t, err)
 		const rows = 200

@@ -90,7 +90,8 @@ func replayBareStartup(c captures.Capture) *pgproto3.StartupMessage {
 // replayToClient returns what a driver reads when the server sends src.
 func replayToClient(t *testing.T, c captures.Capture, src io.Reader, cfg pgwire.ClientConfig) ([]byte, error) {
 	t.Helper()
-	if cfg.Offer.Format = negotiate.CompressedData; c.Format == captures.Messages {
+	cfg.Offer.Format = negotiate.CompressedData
+	if c.Format == captures.Messages {
 		cfg.Offer.Format = negotiate.CompressedMessages
 	}
 	conn := pgwire.Client(replayConn{src, io.Discard}, &cfg)
@@ -156,7 +157,8 @@ func TestServerDecodesCaptures(t *testing.T) {
 		replayEachWay(t, c, func(t *testing.T, src io.Reader) {
 			conn := pgwire.Server(replayConn{src, io.Discard}, nil)
 			defer conn.Close()
-			got, want := replayReadStartup(t, conn), replayBareStartup(c)
+			got := replayReadStartup(t, conn)
+			want := replayBareStartup(c)
 			if got.ProtocolVersion != want.ProtocolVersion || !maps.Equal(got.Parameters, want.Parameters) {
 				t.Errorf("the inner server got %v, want %v", got, want)
 			}

@@ -20,9 +20,11 @@ func hasCReceiver(r route) bool { return standard(r) && (inZstd(r) || inLZ4(r)) 
 // readInC plays a stream to the C receiver of a route.
 func (r route) readInC(t failer, stream []byte) reading {
 	t.Helper()
-	peer, opening := clib.NewDataClient(), greeting
+	peer := clib.NewDataClient()
+	opening := greeting
 	if r.toServer {
-		peer, opening = clib.NewDataServer(), r.offerPacket(t)
+		peer = clib.NewDataServer()
+		opening = r.offerPacket(t)
 		peer.Sent("Z")
 	} else {
 		if r.listsTypes() {

@@ -40,7 +40,8 @@ func TestZlibReadsWhatWeWrite(t *testing.T) {
 			members++
 		}
 	}
-	if sameBytes(t, got, s.plain); members != 6 {
+	sameBytes(t, got, s.plain)
+	if members != 6 {
 		t.Errorf("zlib saw %d members end", members)
 	}
 }

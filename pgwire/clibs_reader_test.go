@@ -80,7 +80,8 @@ func (e clibEncoding) frame(t *testing.T, parts [][]byte) (frame []byte) {
 func clibEachCut(t *testing.T, encode func(parts [][]byte) []byte, test func(message []byte, payloads [][]byte)) {
 	t.Helper()
 	sample := func(size int) (message, stream []byte) {
-		text, noise := clibText(0, size), clibNoise(0, size/4)
+		text := clibText(0, size)
+		noise := clibNoise(0, size/4)
 		parts := [][]byte{nil, text, noise, make([]byte, size), noise, text[:size/2]}
 		message = clib.Message('d', slices.Concat(parts...))
 		parts[0] = message[:5]
@@ -110,8 +111,10 @@ func clibDataWrapper(payload []byte) []byte { return clib.Message('z', payload) 
 // clibReadAsClient checks that libpq and our client both get want out of a reply.
 func clibReadAsClient(t *testing.T, format negotiate.Format, reply, want []byte) {
 	t.Helper()
-	greeting, ready := replayEncode(t, replayGreeting...), clib.Message('Z', []byte("I"))
-	wire, want := slices.Concat(greeting, reply, ready), slices.Concat(greeting, want, ready)
+	greeting := replayEncode(t, replayGreeting...)
+	ready := clib.Message('Z', []byte("I"))
+	wire := slices.Concat(greeting, reply, ready)
+	want = slices.Concat(greeting, want, ready)
 
 	libpq := clibFormats[format].newClient()
 	libpq.Sent("Q")

@@ -22,10 +22,10 @@ import (
 )
 
 const (
-	clibMethod    = "protocol_backend_compression"
-	clibThreshold = clibMethod + "_threshold"
-	clibBatch     = clibMethod + "_number_messages"
-	clibFraming   = clibMethod + "_transaction_frame"
+	clibMethod         = "protocol_backend_compression"
+	clibThreshold      = clibMethod + "_threshold"
+	clibNumberMessages = clibMethod + "_number_messages"
+	clibFraming        = clibMethod + "_transaction_frame"
 )
 
 type clibMode struct {
@@ -69,7 +69,8 @@ func clibServe(t clibFataler, mode clibMode, script func(*clibServer)) *clib.Rec
 	settings.MaxLevel = 22
 	agreed, err := negotiate.Server(mode.startup(), settings)
 	s.check(err)
-	s.out, s.settings = pgwire.NewCompressWriter(pgwire.NewSocketWriter(s.libpq), agreed), agreed.Settings
+	s.out = pgwire.NewCompressWriter(pgwire.NewSocketWriter(s.libpq), agreed)
+	s.settings = agreed.Settings
 	defer s.out.Close()
 
 	s.put('R', make([]byte, 4))
@@ -153,7 +154,8 @@ func TestLibpqReadsEveryLevel(t *testing.T) {
 		for _, method := range methods {
 			mode := clibMode{format, method}
 			t.Run(mode.String(), func(t *testing.T) {
-				text, noise := clibText(1, 70_000), clibNoise(1, 70_000)
+				text := clibText(1, 70_000)
+				noise := clibNoise(1, 70_000)
 				libpq := clibServe(t, mode, func(s *clibServer) {
 					s.query('I', clibRows(2000, 70)...)
 					s.query('I', text, noise, text[:9000], noise[:9000], make([]byte, 140_000))
@@ -185,20 +187,22 @@ func TestLibpqReadsRowsOfAnySize(t *testing.T) {
 	}
 }
 
-func TestLibpqReadsEveryBatchSize(t *testing.T) {
+func TestLibpqReadsAnyNumberOfMessagesInAWrapper(t *testing.T) {
 	const rows = 4500
 	for _, mode := range clibModes {
-		for _, batch := range []int{1, 2, 3, 2000} {
-			t.Run(fmt.Sprint(mode, "/", batch), func(t *testing.T) {
+		for _, number := range []int{1, 2, 3, 2000} {
+			t.Run(fmt.Sprint(mode, "/", number), func(t *testing.T) {
 				libpq := clibServe(t, mode, func(s *clibServer) {
-					s.set(clibBatch, batch)
+					s.set(clibNumberMessages, number)
 					s.query('I', clibRows(rows, 20)...)
 				})
-				compressed, largest := 0, 0
+				compressed := 0
+				largest := 0
 				for _, w := range libpq.Wrappers() {
-					compressed, largest = compressed+strings.Count(w.Completed, "D"), max(largest, len(w.Completed))
+					compressed += strings.Count(w.Completed, "D")
+					largest = max(largest, len(w.Completed))
 				}
-				if compressed != rows || largest != batch {
+				if compressed != rows || largest != number {
 					t.Errorf("%d rows were compressed, and up to %d messages in a wrapper", compressed, largest)
 				}
 			})
@@ -309,7 +313,7 @@ func TestLibpqReadsAnySequence(t *testing.T) {
 				"end frame": func(*rapid.T) { s.check(s.out.EndFrame()) },
 				"method":    func(t *rapid.T) { s.set(clibMethod, rapid.SampledFrom(methods).Draw(t, "method")) },
 				"threshold": func(t *rapid.T) { s.set(clibThreshold, rapid.IntRange(0, 200_000).Draw(t, "bytes")) },
-				"batch":     func(t *rapid.T) { s.set(clibBatch, rapid.IntRange(0, 4).Draw(t, "messages")) },
+				"number":    func(t *rapid.T) { s.set(clibNumberMessages, rapid.IntRange(0, 4).Draw(t, "messages")) },
 				"framing":   func(t *rapid.T) { s.set(clibFraming, rapid.Bool().Draw(t, "on")) },
 			})
 		})
@@ -324,7 +328,8 @@ func TestLibpqReadsAWrappedServer(t *testing.T) {
 		result = append(result, clib.Message('D', row)...)
 	}
 	ready := clib.Message('Z', []byte("I"))
-	authenticated, reply := clib.Message('R', make([]byte, 4)), slices.Concat(result, clib.Message('C', []byte{0}), ready)
+	authenticated := clib.Message('R', make([]byte, 4))
+	reply := slices.Concat(result, clib.Message('C', []byte{0}), ready)
 
 	for _, mode := range clibModes {
 		for _, size := range []int{101, 8192, 1 << 20} {

@@ -73,7 +73,8 @@ func TestADriversOwnTLS(t *testing.T) {
 }
 
 func TestWhenAClientCompressesItsCopy(t *testing.T) {
-	data, done := msg('d', string(prose(0, 500))), msg('c', "")
+	data := msg('d', string(prose(0, 500)))
+	done := msg('c', "")
 	compressedRow := newSender(t, dataMode)
 	compressedRow.script("D500 Z")
 	for name, c := range map[string]struct {
@@ -110,7 +111,8 @@ func TestMergeCopyData(t *testing.T) {
 	server := pgwire.Server(playback{Reader: &up, Writer: &down}, nil)
 	send(t, client, hello)
 	expect(t, server, hello)
-	short, long := msg('d', "1\trow\n"), msg('d', string(prose(0, 5000)))
+	short := msg('d', "1\trow\n")
+	long := msg('d', string(prose(0, 5000)))
 	rows := bytes.Repeat(short, 100)
 	for _, turn := range [][2][]byte{{greeting, msg('d', strings.Repeat("1\trow\n", 100))}, {msg('W', ""), rows}} {
 		send(t, server, turn[0])

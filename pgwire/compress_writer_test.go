@@ -40,9 +40,9 @@ func TestShapesOfCompressedMessages(t *testing.T) {
 		{"a high threshold holds little", "G_threshold=1MB D30000 D30000 D30000 D40000 D1000000 Z",
 			"D D D D " + strings.Repeat("z[] ", 7) + "z[D] Z"},
 		{"poolers see their messages", "G_threshold=0 11 S200 21 K200 n0 E200 A200 N200 Z", "z[1] S z[2] K z[n] E A N Z"},
-		{"batches", "G_number_messages=2 T200 D1 D1 D1 D1 C9 Z", "z[TD] z[DD] z[D] C Z"},
-		{"a batch does not prevent compression", "G_number_messages=1 T30 D30 D30 D30 C9 Z", "z[T] z[D] z[D] z[D] C Z"},
-		{"a batch does not force it", "G_number_messages=1 T30 D30 C9 Z", "T D C Z"},
+		{"a limit on messages", "G_number_messages=2 T200 D1 D1 D1 D1 C9 Z", "z[TD] z[DD] z[D] C Z"},
+		{"that limit does not prevent compression", "G_number_messages=1 T30 D30 D30 D30 C9 Z", "z[T] z[D] z[D] z[D] C Z"},
+		{"that limit does not force it", "G_number_messages=1 T30 D30 C9 Z", "T D C Z"},
 		{"transaction frames", "G_transaction_frame=on D200 C9 Zt D200 E9 Ze C9 Z C9 Z", "z[D] C Z z[D] E Z C z[]$ Z C Z"},
 		{"data and end share a wrapper", "G_transaction_frame=on D200 s0 Z", "z[Ds]$ Z"},
 		{"held messages are not listed", "G_transaction_frame=on D200 C9 30 Z", "z[D] C z[]$ 3 Z"},
@@ -60,7 +60,7 @@ func TestShapesOfCompressedData(t *testing.T) {
 	checkShapes(t, dataMode, []shapeCase{
 		{"select 1", "T29 D7 C9 Z", "T D C Z"},
 		{"only rows", "T200 D200 C9 H9 d200 d1 c0 C9 Zt D200 Z", "T z[D] C H z[dd] c C z[]$ Z z[D]$ Z"},
-		{"batches", "G_number_messages=2 D50 D50 D50 C9 Z", "z[DD] z[D] C z[]$ Z"},
+		{"a limit on messages", "G_number_messages=2 D50 D50 D50 C9 Z", "z[DD] z[D] C z[]$ Z"},
 		{"none pauses", "D200 G=none D200 G=zstd:5 D200 C9 Z", "z[D] D z[D] C z[]$ Z"},
 		{"an explicit end", "D200 end D200 Z end D200 Z", "z[D]$ D Z z[D]$ Z"},
 		{"a row spans wrappers", "D150000 E9 Z", "z[] z[] z[D] E z[]$ Z"},
@@ -101,13 +101,16 @@ func TestALevelAppliesFromTheNextFrame(t *testing.T) {
 func TestAFullSegmentLeavesWithoutAFlush(t *testing.T) {
 	eachMode(t, func(t *testing.T, m mode) {
 		s := newSender(t, m)
-		if s.script("D1"); !s.Pending() || s.wire.Len() > 0 {
+		s.script("D1")
+		if !s.Pending() || s.wire.Len() > 0 {
 			t.Error("a short row is not pending")
 		}
-		if s.put('D', make([]byte, 128<<10)); s.wire.Len() == 0 {
+		s.put('D', make([]byte, 128<<10))
+		if s.wire.Len() == 0 {
 			t.Error("128 KiB of zeros are held back")
 		}
-		if s.take(); s.Pending() {
+		s.take()
+		if s.Pending() {
 			t.Error("output is pending after a flush")
 		}
 	})
@@ -143,12 +146,14 @@ func TestAPoolerHandsTransactionsToDifferentClients(t *testing.T) {
 		var handed [3][]byte
 		turn := 0
 		for typ, body, rest, ok := wire.Cut(s.take()); ok; typ, body, rest, ok = wire.Cut(rest) {
-			if handed[turn%3] = wire.Append(handed[turn%3], typ, body); typ == 'Z' && body[0] == 'I' {
+			handed[turn%3] = wire.Append(handed[turn%3], typ, body)
+			if typ == 'Z' && body[0] == 'I' {
 				turn++
 			}
 		}
 		for client := range handed {
-			if s.plain = want[client]; len(handed[client]) > len(s.plain)/2 {
+			s.plain = want[client]
+			if len(handed[client]) > len(s.plain)/2 {
 				t.Errorf("client %d got %d bytes for %d", client, len(handed[client]), len(s.plain))
 			}
 			s.verify(m, handed[client])

@@ -35,7 +35,7 @@ type Config struct {
 
 	// Linger is how long rows wait for more output before they are sent. Zero
 	// means 1 ms. If it is negative every Write is sent at once, which suits a
-	// server that batches for itself.
+	// server that buffers its own writes.
 	Linger time.Duration
 	// StartupTimeout is the time from the first Read to the first ReadyForQuery,
 	// after which the connection is closed. Zero means a minute; negative, no limit.

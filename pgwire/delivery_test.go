@@ -72,9 +72,11 @@ func (c chatterer) Read(p []byte) (int, error) {
 
 // connectTLS is connect with TLS beneath the compression.
 func connectTLS(t *testing.T, m mode) (client, server *pgwire.Conn) {
-	certificate, cfg := pgtest.SelfSigned(t), unbuffered()
+	certificate := pgtest.SelfSigned(t)
+	cfg := unbuffered()
 	trust := certificate.ClientConfig()
-	cfg.TLS, trust.ServerName = certificate.ServerConfig(), "localhost"
+	cfg.TLS = certificate.ServerConfig()
+	trust.ServerName = "localhost"
 	raw, server := serve(t, cfg)
 	started := background(readSome(server))
 	secured, err := startup.RequestTLS(context.Background(), raw, trust)
@@ -153,9 +155,12 @@ func TestBothDirectionsRunAtOnce(t *testing.T) {
 	data := msg('d', string(noise(0, 300_000)))
 	eachRoute(t, func(t *testing.T, r route) {
 		near, far := net.Pipe()
-		client, server := pgwire.Client(near, &pgwire.ClientConfig{Offer: r.offer}), pgwire.Server(far, unbuffered())
-		defer func() { _, _ = client.Close(), server.Close() }()
-		_, _ = near.SetDeadline(time.Now().Add(patience)), far.SetDeadline(time.Now().Add(patience))
+		client := pgwire.Client(near, &pgwire.ClientConfig{Offer: r.offer})
+		server := pgwire.Server(far, unbuffered())
+		defer server.Close()
+		defer client.Close()
+		_ = near.SetDeadline(time.Now().Add(patience))
+		_ = far.SetDeadline(time.Now().Add(patience))
 		echoed := background(func() error {
 			_, err := io.ReadFull(server, make([]byte, len(hello)))
 			if err == nil {

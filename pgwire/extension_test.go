@@ -51,7 +51,8 @@ func TestAnExtensionThatIsForbiddenLeavesTheStandardFormat(t *testing.T) {
 func TestColumnsSaveBytesInBothDirections(t *testing.T) {
 	var rows, lines []byte
 	for i := range 20_000 {
-		id, at := fmt.Sprint(1_000_000+i), time.Unix(int64(37*i), 0).UTC().Format(time.DateTime)
+		id := fmt.Sprint(1_000_000 + i)
+		at := time.Unix(int64(37*i), 0).UTC().Format(time.DateTime)
 		rows, _ = (&pgproto3.DataRow{Values: [][]byte{[]byte(id), []byte(at)}}).Encode(rows)
 		lines = fmt.Appendf(lines, "%s\t%s\n", id, at)
 	}

@@ -65,11 +65,13 @@ func (s *stutterer) Read(p []byte) (int, error) {
 	if len(s.pieces) == 0 {
 		return 0, io.EOF
 	}
-	if s.waited = !s.waited; s.waited {
+	s.waited = !s.waited
+	if s.waited {
 		return 0, os.ErrDeadlineExceeded
 	}
 	n := copy(p, s.pieces[0])
-	if s.pieces[0] = s.pieces[0][n:]; len(s.pieces[0]) == 0 {
+	s.pieces[0] = s.pieces[0][n:]
+	if len(s.pieces[0]) == 0 {
 		s.pieces = s.pieces[1:]
 	}
 	return n, nil
@@ -80,7 +82,8 @@ func readThroughTimeouts(t *testing.T, r io.Reader) (all []byte, timeouts int) {
 	for ; ; timeouts++ {
 		p, err := io.ReadAll(r)
 		var timeout net.Error
-		if all = append(all, p...); !errors.As(err, &timeout) || !timeout.Timeout() || timeouts > 10_000 {
+		all = append(all, p...)
+		if !errors.As(err, &timeout) || !timeout.Timeout() || timeouts > 10_000 {
 			must(t, err)
 			return all, timeouts
 		}
@@ -94,7 +97,8 @@ func TestATimeoutAtEveryByteLosesNothing(t *testing.T) {
 			pieces := slices.Collect(slices.Chunk(stream, piece))
 			conn, _ := r.receiver(t, &stutterer{pieces: slices.Clone(pieces)}, bounds{})
 			got, timeouts := readThroughTimeouts(t, conn)
-			if sameBytes(t, got, slices.Concat(r.sample()...)); timeouts != len(pieces) {
+			sameBytes(t, got, slices.Concat(r.sample()...))
+			if timeouts != len(pieces) {
 				t.Errorf("%d timeouts of %d reach the user", timeouts, len(pieces))
 			}
 			must(t, conn.Close())
@@ -119,7 +123,8 @@ func TestATimeoutDuringStartupLosesNothing(t *testing.T) {
 
 func TestTruncationIsNoCleanEnd(t *testing.T) {
 	eachRoute(t, func(t *testing.T, r route) {
-		stream, plain := r.sent(t, r.sample()...), slices.Concat(r.sample()...)
+		stream := r.sent(t, r.sample()...)
+		plain := slices.Concat(r.sample()...)
 		between := map[int]bool{0: true}
 		for _, _, rest, ok := wire.Cut(stream); ok; _, _, rest, ok = wire.Cut(rest) {
 			between[len(stream)-len(rest)] = true
@@ -145,7 +150,8 @@ type hesitater struct {
 }
 
 func (h *hesitater) Read(p []byte) (int, error) {
-	if h.hesitated = !h.hesitated; h.hesitated {
+	h.hesitated = !h.hesitated
+	if h.hesitated {
 		return 0, nil
 	}
 	return h.Reader.Read(p)
@@ -153,7 +159,8 @@ func (h *hesitater) Read(p []byte) (int, error) {
 
 func TestOddReaders(t *testing.T) {
 	eachRoute(t, func(t *testing.T, r route) {
-		stream, plain := r.sent(t, r.sample()...), slices.Concat(r.sample()...)
+		stream := r.sent(t, r.sample()...)
+		plain := slices.Concat(r.sample()...)
 		for name, odd := range map[string]func(io.Reader) io.Reader{
 			"one byte": iotest.OneByteReader, "half": iotest.HalfReader, "EOF with the data": iotest.DataErrReader,
 			"empty reads": func(src io.Reader) io.Reader { return &hesitater{Reader: iotest.HalfReader(src)} },
@@ -178,7 +185,8 @@ func (r route) passes(t *testing.T, writes ...[]byte) {
 	t.Helper()
 	sender, raw := r.sender(t)
 	receiver, in := r.receiver(t, nil, bounds{})
-	defer func() { _, _ = sender.Close(), receiver.Close() }()
+	defer receiver.Close()
+	defer sender.Close()
 	in.Reader = &raw.written
 	for _, p := range writes {
 		send(t, sender, p)
@@ -267,7 +275,8 @@ func backReference(t *testing.T, a compress.Algorithm) string {
 	_, err := encoder.Append(nil, noise(0, 600))
 	must(t, err)
 	block, err := encoder.Append(nil, noise(0, 600))
-	if must(t, err); len(block) > 100 || bytes.Contains(block, []byte("|")) {
+	must(t, err)
+	if len(block) > 100 || bytes.Contains(block, []byte("|")) {
 		t.Fatalf("the block is %q", block)
 	}
 	return string(block)
@@ -316,7 +325,8 @@ func TestASendersOutputOwesNothingToEarlierConnections(t *testing.T) {
 func TestHistorySurvivesBlocksThatDoNotShrink(t *testing.T) {
 	eachRoute(t, func(t *testing.T, r route) {
 		for _, size := range []int{200, 3000, 20_000} {
-			text, random := copyData(prose(0, size)), copyData(noise(0, size))
+			text := copyData(prose(0, size))
+			random := copyData(noise(0, size))
 			r.passes(t, text, random, text, random, copyData(slices.Concat(random, text)))
 		}
 	})
@@ -368,9 +378,12 @@ func TestNoOperationUpsetsTheNext(t *testing.T) {
 func converse(t *testing.T, m mode, lines []string) {
 	client, near := route{m, false}.receiver(t, nil, bounds{})
 	server, far := route{m, true}.receiver(t, nil, bounds{})
-	defer func() { _, _ = client.Close(), server.Close() }()
-	near.Reader, far.Reader = &far.written, &near.written
-	from, to := client, server
+	defer server.Close()
+	defer client.Close()
+	near.Reader = &far.written
+	far.Reader = &near.written
+	from := client
+	to := server
 	for i, line := range lines {
 		stream := spell(line, uint64(i))
 		send(t, from, stream)
@@ -388,9 +401,11 @@ type breaker struct {
 }
 
 func (b *breaker) Write(p []byte) (int, error) {
-	if b.left--; b.left == -1 {
+	b.left--
+	if b.left == -1 {
 		return len(p) / 2, errBroken
-	} else if b.left < -1 {
+	}
+	if b.left < -1 {
 		b.after++
 	}
 	return len(p), nil
@@ -408,7 +423,8 @@ func TestNothingFollowsAFailedWrite(t *testing.T) {
 					t.Fatalf("write %d breaks, and with %d to go Write gives %v", turn, link.left, err)
 				}
 			}
-			if _ = conn.Close(); link.after > 0 {
+			_ = conn.Close()
+			if link.after > 0 {
 				t.Fatalf("%d writes follow the failure of write %d", link.after, turn)
 			}
 			if link.left >= 0 {
@@ -432,7 +448,8 @@ func TestNothingFollowsAFailedWriteOfTheStack(t *testing.T) {
 					t.Fatalf("write %d breaks; call %d gives %v, after %d more writes", turn, i, err, link.after)
 				}
 			}
-			if _ = w.Close(); link.left >= 0 {
+			_ = w.Close()
+			if link.left >= 0 {
 				return
 			}
 		}

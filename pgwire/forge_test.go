@@ -168,7 +168,8 @@ func takeFront(from *[]byte, count string) (front []byte) {
 	if err != nil || n < 0 || n > len(*from) {
 		n = len(*from)
 	}
-	front, *from = (*from)[:n], (*from)[n:]
+	front = (*from)[:n]
+	*from = (*from)[n:]
 	return front
 }
 

@@ -86,7 +86,8 @@ func FuzzReader(f *testing.F) {
 	f.Fuzz(func(t *testing.T, which byte, script string, cut byte) {
 		r := routes[int(which)%len(routes)]
 		stream := forge(t, r, script)
-		whole, pieces := r.read(t, bytes.NewReader(stream), 1<<16), r.read(t, inPieces(stream, 1+int(cut)), 1+13*int(cut))
+		whole := r.read(t, bytes.NewReader(stream), 1<<16)
+		pieces := r.read(t, inPieces(stream, 1+int(cut)), 1+13*int(cut))
 		refused := errors.Is(whole.err, pgwire.ErrProtocol)
 		switch {
 		case !agreeSoFar(whole.plain, pieces.plain):
@@ -109,7 +110,8 @@ func FuzzReader(f *testing.F) {
 func checkAccepted(t *testing.T, r route, stream, got []byte) {
 	for rest := got; len(rest) > 0; {
 		typ, _, after, ok := wire.Cut(rest)
-		if rest = after; !ok || typ == 'z' {
+		rest = after
+		if !ok || typ == 'z' {
 			t.Fatalf("%s: the output holds a wrapper or a broken message: %.80q", r, got)
 		}
 	}
@@ -134,12 +136,7 @@ func unwrap(t *testing.T, r route, stream []byte) (plain []byte) {
 			decoder.Reset()
 			decoder.Algorithm = wrapper.Algorithm
 		}
-		for src, more := wrapper.Payload, true; more; {
-			out, n, err := decoder.Decode(src)
-			if plain, src, more = append(plain, out...), src[n:], len(out) > 0 || err != nil; !errors.Is(err, io.EOF) {
-				must(t, err)
-			}
-		}
+		plain = decodeAll(t, &decoder, plain, wrapper.Payload)
 	}
 	return plain
 }

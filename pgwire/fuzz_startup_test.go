@@ -78,7 +78,8 @@ func checkHandover(t *testing.T, asked startup.Packet, got reading) {
 		return
 	}
 	must(t, err)
-	before, after := parameters(t, asked), parameters(t, got.plain)
+	before := parameters(t, asked)
+	after := parameters(t, got.plain)
 	if !slices.Equal(theirs(before), theirs(after)) || slices.ContainsFunc(after, isOurs) {
 		t.Fatalf("%q reaches the server as %q", before, after)
 	}
@@ -110,7 +111,8 @@ func theirs(all []startup.Parameter) (rest []startup.Parameter) {
 	for _, p := range all {
 		if p.Name == "options" {
 			// With a setting of ours in front, the spaces between words are always normalised.
-			if _, p.Value = guc.SplitOptions("--pgpress.x " + p.Value); p.Value == "" {
+			_, p.Value = guc.SplitOptions("--pgpress.x " + p.Value)
+			if p.Value == "" {
 				continue
 			}
 		}
@@ -143,7 +145,8 @@ func checkDriversPacket(t *testing.T, packet []byte, piece int) {
 		sameBytes(t, sent, nil)
 	case bytes.Equal(sent, packet), len(sent) > startup.MaxSize:
 	default:
-		before, after := slices.DeleteFunc(parameters(t, packet), isKeyword), parameters(t, sent)
+		before := slices.DeleteFunc(parameters(t, packet), isKeyword)
+		after := parameters(t, sent)
 		if !slices.Equal(theirs(before), theirs(after)) || !bytes.Equal(sent[4:8], packet[4:8]) {
 			t.Fatalf("%q is sent as %q", packet, sent)
 		}
@@ -167,7 +170,8 @@ func checkAnswer(t *testing.T, answer []byte, piece int) {
 	}
 	var reply pgproto3.NegotiateProtocolVersion
 	if typ, body, _, ok := wire.Cut(whole.plain); ok && typ == 'v' && len(body) <= wire.WholeLimit {
-		if must(t, reply.Decode(body)); slices.ContainsFunc(reply.UnrecognizedOptions, negotiate.IsOption) {
+		must(t, reply.Decode(body))
+		if slices.ContainsFunc(reply.UnrecognizedOptions, negotiate.IsOption) {
 			t.Fatalf("the driver reads %+v", reply)
 		}
 	}

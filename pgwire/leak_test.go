@@ -30,7 +30,10 @@ func inBubble(t *testing.T, test func(*testing.T)) {
 func servePipe(t *testing.T, cfg *pgwire.Config) (net.Conn, *pgwire.Conn) {
 	client, far := net.Pipe()
 	server := pgwire.Server(far, cfg)
-	t.Cleanup(func() { _, _ = client.Close(), server.Close() })
+	t.Cleanup(func() {
+		_ = client.Close()
+		_ = server.Close()
+	})
 	return client, server
 }
 

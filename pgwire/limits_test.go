@@ -75,7 +75,8 @@ func TestLimitOfAnInnerMessage(t *testing.T) {
 }
 
 func TestANegativeLimitIsTheDefault(t *testing.T) {
-	r, negative := route{mode: zstdMode}, bounds{window: -1, message: -1}
+	r := route{mode: zstdMode}
+	negative := bounds{window: -1, message: -1}
 	r.accepts(t, bytes.NewReader(forge(t, r, "mDrow|c|w")), negative, msg('D', "row"))
 	r.refuses(t, bytes.NewReader(r.inOneWrapper(zstdWindow(23, 1))), negative, "the limit is 8MB")
 }
@@ -96,7 +97,8 @@ func zstdWindow(log, eighths int) string {
 func TestLimitOfTheWindow(t *testing.T) {
 	asking := func(m compress.Method) route {
 		r := route{mode: zstdMode}
-		r.offer.Method, r.offer.Method.Algorithm = m, compress.Zstd
+		r.offer.Method = m
+		r.offer.Method.Algorithm = compress.Zstd
 		return r
 	}
 	for name, c := range map[string]struct {
@@ -222,7 +224,8 @@ func TestLimitOfTheStartupTime(t *testing.T) {
 func TestAMegabyteOfTypesDecodes(t *testing.T) {
 	eachRoute(t, func(t *testing.T, r route) {
 		const rows = 1 << 20
-		encoder, plain := compress.Encoder{Method: r.offer.Method}, bytes.Repeat(msg('D', "\x00\x00"), rows)
+		encoder := compress.Encoder{Method: r.offer.Method}
+		plain := bytes.Repeat(msg('D', "\x00\x00"), rows)
 		payload, err := encoder.Append(nil, plain)
 		must(t, err)
 		wrapper := pgwire.CompressedMessages{Algorithm: r.algorithm(), Types: bytes.Repeat([]byte{'D'}, rows), Payload: encoder.End(payload)}

@@ -15,8 +15,10 @@ func TestAConnSendsShortRepliesAsTheStackDoes(t *testing.T) {
 		t.Run(m.name, func(t *testing.T) {
 			check(t, func(t *rapid.T) {
 				var up, down bytes.Buffer
-				stack, server := newSender(t, m), pgwire.Server(playback{Reader: &up, Writer: &down}, unbuffered())
-				defer func() { _, _ = stack.Close(), server.Close() }()
+				stack := newSender(t, m)
+				server := pgwire.Server(playback{Reader: &up, Writer: &down}, unbuffered())
+				defer server.Close()
+				defer stack.Close()
 				send(t, pgwire.Client(playback{Writer: &up}, &pgwire.ClientConfig{Offer: m.offer}), hello)
 				expect(t, server, hello)
 				send(t, server, greeting)

@@ -103,7 +103,8 @@ func anyStreamPasses(t *rapid.T, m mode) {
 	var up, down bytes.Buffer
 	client := pgwire.Client(playback{Reader: &down, Writer: &up}, &pgwire.ClientConfig{Offer: m.offer})
 	server := pgwire.Server(playback{Reader: &up, Writer: &down}, unbuffered())
-	defer func() { _, _ = client.Close(), server.Close() }()
+	defer server.Close()
+	defer client.Close()
 	relay(t, client, server, hello)
 	send(t, server, greeting)
 	receive(t, client, down.Len())

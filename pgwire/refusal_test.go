@@ -180,7 +180,8 @@ func TestRefusals(t *testing.T) {
 
 func TestAcceptances(t *testing.T) {
 	eachRule(t, acceptances, func(t *testing.T, r route, c rule) {
-		stream, want := forge(t, r, c.script), forge(t, r, c.want)
+		stream := forge(t, r, c.script)
+		want := forge(t, r, c.want)
 		r.accepts(t, bytes.NewReader(stream), bounds{}, want)
 		r.accepts(t, inPieces(stream, 1), bounds{}, want)
 	})

@@ -40,7 +40,8 @@ func TestAServerThatPairsNoReader(t *testing.T) {
 	out.script("flush")
 	expect(t, client, acknowledged)
 
-	query, reply := msg('Q', "SELECT * FROM orders\x00"), append(orders(1, 100).dataRows(), ready...)
+	query := msg('Q', "SELECT * FROM orders\x00")
+	reply := append(orders(1, 100).dataRows(), ready...)
 	for range 2 {
 		send(t, client, query)
 		expect(t, &up, query)

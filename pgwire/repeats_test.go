@@ -32,7 +32,10 @@ func newDialogue(t failer, m mode, settings guc.Settings) *dialogue {
 	return d
 }
 
-func (d *dialogue) close() { _, _ = d.client.Close(), d.server.Close() }
+func (d *dialogue) close() {
+	_ = d.client.Close()
+	_ = d.server.Close()
+}
 
 type exchange struct{ request, reply []byte }
 
@@ -178,7 +181,8 @@ func drawExchange(t *rapid.T) func(value string, seed uint64) exchange {
 func TestNoValueCarriesOver(t *testing.T) {
 	values := rapid.StringMatching(`[a-z0-9 ',";\\-]{0,40}(secret-token){0,30}`)
 	check(t, func(t *rapid.T) {
-		one, other := newDialogue(t, defaultMode, guc.Default()), newDialogue(t, defaultMode, guc.Default())
+		one := newDialogue(t, defaultMode, guc.Default())
+		other := newDialogue(t, defaultMode, guc.Default())
 		defer one.close()
 		defer other.close()
 		guess := values.Draw(t, "guess")

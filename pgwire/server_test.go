@@ -25,10 +25,13 @@ import (
 )
 
 const (
-	v30, v32, v39999 = 3 << 16, 3<<16 | 2, 3<<16 | 9999
-	offerData        = "_pq_.compression"
-	offerColumns     = "_pq_.pgpress_columns"
-	offerRepeats     = "_pq_.pgpress_repeats"
+	v30    = 3 << 16
+	v32    = 3<<16 | 2
+	v39999 = 3<<16 | 9999
+
+	offerData    = "_pq_.compression"
+	offerColumns = "_pq_.pgpress_columns"
+	offerRepeats = "_pq_.pgpress_repeats"
 )
 
 var (
@@ -78,11 +81,11 @@ func TestStartupAsEachSideSeesIt(t *testing.T) {
 			append(versionReply(v30, "_pq_.x"), greeting...), nil,
 		},
 		"ours are taken out": {
-			startupPacket(v39999, "z", "1", offerData, "zstd", "options", "-c a=b -c"+setBatch+"=1", setThreshold, "0", "a", "2"),
+			startupPacket(v39999, "z", "1", offerData, "zstd", "options", "-c a=b -c"+setNumberMessages+"=1", setThreshold, "0", "a", "2"),
 			startupPacket(v39999, "z", "1", "options", "-c a=b", "a", "2"), greeting, acknowledged,
 		},
 		"declined": {
-			startupPacket(v32, offerData, "lz4", "options", "-c"+setBatch+"=1"), startupPacket(v32),
+			startupPacket(v32, offerData, "lz4", "options", "-c"+setNumberMessages+"=1"), startupPacket(v32),
 			greeting, append(versionReply(v32, offerData), greeting...),
 		},
 		"one reply for both": {

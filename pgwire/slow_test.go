@@ -53,12 +53,14 @@ func TestTheLargestPayloadOfLibpq(t *testing.T) {
 }
 
 func TestLimitOfAWrappersOutputInCompressedMessages(t *testing.T) {
-	r, gibibyte := route{mode: zstdMode}, zstdRaw(header('d', 1<<30-wire.HeaderSize))+zstdRun(1<<30-wire.HeaderSize)
+	r := route{mode: zstdMode}
+	gibibyte := zstdRaw(header('d', 1<<30-wire.HeaderSize)) + zstdRun(1<<30-wire.HeaderSize)
 	stream := r.inOneWrapper(zstdHeader, strings.Repeat(gibibyte, 16), zstdRaw("d"))
 	conn, _ := r.receiver(t, bytes.NewReader(stream), bounds{})
 	defer conn.Close()
 	n, err := io.Copy(io.Discard, conn)
-	if wantViolation(t, err, "yields more than"); n != 16<<30 {
+	wantViolation(t, err, "yields more than")
+	if n != 16<<30 {
 		t.Errorf("it yields %d bytes first", n)
 	}
 }
@@ -66,7 +68,8 @@ func TestLimitOfAWrappersOutputInCompressedMessages(t *testing.T) {
 // The client begins to read only when the server has given up waiting for it.
 func TestALastErrorWaitsForASlowReader(t *testing.T) {
 	client, server := connect(t, dataMode, unbuffered())
-	goroutines, rows := runtime.NumGoroutine(), msg('D', string(noise(0, 100_000)))
+	goroutines := runtime.NumGoroutine()
+	rows := msg('D', string(noise(0, 100_000)))
 	send(t, client, msg('Q', "never read"))
 	send(t, server, rows, lastWord)
 	must(t, server.Close())

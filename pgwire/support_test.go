@@ -23,10 +23,10 @@ import (
 )
 
 const (
-	setMethod    = "protocol_backend_compression"
-	setThreshold = setMethod + "_threshold"
-	setBatch     = setMethod + "_number_messages"
-	setFraming   = setMethod + "_transaction_frame"
+	setMethod         = "protocol_backend_compression"
+	setThreshold      = setMethod + "_threshold"
+	setNumberMessages = setMethod + "_number_messages"
+	setFraming        = setMethod + "_transaction_frame"
 
 	// patience is how long a test waits for what must come.
 	patience = 30 * time.Second
@@ -152,7 +152,8 @@ type sender struct {
 // permissive returns settings that allow every mode.
 func permissive() guc.Settings {
 	settings := guc.Default()
-	settings.AllowScopeAll, settings.MaxLevel = true, 22
+	settings.AllowScopeAll = true
+	settings.MaxLevel = 22
 	return settings
 }
 
@@ -286,7 +287,8 @@ func shape(t failer, m mode, stream []byte) string {
 		inner = decodeAll(t, &decoder, inner, wrapper.Payload)
 		var completed []byte
 		for typ, _, rest, ok := wire.Cut(inner); ok; typ, _, rest, ok = wire.Cut(inner) {
-			completed, inner = append(completed, typ), rest
+			completed = append(completed, typ)
+			inner = rest
 		}
 		if wrapper.Types != nil && !bytes.Equal(wrapper.Types, completed) {
 			t.Fatalf("a wrapper lists %q and completes %q", wrapper.Types, completed)
@@ -360,8 +362,12 @@ func socketPair(t testing.TB) (client, server net.Conn) {
 func connect(t testing.TB, m mode, cfg *pgwire.Config) (client, server *pgwire.Conn) {
 	t.Helper()
 	near, far := socketPair(t)
-	client, server = pgwire.Client(near, &pgwire.ClientConfig{Offer: m.offer}), pgwire.Server(far, cfg)
-	t.Cleanup(func() { _, _ = client.Close(), server.Close() })
+	client = pgwire.Client(near, &pgwire.ClientConfig{Offer: m.offer})
+	server = pgwire.Server(far, cfg)
+	t.Cleanup(func() {
+		_ = client.Close()
+		_ = server.Close()
+	})
 	send(t, client, hello)
 	expect(t, server, hello)
 	send(t, server, greeting)

@@ -135,7 +135,8 @@ func (s *TotalStats) add(l *link.Link, hasEnded bool) {
 	toClient := &l.Sent
 	toServer := &l.Received
 	if l.End == link.Client {
-		toClient, toServer = toServer, toClient
+		toClient = &l.Received
+		toServer = &l.Sent
 	}
 	s.ToClient.add(toClient.Counts())
 	s.ToServer.add(toServer.Counts())

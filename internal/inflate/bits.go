@@ -13,7 +13,8 @@ type bitReader struct {
 func (r *bitReader) has(n int) bool {
 	for r.count < n && len(r.src) > 0 {
 		r.buffer |= uint64(r.src[0]) << r.count
-		r.src, r.count = r.src[1:], r.count+8
+		r.src = r.src[1:]
+		r.count += 8
 	}
 	return r.count >= n
 }
@@ -21,7 +22,8 @@ func (r *bitReader) has(n int) bool {
 // take consumes n bits that are at hand, and returns the lowest 16 or fewer.
 func (r *bitReader) take(n int) int {
 	value := int(uint16(r.buffer & (1<<n - 1)))
-	r.buffer, r.count = r.buffer>>n, r.count-n
+	r.buffer >>= n
+	r.count -= n
 	return value
 }
 
@@ -33,6 +35,7 @@ func (r *bitReader) appendBytes(dst []byte, n int) []byte {
 		dst = append(dst, byte(r.take(8)))
 	}
 	n = min(n, len(r.src))
-	dst, r.src = append(dst, r.src[:n]...), r.src[n:]
+	dst = append(dst, r.src[:n]...)
+	r.src = r.src[n:]
 	return dst
 }

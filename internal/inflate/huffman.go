@@ -39,7 +39,8 @@ func (t *table) build(lengths []byte) error {
 		return errors.New("a block's code lengths do not make a code")
 	}
 	*t = slices.Grow((*t)[:0], 1<<longest)[:1<<longest]
-	(*t)[0], (*t)[1] = invalid<<4|1, invalid<<4|1
+	(*t)[0] = invalid<<4 | 1
+	(*t)[1] = invalid<<4 | 1
 	for symbol, length := range lengths {
 		if length == 0 {
 			continue
@@ -77,7 +78,10 @@ func (s *Stream) readTableSizes() error {
 		return ErrStarved
 	}
 	h := &s.header
-	*h = tableHeader{code: h.code, literals: 257 + s.bits.take(5), distances: 1 + s.bits.take(5), tableSymbols: 4 + s.bits.take(4)}
+	*h = tableHeader{code: h.code}
+	h.literals = 257 + s.bits.take(5)
+	h.distances = 1 + s.bits.take(5)
+	h.tableSymbols = 4 + s.bits.take(4)
 	if h.literals > 286 || h.distances > 30 {
 		return errors.New("a block has too many codes")
 	}
@@ -94,7 +98,8 @@ func (s *Stream) readTableCode() error {
 		}
 		h.lengths[order[h.read]] = byte(s.bits.take(3))
 	}
-	s.state, h.read = inCodeLengths, 0
+	s.state = inCodeLengths
+	h.read = 0
 	return h.code.build(h.lengths[:len(order)])
 }
 
@@ -109,8 +114,9 @@ func (s *Stream) readCodeLengths() error {
 		if h.read+times > len(lengths) {
 			return errors.New("a block has too many code lengths")
 		}
-		for ; times > 0; times, h.read = times-1, h.read+1 {
+		for range times {
 			lengths[h.read] = length
+			h.read++
 		}
 	}
 	if lengths[256] == 0 {
@@ -124,17 +130,22 @@ func (s *Stream) readLengthRun() (length byte, times int, err error) {
 	h := &s.header
 	s.bits.has(14)
 	symbol, used := h.code.lookUp(s.bits.buffer)
-	least, extra := 1, 0
+	least := 1
+	extra := 0
 	switch {
 	case used > s.bits.count:
 	case symbol < 16:
 		length = byte(symbol)
 	case symbol == 16 && h.read > 0:
-		length, least, extra = h.lengths[h.read-1], 3, 2
+		length = h.lengths[h.read-1]
+		least = 3
+		extra = 2
 	case symbol == 17:
-		least, extra = 3, 3
+		least = 3
+		extra = 3
 	case symbol == 18:
-		least, extra = 11, 7
+		least = 11
+		extra = 7
 	default:
 		return 0, 0, errBadSymbol
 	}

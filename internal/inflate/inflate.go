@@ -46,7 +46,9 @@ type Stream struct {
 
 // Reset starts a new stream, and gives back the memory that was borrowed.
 func (s *Stream) Reset() {
-	s.bits, s.state, s.lastBlock = bitReader{}, atBlock, false
+	s.bits = bitReader{}
+	s.state = atBlock
+	s.lastBlock = false
 	s.out.Release()
 }
 
@@ -63,11 +65,14 @@ func (s *Stream) Next(src []byte) (plain []byte, n int, err error) {
 	}
 	start := len(s.out.B)
 	s.bits.src = src
-	for err = s.step(); err == nil && s.state != atBlock && len(s.out.B) == start; {
+	err = s.step()
+	for err == nil && s.state != atBlock && len(s.out.B) == start {
 		err = s.step()
 	}
-	n, s.bits.src = len(src)-len(s.bits.src), nil
-	if plain = s.out.B[start:]; len(plain) > 0 && errors.Is(err, ErrStarved) {
+	n = len(src) - len(s.bits.src)
+	s.bits.src = nil
+	plain = s.out.B[start:]
+	if len(plain) > 0 && errors.Is(err, ErrStarved) {
 		err = nil
 	}
 	if err != nil {
@@ -82,7 +87,8 @@ func (s *Stream) Trailer(src []byte) (trailer uint64, n int, ok bool) {
 	s.bits.src = src
 	s.bits.align()
 	ok = s.bits.has(64)
-	n, s.bits.src = len(src)-len(s.bits.src), nil
+	n = len(src) - len(s.bits.src)
+	s.bits.src = nil
 	return s.bits.buffer, n, ok
 }
 
@@ -116,9 +122,11 @@ func (s *Stream) readBlockHeader() error {
 		s.bits.align()
 		s.state = atStoredSize
 	case 1:
-		s.state, s.codes = inSymbols, fixedCodes()
+		s.state = inSymbols
+		s.codes = fixedCodes()
 	case 2:
-		s.state, s.codes = atTableSizes, &s.own
+		s.state = atTableSizes
+		s.codes = &s.own
 	default:
 		return errors.New("a block has the reserved type")
 	}
@@ -126,7 +134,8 @@ func (s *Stream) readBlockHeader() error {
 }
 
 func (s *Stream) endBlock() {
-	if s.state = atBlock; s.lastBlock {
+	s.state = atBlock
+	if s.lastBlock {
 		s.state = atEnd
 	}
 }
@@ -135,7 +144,10 @@ func (s *Stream) readStoredSize() error {
 	if !s.bits.has(32) {
 		return ErrStarved
 	}
-	if s.state, s.stored = inStored, s.bits.take(16); s.bits.take(16) != s.stored^0xffff {
+	s.state = inStored
+	s.stored = s.bits.take(16)
+	complement := s.bits.take(16)
+	if complement != s.stored^0xffff {
 		return errors.New("a stored block's two sizes differ")
 	}
 	return nil
@@ -144,7 +156,8 @@ func (s *Stream) readStoredSize() error {
 func (s *Stream) copyStored() error {
 	before := len(s.out.B)
 	s.out.B = s.bits.appendBytes(s.out.B, min(s.stored, cap(s.out.B)-before))
-	if s.stored -= len(s.out.B) - before; s.stored > 0 {
+	s.stored -= len(s.out.B) - before
+	if s.stored > 0 {
 		return ErrStarved // or out is full, and then there is output to return
 	}
 	s.endBlock()
@@ -182,20 +195,24 @@ func (s *Stream) copyMatch(lengthCode, used int) error {
 	if lengthCode > 28 {
 		return errBadSymbol
 	}
-	length, extra := maxMatch, 0
+	length := maxMatch
+	extra := 0
 	if lengthCode < 28 {
 		length, extra = expand(lengthCode, 2, s.bits.buffer>>used)
 		length += 3
 	}
 	used += extra
 	distanceCode, size := s.codes.distances.lookUp(s.bits.buffer >> used)
-	if used += size; used > s.bits.count {
+	used += size
+	if used > s.bits.count {
 		return ErrStarved
-	} else if distanceCode > 29 {
+	}
+	if distanceCode > 29 {
 		return errBadSymbol
 	}
 	distance, extra := expand(distanceCode, 1, s.bits.buffer>>used)
-	if used += extra; used > s.bits.count {
+	used += extra
+	if used > s.bits.count {
 		return ErrStarved
 	}
 	s.bits.take(used)
@@ -213,7 +230,8 @@ func (s *Stream) copyMatch(lengthCode, used int) error {
 // that counts from zero. The codes are like floating point: a few bits of
 // mantissa, and an exponent that says how many extra bits follow.
 func expand(code, mantissaBits int, following uint64) (value, extra int) {
-	if extra = code>>mantissaBits - 1; extra <= 0 {
+	extra = code>>mantissaBits - 1
+	if extra <= 0 {
 		return code, 0
 	}
 	mantissa := 1<<mantissaBits | code&(1<<mantissaBits-1)

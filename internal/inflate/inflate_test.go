@@ -16,7 +16,8 @@ func inflate(src []byte, piece int) (out []byte, err error) {
 	defer s.Reset()
 	for len(out) <= 1<<20 {
 		plain, n, err := s.Next(src[:min(piece, len(src))])
-		out, src = append(out, plain...), src[n:]
+		out = append(out, plain...)
+		src = src[n:]
 		if err != nil && (!errors.Is(err, ErrStarved) || len(src) == 0) {
 			return out, err
 		}
@@ -30,7 +31,8 @@ func deflated(level, size int) []byte {
 	r := rand.New(rand.NewPCG(1, 2))
 	for written := 0; written < size; {
 		n, _ := fmt.Fprintf(w, "%d %x %s\n", written, r.Uint64()>>r.IntN(64), bytes.Repeat([]byte("ab"), r.IntN(20)*r.IntN(20)))
-		if written += n; r.IntN(300) == 0 {
+		written += n
+		if r.IntN(300) == 0 {
 			_ = w.Flush()
 		}
 	}

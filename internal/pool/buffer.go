@@ -7,8 +7,10 @@ const (
 	ownSize = 1 << 10
 	// Borrowed sizes are powers of two plus slack, because a payload is usually
 	// a power of two and needs room for headers.
-	slack              = 1 << 10
-	minClass, maxClass = 13, 19
+	slack = 1 << 10
+	// A class is the exponent of such a power.
+	minClass = 13
+	maxClass = 19
 )
 
 var buffers [maxClass + 1]Pool[[]byte]

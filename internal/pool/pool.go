@@ -33,8 +33,10 @@ func (p *Pool[T]) Get() (entry T, ok bool) {
 	if top < 0 {
 		return entry, false
 	}
-	entry, p.free[top] = p.free[top], entry
-	p.free, p.stale = p.free[:top], min(p.stale, top)
+	entry = p.free[top]
+	clear(p.free[top:]) // or the list would keep the entry from the collector
+	p.free = p.free[:top]
+	p.stale = min(p.stale, top)
 	return entry, true
 }
 
@@ -46,7 +48,8 @@ func (p *Pool[T]) Put(entry T) {
 		p.free = append(p.free, entry)
 	}
 	if !p.sweeping {
-		p.sweeping, p.stale = true, len(p.free)
+		p.sweeping = true
+		p.stale = len(p.free)
 		time.AfterFunc(sweepPeriod, p.sweep)
 	}
 }
@@ -56,7 +59,8 @@ func (p *Pool[T]) sweep() {
 	defer p.mu.Unlock()
 	p.free = slices.Delete(p.free, 0, p.stale)
 	p.stale = len(p.free)
-	if p.sweeping = p.stale > 0; p.sweeping {
+	p.sweeping = p.stale > 0
+	if p.sweeping {
 		time.AfterFunc(sweepPeriod, p.sweep)
 	}
 }

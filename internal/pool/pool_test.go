@@ -30,7 +30,8 @@ func TestPoolIsBoundedAndExpires(t *testing.T) {
 		if size() != 1 {
 			t.Fatalf("with one entry in use it keeps %d", size())
 		}
-		if time.Sleep(2 * sweepPeriod); size() != 0 {
+		time.Sleep(2 * sweepPeriod)
+		if size() != 0 {
 			t.Fatalf("idle, it keeps %d entries", size())
 		}
 	})
@@ -42,11 +43,13 @@ func TestBufferKeepsItsBytesAndLittleElse(t *testing.T) {
 	for size := 1; size < 4<<20; size *= 3 {
 		part := bytes.Repeat([]byte{byte(size)}, size)
 		b.Append(part)
-		if want = append(want, part...); !bytes.Equal(b.B, want) {
+		want = append(want, part...)
+		if !bytes.Equal(b.B, want) {
 			t.Fatalf("wrong after %d more bytes", size)
 		}
 	}
-	if b.Release(); len(b.B) != 0 || cap(b.B) > ownSize {
+	b.Release()
+	if len(b.B) != 0 || cap(b.B) > ownSize {
 		t.Errorf("released, it has %d of %d bytes", len(b.B), cap(b.B))
 	}
 }

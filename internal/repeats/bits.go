@@ -87,8 +87,9 @@ func (r *bitReader) window() uint64 {
 		return binary.BigEndian.Uint64(r.in[at:]) << (r.position % 8)
 	}
 	var word uint64
-	for shift := uint(56); at < uint(len(r.in)); at, shift = at+1, shift-8 {
+	for shift := uint(56); at < uint(len(r.in)); shift -= 8 {
 		word |= uint64(r.in[at]) << (shift & 63)
+		at++
 	}
 	return word << (r.position % 8)
 }

@@ -39,7 +39,8 @@ func (d *Decoder) Decode(out *pool.Buffer, compact []byte, limit int) error {
 		var typ byte
 		var err error
 		if op == opRow {
-			typ, err = wire.DataRow, readRow(&r, above)
+			typ = wire.DataRow
+			err = readRow(&r, above)
 			above = body
 		} else {
 			typ, err = d.readMessage(&r, op)

@@ -28,7 +28,9 @@ func (w *bitWriter) writeValue(c context, value, above []byte) {
 		w.writeInteger(c, value, above)
 		return
 	}
-	size, pending, count := len(w.out), w.pending, w.count
+	size := len(w.out)
+	pending := w.pending
+	count := w.count
 	limit := w.position() + 8*len(value) + rawOverhead
 	w.writeSpelled(c, value, above)
 	if w.position() > limit {

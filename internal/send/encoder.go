@@ -163,8 +163,8 @@ func (e *encoder) openFrame() {
 	e.timer.noteUse(e)
 }
 
-// isBetterPlain judges the segment that would begin a frame. A later one cannot be
-// taken back, because the encoder's history has it.
+// isBetterPlain reports whether the segment that would begin a frame should go plain. A
+// later one cannot be taken back, because the encoder's history has it.
 func (e *encoder) isBetterPlain(s segment, compressedSize int, then frameAction) bool {
 	const (
 		frameEndSize = 3

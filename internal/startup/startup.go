@@ -104,7 +104,8 @@ func IsProtocolOption(name string) bool { return strings.HasPrefix(name, "_pq_."
 func (m *Message) Get(name string) (value string, ok bool) {
 	for _, p := range m.Parameters {
 		if p.Name == name {
-			value, ok = p.Value, true
+			value = p.Value
+			ok = true
 		}
 	}
 	return value, ok

@@ -63,8 +63,10 @@ func (r tracing) checkStream(stream []byte) {
 	for _, _, rest, ok := wire.Cut(stream); ok; _, _, rest, ok = wire.Cut(rest) {
 		messages++
 	}
-	whole, cut := r.outer(stream, len(stream)), r.outer(stream, r.piece)
-	if r.checkLines(whole, messages); !slices.Equal(whole, cut) {
+	whole := r.outer(stream, len(stream))
+	cut := r.outer(stream, r.piece)
+	r.checkLines(whole, messages)
+	if !slices.Equal(whole, cut) {
 		r.Fatalf("whole it prints %q, and in pieces %q", whole, cut)
 	}
 }

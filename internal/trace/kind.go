@@ -81,7 +81,8 @@ func describe(direction Direction, m message, listsTypes bool) kind {
 	case m.typ == wire.Authentication && direction == Backend && m.size >= 4:
 		k := kind{name: "Authentication" + authenticationNames[binary.BigEndian.Uint32(m.body)]}
 		if m.size > 4 {
-			k.layout, k.length = "!", inRegress
+			k.layout = "!"
+			k.length = inRegress
 		}
 		return k
 	}

@@ -56,7 +56,8 @@ func (p *printer) field(letter byte) {
 		}
 	case 'e': // a field of an error, of which the place in the source varies
 		code := p.body[0]
-		if p.field('c'); code != 0 {
+		p.field('c')
+		if code != 0 {
 			p.text(p.regress && strings.IndexByte("FLR", code) >= 0)
 		}
 	default: // the rest: B as text, X in hexadecimal, ! never
@@ -88,16 +89,19 @@ func (p *printer) integer(size int, masked bool) int {
 
 func (p *printer) text(masked bool) {
 	text, rest, _ := bytes.Cut(p.body, []byte{0})
-	if p.body = rest; masked {
+	p.body = rest
+	if masked {
 		text = []byte("SSSS")
 	}
 	p.quote(`"`, text)
 }
 
 func (p *printer) rest(hex, masked bool) {
-	switch rest := p.take(len(p.body)); {
+	rest := p.take(len(p.body))
+	switch {
 	case masked:
-		p.line, p.maskedRest = append(p.line, " 'BBBB'"...), true
+		p.line = append(p.line, " 'BBBB'"...)
+		p.maskedRest = true
 	case hex:
 		p.line = append(p.line, " '"...)
 		for _, b := range rest {
@@ -116,7 +120,8 @@ func (p *printer) quote(mark string, text []byte) {
 	for len(text) > 0 {
 		r, size := utf8.DecodeRune(text)
 		if r == utf8.RuneError || !unicode.IsPrint(r) {
-			p.line, size = fmt.Appendf(p.line, `\x%02x`, text[0]), 1
+			p.line = fmt.Appendf(p.line, `\x%02x`, text[0])
+			size = 1
 		} else {
 			p.line = append(p.line, text[:size]...)
 		}

@@ -64,13 +64,15 @@ func (s *Stream) Startup(p startup.Packet) {
 // Connections share writers, and most writers need their callers to take turns.
 var printing sync.Mutex
 
-func (s *Stream) print(mark string, k kind, m message) {
+func (s *Stream) print(suffix string, k kind, m message) {
 	var line []byte
 	if !s.regress {
 		line = time.Now().AppendFormat(line, "2006-01-02 15:04:05.000000\t")
 	}
-	line = append(append(line, byte(s.direction)), mark...)
-	line = append(k.appendTo(line, m, s.regress), '\n')
+	line = append(line, byte(s.direction))
+	line = append(line, suffix...)
+	line = k.appendTo(line, m, s.regress)
+	line = append(line, '\n')
 	printing.Lock()
 	defer printing.Unlock()
 	_, _ = s.w.Write(line) // A broken trace must not break the connection.
@@ -91,7 +93,8 @@ type collector struct {
 func (c *collector) collect(p []byte, done func(message)) {
 	for len(p) > 0 && !c.lost {
 		piece, rest, err := c.scanner.Next(p)
-		p, c.lost = rest, err != nil
+		p = rest
+		c.lost = err != nil
 		c.body = append(c.body, piece.Body[:min(len(piece.Body), maxShown-len(c.body))]...)
 		if piece.Last {
 			done(message{piece.Type, piece.Size, c.body})

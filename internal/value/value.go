@@ -12,8 +12,11 @@ import (
 // Unquote removes surrounding spaces and one pair of single or double quotes.
 func Unquote(s string) string {
 	s = strings.TrimSpace(s)
-	if n := len(s); n >= 2 && (s[0] == '\'' || s[0] == '"') && strings.IndexByte(s[1:], s[0]) == n-2 {
-		return strings.TrimSpace(s[1 : n-1])
+	if s == "" || s[0] != '\'' && s[0] != '"' {
+		return s
+	}
+	if inside, after, isClosed := strings.Cut(s[1:], s[:1]); isClosed && after == "" {
+		return strings.TrimSpace(inside)
 	}
 	return s
 }
@@ -21,8 +24,8 @@ func Unquote(s string) string {
 // List splits a comma list into its unquoted items, and drops the empty ones.
 func List(s string) []string {
 	var items []string
-	for item := range strings.SplitSeq(s, ",") {
-		if item = Unquote(item); item != "" {
+	for quoted := range strings.SplitSeq(s, ",") {
+		if item := Unquote(quoted); item != "" {
 			items = append(items, item)
 		}
 	}
@@ -71,7 +74,8 @@ func Bytes(s string) (int, error) {
 	for _, unit := range units {
 		if digits, ok := strings.CutSuffix(strings.ToLower(Unquote(s)), strings.ToLower(unit.name)); ok {
 			n, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
-			if n = math.Round(n * float64(unit.size)); err == nil && math.Abs(n) <= math.MaxInt32 {
+			n = math.Round(n * float64(unit.size))
+			if err == nil && math.Abs(n) <= math.MaxInt32 {
 				return int(n), nil
 			}
 		}

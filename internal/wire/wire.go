@@ -85,7 +85,8 @@ func Span(p []byte, types *TypeSet) (n int, last byte) {
 		if size > uint(len(p)-n-HeaderSize) || !types[header[0]] {
 			break
 		}
-		n, last = n+HeaderSize+int(size), header[0]
+		n += HeaderSize + int(size)
+		last = header[0]
 	}
 	return n, last
 }
