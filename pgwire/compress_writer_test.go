@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"
@@ -214,5 +215,37 @@ func TestWhatDidNotShrinkDoesNotCountAfterTheFrameHasEnded(t *testing.T) {
 			t.Errorf("%s: got %+v", name, stats)
 		}
 		must(t, s.Close())
+	}
+}
+
+func TestALevelReachesTheCodec(t *testing.T) {
+	words := strings.Fields("the a of level codec frame history window table row column byte link socket sender")
+	var text []byte // with no digits or fields, so that columns leave it to the codec
+	for _, b := range noise(0, 6000) {
+		text = append(text, words[int(b)%len(words)]+" "...)
+	}
+	data := copyData(text)
+	eachRoute(t, func(t *testing.T, r route) {
+		r.offer.Extensions = r.extensions()
+		r.offer.Format = agree(t, r.mode).Format
+		at := func(level int) []byte {
+			r.offer.Method = compress.Method{Algorithm: r.algorithm(), Level: level}
+			stream := r.sent(t, data)
+			r.accepts(t, bytes.NewReader(stream), bounds{}, data)
+			return stream
+		}
+		if low, high := at(1), at(9); len(low) == len(high) {
+			t.Errorf("levels 1 and 9 both give %d bytes", len(low))
+		}
+	})
+}
+
+func TestAServerCanFollowSet(t *testing.T) {
+	client, server := connect(t, zstdMode, nil)
+	must(t, server.Settings().Set(setMethod, "lz4"))
+	send(t, server, row, ready)
+	expect(t, client, row, ready)
+	if got := client.Stats(); got.Algorithm.String() != "lz4" || got.Format != negotiate.CompressedMessages || !got.Confirmed {
+		t.Errorf("got %+v", got)
 	}
 }

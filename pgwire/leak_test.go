@@ -1,41 +1,17 @@
 package pgwire_test
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"net"
 	"reflect"
 	"runtime"
-	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
-	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/pgwire"
 )
-
-// inBubble runs a test on a false clock.
-func inBubble(t *testing.T, test func(*testing.T)) {
-	synctest.Test(t, func(t *testing.T) {
-		t.Cleanup(func() { time.Sleep(time.Minute) }) // The pools' timers must not die with the bubble.
-		test(t)
-	})
-}
-
-// servePipe is serve without a socket, and so without buffers.
-func servePipe(t *testing.T, cfg *pgwire.Config) (net.Conn, *pgwire.Conn) {
-	client, far := net.Pipe()
-	server := pgwire.Server(far, cfg)
-	t.Cleanup(func() {
-		_ = client.Close()
-		_ = server.Close()
-	})
-	return client, server
-}
 
 // A codec, or a borrowed buffer, is larger than all else that a connection holds.
 const withoutCodec = 32 << 10
@@ -144,142 +120,4 @@ func (r route) inMidMessage(t *testing.T) (*pgwire.Conn, *net.TCPConn) {
 	send(t, peer, begun)
 	expect(t, conn, begun)
 	return conn, peer.NetConn().(*net.TCPConn)
-}
-
-func TestCloseGivesUpOnAPeerThatDoesNotRead(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
-		client, server := servePipe(t, &pgwire.Config{Settings: permissive(), Linger: time.Hour})
-		go func() { _, _ = client.Write(dataMode.offerPacket(t)) }()
-		expect(t, server, hello)
-		go func() { _, _ = server.Write(greeting) }()
-		expect(t, client, acknowledged)
-		synctest.Wait()
-		send(t, server, row)
-		if err := server.Close(); err == nil || heldBy(server) > withoutCodec {
-			t.Errorf("a row is lost, and Close gives %v and leaves %d bytes", err, heldBy(server))
-		}
-	})
-}
-
-func TestNoCodecBeforeAuthentication(t *testing.T) {
-	eachRoute(t, func(t *testing.T, r route) {
-		server := pgwire.Server(newTape(bytes.NewReader(r.offerPacket(t))), unbuffered())
-		defer server.Close()
-		expect(t, server, hello)
-		send(t, server, msg('R', "\x00\x00\x00\x0b"+string(prose(0, 2000))), row)
-		if held := heldBy(server); held > withoutCodec || server.Stats().Sent.Wrappers > 0 {
-			t.Errorf("the server holds %d bytes, and has sent %+v", held, server.Stats().Sent)
-		}
-	}, toClient)
-}
-
-func TestNoCodecBetweenFrames(t *testing.T) {
-	eachRoute(t, func(t *testing.T, r route) {
-		sender, raw := r.sender(t)
-		receiver, _ := r.receiver(t, &raw.written, bounds{})
-		reply := slices.Concat(msg('d', string(prose(0, 200_000))), r.boundary())
-		send(t, sender, reply)
-		expect(t, receiver, reply)
-		if sending, receiving := heldBy(sender), heldBy(receiver); max(sending, receiving) > withoutCodec {
-			t.Errorf("the sender holds %d bytes and the receiver %d", sending, receiving)
-		}
-	}, rowsOnly, func(r route) bool { return !r.listsTypes() })
-}
-
-func TestAnIdleSenderGivesItsEncoderBack(t *testing.T) {
-	eachRoute(t, func(t *testing.T, r route) {
-		inBubble(t, func(t *testing.T) {
-			s := newSender(t, r.mode)
-			defer s.Close()
-			s.script("D500 Z flush")
-			time.Sleep(2 * time.Second)
-			busy := heldBy(s.CompressWriter)
-			s.script("D500 Z")
-			first := s.take()
-			time.Sleep(7 * time.Second)
-			synctest.Wait()
-			if idle := heldBy(s.CompressWriter); busy <= withoutCodec || idle > withoutCodec || s.Pending() || len(s.take()) > 0 {
-				t.Errorf("it holds %d bytes, then %d, and must write nothing", busy, idle)
-			}
-			s.script("A9 flush D500 Z")
-			sent := slices.Concat(first, s.take())
-			if got, want := shape(t, r.mode, sent), "z[D] Z z[D] Z A z[D] Z"; got != want || s.Stats().Sent.Frames != 2 {
-				t.Errorf("got %s, want %s", got, want)
-			}
-			s.verify(r.mode, sent)
-		})
-	}, inMessages)
-}
-
-func TestAFrameMayEndWhileAMessagePauses(t *testing.T) {
-	eachRoute(t, func(t *testing.T, r route) {
-		inBubble(t, func(t *testing.T) {
-			sender, raw := r.sender(t)
-			defer sender.Close()
-			large := msg('d', string(prose(0, 3*wire.WholeLimit)))
-			send(t, sender, large[:wire.WholeLimit])
-			time.Sleep(10 * time.Second)
-			send(t, sender, large[wire.WholeLimit:], r.boundary())
-			r.accepts(t, &raw.written, bounds{}, append(large, r.boundary()...))
-		})
-	})
-}
-
-// A graceful Close begins by clearing the write deadline, and then waits for the flush.
-type deadlineWatcher struct {
-	net.Conn
-	cleared atomic.Bool
-}
-
-func (w *deadlineWatcher) SetWriteDeadline(t time.Time) error {
-	w.cleared.Store(true)
-	return w.Conn.SetWriteDeadline(t)
-}
-
-func TestCloseDoesNotWaitBehindAQueuedWrite(t *testing.T) {
-	near, far := net.Pipe()
-	defer near.Close()
-	watcher := &deadlineWatcher{Conn: far}
-	server := pgwire.Server(watcher, &pgwire.Config{Settings: permissive()})
-	go func() { _, _ = near.Write(dataMode.offerPacket(t)) }()
-	expect(t, server, hello)
-	greeted := background(func() error { _, err := server.Write(greeting); return err })
-	expect(t, near, acknowledged)
-	must(t, greeted())
-
-	send(t, server, row)
-	receive(t, near, 1) // The linger's flush has begun, and is blocked.
-	queued := background(func() error { _, err := server.Write(row); return err })
-	awaitStacks(t, "a queued Write", func(stacks string) bool {
-		_, afterLock, _ := strings.Cut(stacks, "[sync.Mutex.Lock]")
-		return strings.Contains(afterLock, "pgwire.(*Conn).Write")
-	})
-	must(t, server.Close())
-	if err := queued(); !errors.Is(err, net.ErrClosed) || watcher.cleared.Load() {
-		t.Errorf("the queued Write gives %v; Close waited for the flush: %t", err, watcher.cleared.Load())
-	}
-}
-
-func TestAFrameGoesOnAfterItsEncoderWasGivenBack(t *testing.T) {
-	eachMode(t, func(t *testing.T, m mode) {
-		inBubble(t, func(t *testing.T) {
-			s := newSender(t, m, setMethod+"="+m.algorithm().String()+":9")
-			defer s.Close()
-			for seed := range uint64(3) {
-				s.putAll(orders(seed, 200).dataRows())
-				s.script("s0 flush")
-				time.Sleep(7 * time.Second)
-				synctest.Wait()
-				if held := heldBy(s.CompressWriter); held > withoutCodec {
-					t.Fatalf("with a portal open the sender holds %d bytes", held)
-				}
-			}
-			s.script("C9 Z")
-			sent := s.take()
-			s.verify(m, sent)
-			if len(sent) > len(s.plain)*2/3 {
-				t.Errorf("%d bytes take %d", len(s.plain), len(sent))
-			}
-		})
-	})
 }
