@@ -2,6 +2,7 @@ package columns
 
 import (
 	"bytes"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"strings"
@@ -205,5 +206,18 @@ func TestMemoryStaysBounded(t *testing.T) {
 	messages := dataRows.messages(1, 6000, append(related(), dataRows.allColumns()...)...)
 	if writer, reader := memoryFor(t, segments(messages, asAsked)); writer > limit || reader > limit {
 		t.Errorf("the ends hold %d and %d bytes", writer, reader)
+	}
+}
+
+func TestBinaryJSONCostsWhatTextDoes(t *testing.T) {
+	// Its keys repeat at a distance of 12, as the records of an array might.
+	size := func(version string) int {
+		return roundTrip(t, segments(dataRows.messages(1, 500, func(r *rand.Rand, _ int) []byte {
+			pairs := repeat(20, ", ", func() []byte { return text(`"key": %d`, 100+r.IntN(4)) })
+			return text("%s{%s}", version, pairs)
+		}), asAsked))
+	}
+	if binary, text := size("\x01"), size(""); binary > text+16 {
+		t.Errorf("%d bytes, against %d as text", binary, text)
 	}
 }

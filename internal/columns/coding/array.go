@@ -31,7 +31,7 @@ func (c *array) parameters(h header) {
 
 func fitArray(s *sample) coding {
 	const shortest = 21 // a point in WKB
-	if !s.most(func(v []byte) bool { return len(v) >= shortest }) || !s.isBinary() {
+	if !s.most(func(v []byte) bool { return len(v) >= shortest }) || !s.most(looksBinary) {
 		return nil
 	}
 	record := recordSize(s)

@@ -1,5 +1,7 @@
 package coding
 
+import "slices"
+
 // A sample is a few of a column's values, from which its coding is chosen.
 type sample struct {
 	values [][]byte
@@ -80,17 +82,16 @@ next:
 	return numbers > len(words) || len(words) == 0
 }
 
-// isBinary reports whether some value has a byte that is rare in text.
-func (s *sample) isBinary() bool {
-	for _, v := range s.values {
-		for _, b := range v[:min(len(v), 32)] {
-			if b < '\t' || b > '\r' && b < ' ' || b >= 0xf8 {
-				return true
-			}
-		}
+// looksBinary reports whether a value begins with bytes that are rare in text.
+func looksBinary(v []byte) bool {
+	if len(v) > 8 {
+		v = v[1:min(len(v), 32)] // binary jsonb is text after its version
 	}
-	return false
+	return slices.ContainsFunc(v, func(b byte) bool { return b < '\t' || b > '\r' && b < ' ' || b >= 0xf8 })
 }
+
+// isBinary reports whether any value looks binary. Many short binary values do not.
+func (s *sample) isBinary() bool { return slices.ContainsFunc(s.values, looksBinary) }
 
 // choose gives the column the first coding that suits the values, and reports
 // whether that is a change.

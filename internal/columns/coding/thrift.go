@@ -39,7 +39,7 @@ func (t *thrift) record(found, novel, count int) {
 	t.novel += int32(novel)
 	t.count += int32(count)
 	foundNone := t.found <= t.novel/128
-	if t.novel < roundSize && !(foundNone && t.count >= roundCount) {
+	if t.novel < roundSize && (!foundNone || t.count < roundCount) {
 		return
 	}
 	needed := t.novel / 16

@@ -90,7 +90,8 @@ func (l *lookup) read(r *Reader, t *track, numbers []int64, rows []Row) {
 	if len(added) > 0 {
 		l.additions.Read(r, added, addedRows)
 	}
-	entries := append(l.table.entries, added[:min(len(added), maxLookupEntries-size)]...)
+	l.table.entries = append(l.table.entries, added[:min(len(added), maxLookupEntries-size)]...)
+	entries := l.table.entries
 	for i, id := range ids {
 		if uint64(id) < uint64(len(entries)) {
 			numbers[i] = entries[id]
@@ -99,7 +100,6 @@ func (l *lookup) read(r *Reader, t *track, numbers []int64, rows []Row) {
 	for i, index := range indexes {
 		numbers[index] = added[i]
 	}
-	l.table.entries = entries
 	t.predictor.last = numbers[len(numbers)-1]
 	r.Scratch.Release(mark)
 	r.Rows.Release(rowMark)
