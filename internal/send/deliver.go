@@ -24,9 +24,6 @@ func (p *packer) emit(then frameAction) error {
 
 func (p *packer) send(s segment, then frameAction) error {
 	s.unfinished = p.missing > 0
-	if then != keepFrame {
-		p.ratio = ratioLimit{}
-	}
 	defer p.wrapper.Release()
 	if p.encoder.settings.Adaptive && len(s.Bytes) >= shortSize {
 		return p.sendTimed(s, then)
@@ -85,6 +82,9 @@ func (p *packer) deliver(s segment, body []byte, way route) (wireSize int, err e
 	} else {
 		wireSize += len(s.Bytes)
 		defer p.segment.release()
+	}
+	if p.frameState() == format.Closed {
+		p.ratio = ratioLimit{}
 	}
 	p.maxSize = p.encoder.segmentSize()
 	if s.full && p.rules.Payload == format.Records {

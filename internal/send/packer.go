@@ -173,6 +173,14 @@ func (p *packer) messages() int {
 	return len(starts)
 }
 
+// dropHistory makes what follows independent of what came before, down to the sizes of
+// its segments. The segment must be empty.
+func (p *packer) dropHistory() {
+	p.encoder.release()
+	p.ratio = ratioLimit{}
+	p.maxSize = p.encoder.segmentSize()
+}
+
 func (p *packer) close() {
 	p.segment.release()
 	p.encoder.close()

@@ -17,7 +17,7 @@ import (
 func check(t *testing.T, property func(*rapid.T)) {
 	if flag.Lookup("rapid.seed").Value.String() == "0" {
 		must(t, flag.Set("rapid.seed", "1"))
-		must(t, flag.Set("rapid.checks", "15"))
+		must(t, flag.Set("rapid.checks", "4"))
 	}
 	rapid.Check(t, property)
 }

@@ -186,7 +186,7 @@ func (w *Writer) putIneligible(piece wire.Piece) error {
 		w.becomeIdle()
 	case w.link.End == link.Client && w.rules.Payload == format.Records:
 		// A COPY that failed may never send CopyDone, and the next must not share its history.
-		w.packer.encoder.release()
+		w.packer.dropHistory()
 	}
 	return w.packer.putPlain(piece)
 }

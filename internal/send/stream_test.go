@@ -8,6 +8,7 @@ import (
 
 	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/wire"
+	"github.com/pgpress/pgpress/negotiate"
 )
 
 func eachDirection(t *testing.T, test func(*testing.T, *pipe)) {
@@ -81,5 +82,24 @@ func TestAFailedCopyLeavesNoHistoryBehindAQueryThatGoesPlain(t *testing.T) {
 	}
 	if right, wrong := sizeAfter(secret), sizeAfter(copyData(noise(2, 1000))); right != wrong {
 		t.Errorf("a COPY takes %d bytes after the same one, and %d after another", right, wrong)
+	}
+}
+
+func TestAFailedCopyDoesNotChangeHowTheNextIsCut(t *testing.T) {
+	next := rowsOf(wire.CopyData, lines(1, 300_000))
+	sizeAfter := func(with negotiate.Extensions, earlier []byte) int {
+		p := newPipe(t, dataFrom(link.Client, with), nil)
+		defer p.close()
+		p.write(earlier)
+		p.verify()
+		p.write(wire.Append(nil, wire.Query, []byte("COPY t FROM STDIN\x00")))
+		p.verify()
+		p.write(next)
+		return p.verify()
+	}
+	for _, with := range []negotiate.Extensions{defaultExtensions, {Columns: true}} {
+		if short, long := sizeAfter(with, copyData(lines(2, 20))), sizeAfter(with, copyData(lines(2, 2000))); short != long {
+			t.Errorf("%+v: a COPY takes %d bytes after a short value, and %d after a long one", with, short, long)
+		}
 	}
 }
