@@ -17,7 +17,7 @@ import (
 func check(t *testing.T, property func(*rapid.T)) {
 	if flag.Lookup("rapid.seed").Value.String() == "0" {
 		must(t, flag.Set("rapid.seed", "1"))
-		must(t, flag.Set("rapid.checks", "4"))
+		must(t, flag.Set("rapid.checks", "6"))
 	}
 	rapid.Check(t, property)
 }
@@ -42,6 +42,11 @@ func anyStreamArrives(t *rapid.T, d direction) {
 	p := newPipe(t, d, memory)
 	defer p.close()
 	var taken int // of the budget, by other connections
+	holdsNothing := func() {
+		if held := int(memory.Counts().InUse) - taken; held != 0 {
+			t.Fatalf("the sender still has %d bytes of the budget", held)
+		}
+	}
 	disturb := func() {
 		switch rapid.SampledFrom([]string{"nothing", "effort", "memory", "timer"}).Draw(t, "change") {
 		case "effort":
@@ -53,6 +58,7 @@ func anyStreamArrives(t *rapid.T, d direction) {
 			memory.Reserve(taken)
 		case "timer":
 			p.encoder.release()
+			holdsNothing()
 		}
 	}
 	p.onWrite = disturb
@@ -80,9 +86,7 @@ func anyStreamArrives(t *rapid.T, d direction) {
 	t.Repeat(map[string]func(*rapid.T){"write": write, "interrupt": interrupt, "verify": func(*rapid.T) { p.verify() }})
 	p.verify()
 	p.close()
-	if leaked := int(memory.Counts().InUse) - taken; leaked != 0 {
-		t.Fatalf("%d bytes of the budget are still in use", leaked)
-	}
+	holdsNothing()
 }
 
 var material = slices.Concat(lines(1, 150_000), noise(1, 100_000), make([]byte, 50_000), lines(2, 150_000))
