@@ -11,9 +11,8 @@ import (
 // So the queue of unsent bytes is kept short. Bytes on their way are not limited, and
 // a long fat link runs at full speed.
 const (
-	maxUnsentPlain = 2 << 20
+	maxUnsentPlain = 512 << 10
 	minUnsent      = 4 << 10
-	maxUnsent      = 512 << 10
 )
 
 // The receiver's socket takes 100 KiB or more unasked, and only the ratio bounds what
@@ -48,7 +47,7 @@ func (b *backlog) follow(w io.Writer, plainSize, wireSize int) {
 	b.plainSize = b.plainSize/2 + plainSize
 	b.wireSize = b.wireSize/2 + wireSize
 	limit := int(int64(maxUnsentPlain) * int64(b.wireSize) / int64(b.plainSize))
-	limit = min(max(limit, minUnsent), maxUnsent)
+	limit = max(limit, minUnsent)
 	if limit > 2*b.limit || limit < b.limit/2 {
 		b.limit = limit
 		limitUnsent(w, limit)

@@ -79,7 +79,8 @@ func (b *bench) fetchCorpus(l link, in []mode, repeats int) []fetch {
 		conn := b.dial(addrs[route])
 		defer conn.Close()
 		logIn(conn)
-		before, start := wire.bytes.Load(), time.Now()
+		before := wire.bytes.Load()
+		start := time.Now()
 		for _, t := range slices.Repeat(b.corpus().tables, repeats) {
 			must(replies.fetch(conn, t.name))
 		}
@@ -111,7 +112,8 @@ func (b *bench) changingLink(r *report) {
 	share := func(bytesPerSecond int64) float64 {
 		valve.bytesPerSecond.Store(bytesPerSecond)
 		b.sleep(settling)
-		wireBefore, plainBefore := wire.bytes.Load(), plain.bytes.Load()
+		wireBefore := wire.bytes.Load()
+		plainBefore := plain.bytes.Load()
 		b.sleep(watching)
 		return float64(wire.bytes.Load()-wireBefore) / float64(plain.bytes.Load()-plainBefore)
 	}

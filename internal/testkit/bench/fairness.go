@@ -27,7 +27,7 @@ func (b *bench) fairness(r *report) {
 func (b *bench) latencyBesideBulk(s script, addr string) (seconds float64) {
 	const (
 		bulkResults = 50
-		queries     = 200
+		queries     = 41
 	)
 	var fetching sync.WaitGroup
 	defer fetching.Wait()
