@@ -61,7 +61,7 @@ var refusals = []rule{
 	{"a wrong checksum", where{inLZ4}, "b\x04\x22\x4d\x18\x64\x40\xa7\x00\x00\x00\x00oops|w", "checksum"},
 	{"a corrupt block", where{inLZ4}, "b" + lz4Header + "\x02\x00\x00\x00\xf0\xff|w", "corrupt"},
 
-	{"a reserved header", where{inRecords}, "pz\x0cx", "reserved"},
+	{"a reserved header", where{inRecords}, "pz\x0fx", "reserved"},
 	{"a record beyond its wrapper", where{inRecords}, "pz\x70x", "longer than"},
 
 	{"an inner length below 4", nil, "id\x00\x00\x00\x03|c|w", "invalid length 3"},

@@ -88,7 +88,9 @@ func (e *Encoder) formOfRows(typ byte, rows []byte, isWhole bool) form {
 	switch {
 	case wholeDataRows && e.suitsCompact(rows):
 		return formCompact
-	case !e.options.Columns, e.SkipColumns, wholeDataRows && e.result.rows < minBatchRows:
+	case e.Hurry:
+		return formLZ4
+	case !e.options.Columns, wholeDataRows && e.result.rows < minBatchRows:
 		return formZstd
 	}
 	return formColumns

@@ -17,6 +17,7 @@ var errTooLarge = corrupt("a record yields more than the limit of %d bytes", Max
 type Decoder struct {
 	options Options
 	text    *compress.Decoder
+	lz4     compress.Decoder
 	columns columns.Decoder
 	repeats repeats.Decoder
 
@@ -68,6 +69,8 @@ func (d *Decoder) decode(r record) ([]byte, error) {
 		return d.out.B, err
 	case formZstd:
 		return d.decodeZstd(r.content)
+	case formLZ4:
+		return d.decodeLZ4(r.content)
 	case formColumns:
 		return d.decodeBatch(r.content)
 	}

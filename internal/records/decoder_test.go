@@ -19,8 +19,17 @@ func zstdRecord(t *testing.T, plain []byte, window int) []byte {
 	return payload
 }
 
+func lz4Record(t *testing.T, plain []byte) []byte {
+	record, err := new(Encoder).appendLZ4(appendHeader(nil, formLZ4, dropNothing), plain)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return slices.Clip(record)
+}
+
 func TestABadPayloadIsRefusedWithItsCause(t *testing.T) {
 	text := zstdRecord(t, []byte(prose(500)), Window)
+	quick := lz4Record(t, []byte(prose(500)))
 	for _, c := range []struct {
 		options Options
 		payload []byte
@@ -28,7 +37,10 @@ func TestABadPayloadIsRefusedWithItsCause(t *testing.T) {
 	}{
 		{server, []byte{0x80}, "a header is cut short"},
 		{server, bytes.Repeat([]byte{0xff}, 11), "a header is cut short or too long"},
-		{server, []byte{0x0c, 1}, "reserved value 3"},
+		{server, []byte{0x0f, 1}, "reserved value 3"},
+		{server, quick[:len(quick)-1], "not exactly one LZ4 frame"},
+		{server, append(quick, 0), "not exactly one LZ4 frame"},
+		{server, lz4Record(t, make([]byte, MaxSegment+1)), "more than the limit"},
 		{server, []byte{0x20, 1}, "a record of 2 bytes is longer than the 1 left"},
 		{server, []byte{0x00}, "yields nothing"},
 		{server, []byte{0x03, 0}, "follow the last message"},

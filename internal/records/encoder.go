@@ -12,16 +12,18 @@ import (
 const (
 	minSegment  = 33 << 10 // holds any message that must not be cut
 	zstdSegment = 64 << 10
+	lz4Segment  = 127 << 10 // with LZ4's worst case, it fits a buffer of 128 KiB
 )
 
 // An Encoder writes the payloads of one direction. It is not safe for
 // concurrent use.
 type Encoder struct {
-	// SkipColumns sends rows through zstd alone, which is faster.
-	SkipColumns bool
+	// Hurry sends rows through LZ4, which is several times as fast and saves far less.
+	Hurry bool
 
 	options Options
 	text    *compress.Encoder
+	lz4     compress.Encoder
 	columns columns.Encoder
 	repeats repeats.Encoder
 	unsent  [3]byte // room for the end of a zstd frame
@@ -102,6 +104,8 @@ func (e *Encoder) appendRecord(dst []byte, s *wire.Segment, part stretch) ([]byt
 		return e.repeats.Append(dst, plain), nil
 	case formZstd:
 		return e.text.Append(dst, plain)
+	case formLZ4:
+		return e.appendLZ4(dst, plain)
 	}
 	return append(dst, plain...), nil
 }
@@ -137,6 +141,9 @@ func shift(offsets []int32, by int) {
 // SegmentSize returns how many plain bytes the caller should collect for the
 // next Append, if it can do so without waiting.
 func (e *Encoder) SegmentSize() int {
+	if e.Hurry {
+		return lz4Segment
+	}
 	if !e.options.Columns {
 		return zstdSegment
 	}

@@ -23,7 +23,12 @@ const (
 	formZstd
 	formColumns
 	formCompact
+	formLZ4 // does not fit the field: see lz4Mark
 )
+
+// lz4Mark in the field for the drop marks an LZ4 record. Its drop is then in the field
+// for the form.
+const lz4Mark = 3
 
 // A drop is state that both ends give up before a record.
 type drop uint8
@@ -42,6 +47,9 @@ type record struct {
 
 // appendHeader begins a record that reaches to the end of the payload.
 func appendHeader(dst []byte, f form, d drop) []byte {
+	if f == formLZ4 {
+		return append(dst, byte(d)|lz4Mark<<dropShift)
+	}
 	return append(dst, byte(f)|byte(d)<<dropShift)
 }
 
@@ -62,6 +70,10 @@ func cutRecord(payload []byte) (r record, rest []byte, err error) {
 	rest = payload[size:]
 	r.form = form(header & fieldMask)
 	r.drop = drop(header >> dropShift & fieldMask)
+	if r.drop == lz4Mark {
+		r.drop = drop(r.form)
+		r.form = formLZ4
+	}
 	length := header >> lengthShift
 	switch {
 	case r.drop > dropAll:

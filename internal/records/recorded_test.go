@@ -69,7 +69,9 @@ func recordings() []recording {
 			after((*Encoder).Forget, sending(evictions)), sending(evictions[len(evictions)-30:], runPortal))},
 		{"server", Options{Repeats: true}, append(replies,
 			sending(rows), sending(users, long, complete("FETCH 1")), sending(long),
-			after((*Encoder).Release, sending(long)))},
+			after((*Encoder).Release, sending(long)),
+			after(func(e *Encoder) { e.Hurry = true }, sending(long, complete("FETCH 1"))),
+			after((*Encoder).Forget, sending(long)))},
 		{"scope_all", Options{Repeats: true, ScopeAll: true}, []step{
 			sending(account, ready), sending(failure, ready), sending(account, ready), sending(failure, ready),
 		}},

@@ -3,7 +3,7 @@
 // docs/repeats.md specifies the format.
 //
 // A payload is a sequence of records. Each holds a stretch of the stream in one
-// form: as it is, through zstd, as a batch of columns, or in the compact form of
+// form: as it is, through zstd or LZ4, as a batch of columns, or in the compact form of
 // package repeats.
 package records
 

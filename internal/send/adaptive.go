@@ -11,7 +11,7 @@ type effort int8
 
 const (
 	noEffort     effort = iota - 2 // messages go plain
-	lowEffort                      // the fastest level, and no columns
+	lowEffort                      // LZ4 where the format has records, and else the fastest level
 	normalEffort                   // as asked
 	highEffort                     // a higher level
 )
@@ -27,33 +27,34 @@ func (e effort) level(asked compress.Method, maxLevel int) int {
 	return 1
 }
 
-// relativeCost is the time that each effort takes to encode a byte, until it has
-// been measured on the connection.
-var relativeCost = map[effort]float64{lowEffort: 0.6, normalEffort: 1, highEffort: 2.5}
+// relativeCost is the time that each effort takes to encode a byte. It stands in for an
+// effort that has not been measured on the connection.
+var relativeCost = [...]float64{lowEffort - noEffort: 0.25, normalEffort - noEffort: 1, highEffort - noEffort: 2.5}
 
 const (
-	// samplePeriod is the least time over which the adapter looks before it decides.
-	samplePeriod = 20 * time.Millisecond
+	// A sample lasts shortPeriod if it is conclusive by then, and else longPeriod.
+	shortPeriod = 20 * time.Millisecond
+	longPeriod  = 60 * time.Millisecond
 	// bufferedBytes is about what sockets take at once, however slow the link is.
 	bufferedBytes = 512 << 10
+	// retryPause is the time before a step that had to be taken back is tried again.
+	retryPause = 2 * time.Second
 )
 
 // An adapter follows what holds a transfer up. It raises the effort while the sender
-// waits for the socket, and lowers it while the socket waits for the sender. The zero
-// adapter has the normal effort.
+// waits for the socket, and lowers it while the socket waits for the sender. A link's
+// speed shows only while the link is full, so each step down is a trial. The zero adapter
+// has the normal effort.
 type adapter struct {
 	effort effort
 	sample sample
-	// encodeCost is the time for a byte, in nanoseconds, scaled to the normal effort.
-	encodeCost float64
-	// takenAtOnce counts the wire bytes since the sender last had to wait.
+	costs  [len(relativeCost)]float64 // nanoseconds for a byte, as measured at each effort
+	// takenAtOnce counts the wire bytes for which encoding has held the transfer up.
 	takenAtOnce int
-	// plainRate is the bytes a second of the previous sample, if that went plain.
-	plainRate float64
 
-	// A link's speed shows only while it is full, so each step is a trial. One that has
-	// to be taken back is not tried again for a while.
-	raising, lowering backoff
+	previous                   effort  // that of the previous sample
+	previousRate               float64 // in plain bytes a second
+	mayRaiseFrom, mayLowerFrom time.Time
 }
 
 // A sample adds up what the segments of one period cost.
@@ -63,18 +64,23 @@ type sample struct {
 	encoding, writing time.Duration
 }
 
-func (s *sample) waited() bool { return s.writing > s.encoding/2 }
+func (s *sample) waited() bool { return s.writing > s.encoding }
 
 // observe takes what one segment cost, and may change the effort.
 func (a *adapter) observe(segment sample, now time.Time) {
-	if a.sample.began.IsZero() {
-		a.sample.began = segment.began
+	s := &a.sample
+	if s.began.IsZero() {
+		s.began = segment.began
 	}
-	a.sample.plain += segment.plain
-	a.sample.wire += segment.wire
-	a.sample.encoding += segment.encoding
-	a.sample.writing += segment.writing
-	if now.Sub(a.sample.began) >= samplePeriod {
+	s.plain += segment.plain
+	s.wire += segment.wire
+	s.encoding += segment.encoding
+	s.writing += segment.writing
+	period := longPeriod
+	if a.effort != noEffort && (s.waited() || s.wire >= bufferedBytes) {
+		period = shortPeriod
+	}
+	if now.Sub(s.began) >= period {
 		a.decide(now)
 		a.sample = sample{began: now}
 	}
@@ -84,28 +90,30 @@ func (a *adapter) decide(now time.Time) {
 	s := &a.sample
 	elapsed := now.Sub(s.began)
 	rate := float64(s.plain) / elapsed.Seconds()
-	plainWasFaster := a.effort == lowEffort && a.plainRate > rate
-	a.plainRate = 0
-	if a.effort == noEffort {
-		a.plainRate = rate
+	a.costs[a.effort-noEffort] = float64(s.encoding) / float64(s.plain)
+	if s.encoding > elapsed/5 && !s.waited() {
+		a.takenAtOnce += s.wire
 	} else {
-		a.encodeCost = float64(s.encoding) / float64(s.plain) / relativeCost[a.effort]
-	}
-	a.takenAtOnce += s.wire
-	if s.waited() {
 		a.takenAtOnce = 0
 	}
+	// Between plain and cheap, the wait may be hidden in buffers or be for a receiver that
+	// shares the sender's processors. There only the rate tells.
+	plainIsSlower := a.effort == noEffort && a.previous == lowEffort && rate < 0.6*a.previousRate
+	plainWasFaster := a.effort == lowEffort && a.previous == noEffort && rate < 0.9*a.previousRate
+	a.previous = a.effort
+	a.previousRate = rate
 
 	switch {
 	case plainWasFaster && !s.waited():
-		// The wait was for a receiver that shares the sender's processors.
 		a.effort--
-		a.raising.pause(now)
-	case a.harderPays(elapsed) && a.raising.allows(now):
+		a.mayRaiseFrom = now.Add(retryPause)
+	case plainIsSlower, a.harderPays(elapsed) && now.After(a.mayRaiseFrom):
 		a.effort++
-		a.lowering.pause(now)
-	case a.encodingHoldsUp(elapsed) && a.lowering.allows(now):
+		a.takenAtOnce = 0
+		a.mayLowerFrom = now.Add(retryPause)
+	case a.encodingHoldsUp() && now.After(a.mayLowerFrom):
 		a.effort--
+		a.takenAtOnce = 0
 	}
 }
 
@@ -116,35 +124,22 @@ func (a *adapter) harderPays(elapsed time.Duration) bool {
 		return false
 	}
 	s := &a.sample
-	harder := time.Duration(a.encodeCost * relativeCost[a.effort+1] * float64(s.plain))
-	fitsTheWait := s.waited() && harder+harder/4 < s.encoding+s.writing
-	costsLittle := a.effort < normalEffort && harder < elapsed/10
+	harder := time.Duration(a.cost(a.effort+1) * float64(s.plain))
+	fitsTheWait := s.waited() && harder+harder/2 < s.encoding+s.writing
+	costsLittle := a.effort < normalEffort && harder < elapsed/6
 	return fitsTheWait || costsLittle
 }
 
-func (a *adapter) encodingHoldsUp(elapsed time.Duration) bool {
-	s := &a.sample
-	isProven := a.effort == highEffort || a.takenAtOnce >= bufferedBytes
-	return a.effort > noEffort && s.encoding > elapsed/5 && !s.waited() && isProven
-}
-
-// A backoff pauses for twice as long each time that it is asked to soon again.
-type backoff struct {
-	length time.Duration
-	until  time.Time
-}
-
-const (
-	minPause = 100 * time.Millisecond
-	maxPause = 2 * time.Second
-)
-
-func (b *backoff) pause(now time.Time) {
-	if now.Sub(b.until) > maxPause {
-		b.length = 0
+func (a *adapter) cost(e effort) float64 {
+	if measured := a.costs[e-noEffort]; measured > 0 {
+		return measured
 	}
-	b.length = min(max(2*b.length, minPause), maxPause)
-	b.until = now.Add(b.length)
+	return a.costs[normalEffort-noEffort] * relativeCost[e-noEffort]
 }
 
-func (b *backoff) allows(now time.Time) bool { return !now.Before(b.until) }
+func (a *adapter) encodingHoldsUp() bool {
+	if a.effort == highEffort {
+		return a.takenAtOnce > 0
+	}
+	return a.effort > noEffort && a.takenAtOnce >= bufferedBytes
+}

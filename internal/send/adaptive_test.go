@@ -15,7 +15,7 @@ type model struct {
 }
 
 var (
-	modelSpeed = map[effort]float64{noEffort: 5000 * megabyte, lowEffort: 350 * megabyte, normalEffort: 200 * megabyte, highEffort: 80 * megabyte}
+	modelSpeed = map[effort]float64{noEffort: 5000 * megabyte, lowEffort: 600 * megabyte, normalEffort: 200 * megabyte, highEffort: 80 * megabyte}
 	modelRatio = map[effort]float64{noEffort: 1, lowEffort: 3, normalEffort: 10, highEffort: 10.5}
 )
 

@@ -149,7 +149,10 @@ func (e *encoder) wrapperRoom(s segment) int {
 	const headers = 128
 	size := len(s.Bytes)
 	if e.rules.Payload == format.TypedStream {
-		return len(s.Starts) + size + size/255 + headers // LZ4 grows the most.
+		size += len(s.Starts)
+	}
+	if e.rules.Payload == format.TypedStream || e.effort == lowEffort {
+		return size + size/255 + headers // LZ4 grows the most.
 	}
 	return size + size/512 + headers
 }

@@ -30,7 +30,7 @@ func (e recordEncoding) segmentSize() int { return e.records.SegmentSize() }
 // The columns' state and the segment's buffers come to about five segments.
 func (recordEncoding) memory() int { return 5 * records.MaxSegment }
 
-func (e recordEncoding) setEffort(effort effort) { e.records.SkipColumns = effort == lowEffort }
+func (e recordEncoding) setEffort(effort effort) { e.records.Hurry = effort == lowEffort }
 
 func (e recordEncoding) appendSegment(dst []byte, s wire.Segment) ([]byte, error) {
 	if e.link.ShouldForget() {
