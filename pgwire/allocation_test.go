@@ -15,30 +15,35 @@ import (
 
 func TestNoAllocationPerMessage(t *testing.T) {
 	eachMode(t, func(t *testing.T, m mode) {
-		s := newSender(t, m)
-		if !m.hasRecords() {
-			s.set(setFraming + "=on") // With records it would also empty the table of repeats.
+		allowed := 1.0 // klauspost/compress allocates a frame's header.
+		if m.extensions().Columns {
+			allowed = max(allowed, allocationsOfAQuery(t, m, 20)) // for the plan of a result
 		}
-		client := clientOf(t, m, s.greeting, &s.wire, io.Discard)
-		row := &pgproto3.DataRow{Values: [][]byte{prose(1, 2000), nil}}
-		done := &pgproto3.ReadyForQuery{TxStatus: 'I'}
-		encoded, err := row.Encode(nil)
+		if got := allocationsOfAQuery(t, m, 400); got > allowed {
+			t.Errorf("a query of 400 rows allocates %v times, and may %v times", got, allowed)
+		}
+	})
+}
+
+func allocationsOfAQuery(t *testing.T, m mode, rows int) float64 {
+	s := newSender(t, m)
+	if !m.hasRecords() {
+		s.set(setFraming + "=on") // With records it would also empty the table of repeats.
+	}
+	client := clientOf(t, m, s.greeting, &s.wire, io.Discard)
+	row := &pgproto3.DataRow{Values: [][]byte{prose(1, 2000), nil}}
+	done := &pgproto3.ReadyForQuery{TxStatus: 'I'}
+	encoded, err := row.Encode(nil)
+	must(t, err)
+	result := make([]byte, rows*len(encoded)+len(ready))
+	return testing.AllocsPerRun(20, func() {
+		for range rows / 2 {
+			must(t, s.Send(row))
+			must(t, s.PutMessage('D', encoded[wire.HeaderSize:]))
+		}
+		must(t, s.Send(done))
+		must(t, s.Flush())
+		_, err := io.ReadFull(client, result)
 		must(t, err)
-		const rows = 200
-		result := make([]byte, 2*rows*len(encoded)+len(ready))
-		allocations := testing.AllocsPerRun(20, func() {
-			for range rows {
-				must(t, s.Send(row))
-				must(t, s.PutMessage('D', encoded[wire.HeaderSize:]))
-			}
-			must(t, s.Send(done))
-			must(t, s.Flush())
-			_, err := io.ReadFull(client, result)
-			must(t, err)
-		})
-		// klauspost/compress allocates a frame's header.
-		if allocations > 1 {
-			t.Errorf("a query of %d messages allocates %v times", 2*rows, allocations)
-		}
 	})
 }

@@ -15,12 +15,14 @@ func (b *bench) allocations(r *report) {
 	defer func(rate int) { runtime.MemProfileRate = rate }(runtime.MemProfileRate)
 	runtime.MemProfileRate = 1
 	orders := b.reply("orders")
+	_, rowsInAMegabyte := splitResult(firstRows(orders, 1_000_000))
 	for _, m := range b.modes {
 		page := countAllocations(m, b.reply("accounts_100"))
 		megabyte := countAllocations(m, asReply(firstRows(orders, 1_000_000)))
 		twoMegabytes := countAllocations(m, asReply(firstRows(orders, 2_000_000)))
 		r.check(m.name+": in pgpress, for a query", "%.0f", float64(max(page.ours, megabyte.ours)), m.targets.queryAllocations)
-		r.check(m.name+": in pgpress, for a further 1 MB of rows", "%.0f", float64(twoMegabytes.ours-megabyte.ours), atMost(0))
+		further := float64(twoMegabytes.ours - megabyte.ours)
+		r.check(m.name+": in pgpress, for each further 1,000 rows", "%.2f", 1000*further/float64(len(rowsInAMegabyte)), m.targets.rowAllocations)
 		r.check(m.name+": in the codec library, for a query", "%.0f", float64(max(page.codec, megabyte.codec)), target{})
 	}
 }

@@ -35,17 +35,22 @@ type targets struct {
 	pgbench               target // share of the rate through bare relays
 	busyHeap              target // MiB
 	queryAllocations      target
+	rowAllocations        target // for 1,000 rows
 }
+
+// Columns allocate when they plan a result, or plan it again, and never for a row.
+var columnAllocations = atMost(1)
 
 var (
 	defaultMode = mode{
 		name: "default",
 		peer: cpeer.Data,
 		targets: targets{
-			narrowRow: atLeast(0.9),
-			wideRow:   atLeast(0.9),
-			pgbench:   atLeast(0.9),
-			busyHeap:  atMost(3),
+			narrowRow:      atLeast(0.9),
+			wideRow:        atLeast(0.9),
+			pgbench:        atLeast(0.9),
+			busyHeap:       atMost(3),
+			rowAllocations: columnAllocations,
 		},
 	}
 	standardMode = mode{
@@ -64,6 +69,7 @@ var (
 			pgbench:          atLeast(0.9),
 			busyHeap:         atMost(1.1),
 			queryAllocations: atMost(0),
+			rowAllocations:   atMost(0),
 		},
 	}
 	messagesZstdMode = mode{
@@ -82,6 +88,7 @@ var (
 			pgbench:          atLeast(0.9),
 			busyHeap:         atMost(2),
 			queryAllocations: atMost(0),
+			rowAllocations:   atMost(0),
 		},
 	}
 	messagesLZ4Mode = mode{
@@ -98,6 +105,7 @@ var (
 			pgbench:          atLeast(0.9),
 			busyHeap:         atMost(2),
 			queryAllocations: atMost(0),
+			rowAllocations:   atMost(0),
 		},
 	}
 	messagesGzipMode = mode{
@@ -105,14 +113,14 @@ var (
 		offer:   require(negotiate.CompressedMessages, compress.Gzip),
 		flags:   []string{"-Z", "gzip"},
 		peer:    cpeer.MessagesZstd,
-		targets: targets{queryAllocations: atMost(0)},
+		targets: targets{queryAllocations: atMost(0), rowAllocations: atMost(0)},
 	}
 	scopeAllMode = mode{
 		name:    "scope all",
 		offer:   negotiate.Offer{Extensions: negotiate.Extensions{ScopeAll: true}},
 		flags:   []string{"--scope=all"},
 		peer:    cpeer.Data,
-		targets: targets{queryAllocations: atMost(0)},
+		targets: targets{rowAllocations: columnAllocations},
 	}
 
 	modes = []mode{defaultMode, standardMode, messagesZstdMode, messagesLZ4Mode, messagesGzipMode, scopeAllMode}

@@ -17,6 +17,7 @@ type mode struct {
 	name           string
 	connect, serve []string // flags
 	compressesCopy bool     // COPY FROM is compressed too
+	mayGoPlain     bool     // by design, so that it promises only not to add bytes
 }
 
 var scopeAll = mode{name: "scope-all", connect: []string{"--scope=all"}, serve: []string{"-c", "pgpress.allow_scope_all=on"}, compressesCopy: true}
@@ -33,8 +34,8 @@ var everyMode = flag.Bool("every-mode", false, "also run each extension on the s
 var furtherModes = []mode{
 	{name: "columns", connect: []string{"--format=data", "--columns"}, compressesCopy: true},
 	{name: "data-scope-all", connect: []string{"--format=data", "--scope=all"}, serve: scopeAll.serve, compressesCopy: true},
-	{name: "adaptive", connect: []string{"--adaptive"}, compressesCopy: true},
-	{name: "no-memory", connect: []string{"--max-memory=1"}, serve: []string{"--max-memory=1"}, compressesCopy: true},
+	{name: "adaptive", connect: []string{"--adaptive"}, compressesCopy: true, mayGoPlain: true},
+	{name: "no-memory", connect: []string{"--max-memory=1"}, serve: []string{"--max-memory=1"}, compressesCopy: true, mayGoPlain: true},
 	{name: "gzip", connect: []string{"-Z", "gzip"}},
 }
 

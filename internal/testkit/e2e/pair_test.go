@@ -76,6 +76,9 @@ func (p *pair) savesOnCopyIn(share float64, work func()) {
 
 func (p *pair) checkShare(direction string, wire, plain int64, share float64) {
 	p.t.Helper()
+	if p.mode.mayGoPlain {
+		share = max(share, 1.01)
+	}
 	got := float64(wire) / float64(plain)
 	p.t.Logf("%s: %d bytes in the middle for %d, or %.3f", direction, wire, plain, got)
 	if wire == 0 || got > share {
