@@ -94,7 +94,7 @@ func (d *Decoder) nextOutput() ([]byte, error) {
 			return plain, err
 		}
 	}
-	return nil, fmt.Errorf("%d blocks in a row yield nothing", maxEmptySteps)
+	return nil, fmt.Errorf("%d parts of a frame in a row yield nothing", maxEmptySteps)
 }
 
 // InFrame reports whether a frame has begun and not ended.

@@ -37,8 +37,8 @@ func newRootCommand() *cobra.Command {
 
   client --- pgpress connect === compressed === pgpress serve --- PostgreSQL
 
-It compresses with zstd, lz4 or gzip. Between two pgpress ends, --columns compresses rows column by
-column, and --scope all compresses queries too. To see what you would save, start with measure.`,
+It compresses with zstd, lz4 or gzip. Between two pgpress ends, --columns and --repeats are on by
+default, and --scope all compresses large queries too. To see what you would save, start with measure.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

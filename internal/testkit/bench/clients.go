@@ -87,6 +87,7 @@ func (b *bench) clients(r *report) {
 
 	caption := fmt.Sprintf("Bytes of both directions for a login and %d queries, and then shares of that:", clientQueries)
 	out := r.table(caption, b.withModes("Client", "plain")...)
+	r.summary = out
 	skipped := r.table("Skipped:", "Client", "Needs Debian's")
 	for _, a := range b.applications() {
 		if slices.ContainsFunc(a.packages, isMissing) {

@@ -33,7 +33,7 @@ var sections = []section{
 	{name: "links", about: "psql's COPY over links of four speeds", measure: (*bench).links},
 	{name: "firstrow", about: "time to the first row", measure: (*bench).firstRow},
 	{name: "pgbench", about: "pgbench -S through the pair", measure: (*bench).pgbench},
-	{name: "clients", about: "bytes of small queries from real drivers, through the pair", measure: (*bench).clients},
+	{name: "clients", about: "bytes of small queries from real drivers, through the pair", measure: (*bench).clients, published: true},
 	{name: "batches", about: "the effect of the batch size and of transaction framing", measure: (*bench).batches},
 	{name: "crowd", about: "the proxies' memory under 5,000 idle connections", measure: (*bench).crowd},
 	{name: "stalled", about: "serve's memory under 3,000 stalled readers", measure: (*bench).stalled},
