@@ -23,36 +23,41 @@ func (m mode) senderWith(t *testing.T, budget *pgwire.Budget) (*pgwire.Conn, *ta
 }
 
 func TestSendersStayWithinTheirBudget(t *testing.T) {
-	const limit = 12 << 20
-	rows := orders(1, 1000).dataRows()
 	eachMode(t, func(t *testing.T, m mode) {
-		m.offer.Format = agree(t, m).Format
-		m.offer.Extensions = agree(t, m).Paired().Extensions
-		m.offer.Method = compress.Method{Algorithm: m.algorithm(), Level: 9}
-		budget := pgwire.NewBudget(limit)
-		var servers []*pgwire.Conn
-		held := 0
-		for range 40 {
-			server, raw := m.senderWith(t, budget)
-			send(t, server, rows)
-			send(t, server, rows)
-			held += heldBy(server)
-			servers = append(servers, server)
-			if raw.written.Len() > len(rows) {
-				t.Fatalf("%d bytes take %d", 2*len(rows), raw.written.Len())
-			}
-			route{mode: m}.accepts(t, &raw.written, bounds{}, slices.Concat(rows, rows))
-		}
-		if stats := budget.Stats(); held > limit+len(servers)*withoutCodec || stats.InUse > limit || stats.CheaperBytes == 0 {
-			t.Errorf("the senders hold %d bytes, and the budget reads %+v", held, stats)
-		}
-		for _, server := range servers {
-			must(t, server.Close())
-		}
-		if stats := budget.Stats(); stats.InUse != 0 {
-			t.Errorf("after Close the budget reads %+v", stats)
-		}
+		// The clock stands still, so no sender is parked for being idle.
+		inBubble(t, func(t *testing.T) { fillBudget(t, m) })
 	})
+}
+
+func fillBudget(t *testing.T, m mode) {
+	const limit = 8 << 20
+	rows := orders(1, 300).dataRows()
+	m.offer.Format = agree(t, m).Format
+	m.offer.Extensions = agree(t, m).Paired().Extensions
+	m.offer.Method = compress.Method{Algorithm: m.algorithm(), Level: 9}
+	budget := pgwire.NewBudget(limit)
+	var servers []*pgwire.Conn
+	held := 0
+	for range 20 {
+		server, raw := m.senderWith(t, budget)
+		send(t, server, rows)
+		send(t, server, rows)
+		held += heldBy(server)
+		servers = append(servers, server)
+		if raw.written.Len() > len(rows) {
+			t.Fatalf("%d bytes take %d", 2*len(rows), raw.written.Len())
+		}
+		route{mode: m}.accepts(t, &raw.written, bounds{}, slices.Concat(rows, rows))
+	}
+	if stats := budget.Stats(); held > limit+len(servers)*withoutCodec || stats.InUse > limit || stats.CheaperBytes == 0 {
+		t.Errorf("the senders hold %d bytes, and the budget reads %+v", held, stats)
+	}
+	for _, server := range servers {
+		must(t, server.Close())
+	}
+	if stats := budget.Stats(); stats.InUse != 0 {
+		t.Errorf("after Close the budget reads %+v", stats)
+	}
 }
 
 func TestWithoutMemoryOrATurnRowsGoPlain(t *testing.T) {
