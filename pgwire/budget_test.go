@@ -3,6 +3,7 @@ package pgwire_test
 import (
 	"bytes"
 	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -74,6 +75,37 @@ func TestWithoutMemoryOrATurnRowsGoPlain(t *testing.T) {
 			t.Errorf("after %d bytes the budget reads %+v", len(reply), stats)
 		}
 		route{mode: m}.accepts(t, &raw.written, bounds{}, reply)
+	})
+}
+
+func TestACrowdThatWaitsForTurnsDoesNotCountOnTheSameMemory(t *testing.T) {
+	const crowd, limit = 20, 8 << 20
+	reply := append(orders(1, 2000).dataRows(), ready...)
+	eachMode(t, func(t *testing.T, m mode) {
+		budget := pgwire.NewBudget(limit)
+		var senders sync.WaitGroup
+		defer senders.Wait()
+		for turn.Encoding.Try() {
+			defer turn.Encoding.Done()
+		}
+		finished := make(chan error, crowd)
+		for range crowd {
+			server, _ := m.senderWith(t, budget)
+			senders.Go(func() {
+				defer server.Close()
+				_, err := server.Write(reply)
+				finished <- err
+			})
+		}
+		select {
+		case err := <-finished:
+			must(t, err)
+		case <-time.After(time.Minute):
+			t.Fatal("every sender waits for a turn")
+		}
+		if stats := budget.Stats(); stats.InUse == 0 || stats.PlainBytes == 0 {
+			t.Errorf("the budget reads %+v", stats)
+		}
 	})
 }
 

@@ -14,7 +14,7 @@ import (
 // Left alone, Go would keep the memory of a crowd for minutes after it has gone.
 func keepMemorySmall(ctx context.Context) {
 	const (
-		gcPercent    = 50
+		gcPercent    = 25
 		returnPeriod = 15 * time.Second
 		worthKeeping = 16 << 20
 	)

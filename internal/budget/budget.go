@@ -46,7 +46,7 @@ func (b *Budget) Reserve(size int) bool {
 
 // Release gives back what was reserved.
 func (b *Budget) Release(size int) {
-	if b != nil && size > 0 {
+	if b != nil {
 		b.used.Add(-int64(size))
 	}
 }

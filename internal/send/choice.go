@@ -54,6 +54,7 @@ func (e *encoder) choose(s segment) choice {
 	case e.thrift == noHistory && isShort && e.rules.Payload == format.Records:
 		return choice{route: wrapped} // A few short messages need no codec.
 	case e.thrift != noHistory || !s.isWhole():
+		e.reserveMemory() // Or a whole crowd would queue up, each counting on the same room.
 		turn.Encoding.Wait()
 		return choice{route: wrapped, hasTurn: true}
 	case !isShort && turn.Encoding.Try():
@@ -113,9 +114,7 @@ func (e *encoder) keepHistory(segmentSize int) {
 	if budget == nil {
 		return
 	}
-	if e.reserved == 0 && budget.Reserve(e.memory()) {
-		e.reserved = e.memory()
-	}
+	e.reserveMemory()
 	switch {
 	case e.reserved == 0:
 		e.park()
@@ -127,9 +126,17 @@ func (e *encoder) keepHistory(segmentSize int) {
 	}
 }
 
+func (e *encoder) reserveMemory() {
+	if e.reserved == 0 && e.link.Budget.Reserve(e.memory()) {
+		e.reserved = e.memory()
+	}
+}
+
 func (e *encoder) releaseMemory() {
-	e.link.Budget.Release(e.reserved)
-	e.reserved = 0
+	if e.reserved > 0 {
+		e.link.Budget.Release(e.reserved)
+		e.reserved = 0
+	}
 }
 
 // wrapsLargeMessage reports whether to wrap a message that is larger than a segment.

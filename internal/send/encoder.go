@@ -131,6 +131,7 @@ func (e *encoder) encodeSegment(out *pool.Buffer, s segment, then frameAction) (
 	if e.frame.State() == format.Closed && e.isBetterPlain(s, len(body), then) {
 		e.unshrunk += len(s.Bytes)
 		e.encoding.appendEnd(body, endFrame)
+		e.releaseMemory()
 		return nil, plain, nil
 	}
 	e.link.NoteAlgorithm(e.codec.Method.Algorithm)
@@ -248,8 +249,8 @@ func (e *encoder) park() {
 	if e.frame.State() == format.Open {
 		e.encoding.park()
 		e.frame.Park()
-		e.releaseMemory()
 	}
+	e.releaseMemory()
 }
 
 func (e *encoder) close() {

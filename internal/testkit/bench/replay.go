@@ -73,7 +73,11 @@ func (b *bench) embed(s script, settings guc.Settings) string {
 // listen returns the address of a server that lasts for the section. Its
 // clients must have left by then, and are the ones to report an error.
 func (b *bench) listen(serve func(net.Conn) error) string {
-	ln := get(net.Listen("tcp", anyPort))
+	return b.serveOn(get(net.Listen("tcp", anyPort)), serve)
+}
+
+// serveOn is listen for a listener of any kind.
+func (b *bench) serveOn(ln net.Listener, serve func(net.Conn) error) string {
 	var running sync.WaitGroup
 	running.Go(func() { _ = accept(ln, &running, serve) })
 	b.later(func() {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -26,11 +27,10 @@ func (b *bench) stalled(r *report) {
 		atOnce     = 16
 	)
 	reply := asReply(firstRows(b.reply("events"), resultSize))
-	upstream := b.listen(func(conn net.Conn) error {
-		// Otherwise the system would hold all these results, and run out of memory for sockets.
-		must(conn.(*net.TCPConn).SetWriteBuffer(32 * kib))
-		return script{"rows": reply}.serve(conn)
-	})
+	// With both legs on TCP, one machine would hold all four ends of each session, pass
+	// net.ipv4.tcp_mem, and drop packets.
+	socket := get(net.Listen("unix", filepath.Join(b.tempDir(), ".s.PGSQL.5432")))
+	upstream := b.serveOn(socket, script{"rows": reply}.serve)
 	serve := b.pgpress("serve", upstream, "--allow-trust", "--max-memory=256MB")
 	before := serve.resident()
 	cfg := &pgwire.ClientConfig{Offer: negotiate.Offer{Method: compress.Method{Algorithm: compress.Zstd, Level: 9}}}
