@@ -23,12 +23,7 @@ func (f *Field) nullPositions() *positions {
 // Encode writes the values, and may overwrite them.
 func (f *Field) Encode(w *Writer, values []Value) {
 	lent := markScratch(&w.History, &w.Values)
-	nulls := w.Scratch.Take(len(values))[:0]
-	for i, v := range values {
-		if v.IsNull() {
-			nulls = append(nulls, int64(i))
-		}
-	}
+	nulls := findNulls(values, w.Scratch.Take(len(values)))
 	switch {
 	case !w.Flag(&f.hasNulls, len(nulls) > 0):
 	case w.Flag(&f.allNull, len(nulls) == len(values)):
@@ -39,6 +34,18 @@ func (f *Field) Encode(w *Writer, values []Value) {
 	}
 	lent.release(&w.History, &w.Values)
 	f.column.encode(w, values, fieldPlace)
+}
+
+// findNulls returns the index of each NULL, in room.
+func findNulls(values []Value, room []int64) []int64 {
+	found := 0
+	for i, v := range values {
+		room[found] = int64(i)
+		if v.IsNull() {
+			found++
+		}
+	}
+	return room[:found]
 }
 
 // Decode gives their bytes to values that are NULL so far, and returns how many stay so.

@@ -18,6 +18,24 @@ type sparseCodes struct{ gaps, others code }
 
 type sparseScratch struct{ gaps, others [MaxList]int64 }
 
+// gather finds the numbers that are not zero, of which there are so many.
+func (s *sparseScratch) gather(numbers []int64, count int) {
+	// Storing every index spares the loop a branch that cannot be predicted.
+	indexes, found := s.gaps[:count+1], 0
+	for i, n := range numbers {
+		indexes[found] = int64(i)
+		if n != 0 {
+			found++
+		}
+	}
+	next := int64(0)
+	for i, index := range indexes[:count] {
+		s.gaps[i] = index - next
+		s.others[i] = numbers[index]
+		next = index + 1
+	}
+}
+
 func (l *List) sparseCodes() *sparseCodes {
 	if l.sparse == nil {
 		l.sparse = new(sparseCodes)
@@ -42,15 +60,7 @@ func (l *List) Write(w *Writer, numbers []int64) {
 		return
 	}
 	s := &w.sparse
-	found, next := 0, 0
-	for i := 0; found < others; i++ {
-		if numbers[i] != 0 {
-			s.gaps[found] = int64(i - next)
-			s.others[found] = numbers[i]
-			found++
-			next = i + 1
-		}
-	}
+	s.gather(numbers, others)
 	w.Count(others - 1)
 	codes := l.sparseCodes()
 	codes.gaps.write(w, s.gaps[:others])

@@ -1,7 +1,7 @@
 package numbers
 
 const (
-	// A model is reviewed whenever the count of numbers has grown fourfold, and
+	// A model is reviewed whenever the count of numbers has grown eightfold, and
 	// at least this often.
 	longestInterval = 32 << 10
 	// The cost of a model is watched over stretches of this many numbers.
@@ -22,7 +22,7 @@ func (s *schedule) isDue(n int) bool {
 	if s.due > 0 {
 		return false
 	}
-	*s = schedule{seen: s.seen, due: min(3*s.seen, longestInterval)}
+	*s = schedule{seen: s.seen, due: min(7*s.seen, longestInterval)}
 	return true
 }
 
