@@ -73,12 +73,18 @@ func seemToRepeat(w *Writer, values []Value) bool {
 func findStarts(w *Writer, values []Value) []int64 {
 	starts := w.Scratch.Take(len(values))
 	buf, last, found := w.Buf, values[0], 0
+	lastWord := firstWord(buf, last)
 	for i, v := range values[1:] {
+		word := firstWord(buf, v)
+		difference := word ^ lastWord | uint64(v.Size()^last.Size())
+		if v.Size() > 8 && difference == 0 && !sameBytes(buf, v.Start()+8, last.slice(8, v.Size())) {
+			difference = 1
+		}
 		starts[found] = int64(i)
-		if v.Size() != last.Size() || !sameBytes(buf, v.Start(), last) {
+		if difference != 0 {
 			found++
 		}
-		last = v
+		last, lastWord = v, word
 	}
 	return starts[:found]
 }

@@ -15,12 +15,13 @@ type tableBuilder struct {
 func (b *tableBuilder) build(counts *[symbolCount]uint16) {
 	b.code = b.code[:0]
 	b.leaves = b.leaves[:0]
-	singles := uint16(0)
+	singles, total := uint16(0), uint32(0)
 	for symbol, count := range counts {
 		if count == 0 {
 			continue
 		}
 		b.add(symbol, count)
+		total += uint32(count)
 		if count == 1 {
 			singles++
 		}
@@ -29,8 +30,10 @@ func (b *tableBuilder) build(counts *[symbolCount]uint16) {
 		b.add(escape, (singles+1)/2)
 	}
 	slices.Sort(b.leaves)
-	for floor := uint32(1); !b.tryFloor(floor); {
-		floor *= 2
+	// A symbol that is rarer than this would have a code that is too long.
+	floor := 1 + total>>maxCodeLength
+	for !b.tryFloor(floor) {
+		floor += 1 + floor/2
 	}
 }
 

@@ -54,6 +54,9 @@ func settle(current, best choice) model {
 	return current.model
 }
 
+// isCheap reports whether a choice leaves too little to gain from a further search.
+func (p *planner) isCheap(c choice) bool { return c.cost <= modelBits+len(p.numbers)/8 }
+
 // sample takes the track's latest numbers from its source, which reaches back
 // beyond the current list, or else from that list.
 func (p *planner) sample(h *History, t *track, numbers []int64, rows []Row) {
@@ -115,7 +118,7 @@ func (p *planner) planSequence(w *Writer, s *Sequence, numbers []int64, rows []R
 	current := choice{model: s.model}
 	if !s.model.byID {
 		current.cost = p.cost(p.residuals(h, s.model), s.model)
-		if current.cost <= modelBits+len(p.numbers)/32 {
+		if p.isCheap(current) {
 			return s.model
 		}
 	}
@@ -129,13 +132,12 @@ func (p *planner) planSequence(w *Writer, s *Sequence, numbers []int64, rows []R
 	if m, ok := p.bestOffset(h); ok {
 		best.consider(p.fit(h, m))
 	}
-	remembers := len(p.numbers) >= minForMemory && s.canRemember(h)
 	var key model
-	if remembers {
+	if len(p.numbers) >= minForMemory && s.canRemember(h) && !p.isCheap(best) {
 		key = p.bestKey(h)
 		best.consider(p.fit(h, key))
 	}
-	if s.model.byID || len(p.numbers) >= minForMemory && s.canLookUp(h) {
+	if s.model.byID || len(p.numbers) >= minForMemory && s.canLookUp(h) && !p.isCheap(best) {
 		ids, additions := p.identify(s)
 		entries := int(perEntry * float64(additions))
 		if s.model.byID {
@@ -156,7 +158,7 @@ func (p *planner) planIDs(w *Writer, t *track, ids []int64, rows []Row) model {
 	h := &w.History
 	p.sample(h, t, ids, rows)
 	current := choice{t.model, p.idCost(h, t.model, p.numbers)}
-	if current.cost <= modelBits+len(p.numbers)/32 {
+	if p.isCheap(current) {
 		return t.model
 	}
 	var key model
