@@ -23,11 +23,15 @@ func shareKeys(s *sample) bool {
 
 func (jsonSyntax) literal(p []byte) int {
 	for at := 0; ; {
-		colon := bytes.Index(p[at:], []byte(`":`))
-		if colon < 0 {
+		colon := at + indexEither(p[at:], ':', ':')
+		if colon == len(p) {
 			return len(p)
 		}
-		at += colon + len(`":`)
+		followsKey := colon > at && p[colon-1] == '"'
+		at = colon + 1
+		if !followsKey {
+			continue
+		}
 		if at < len(p) && p[at] == ' ' {
 			at++
 		}

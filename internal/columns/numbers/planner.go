@@ -15,8 +15,9 @@ const (
 	minForWarmUp = 256
 	// glance is how many numbers are enough to compare sources as offsets.
 	glance = 48
-	// maxCandidates is how many of the sources before a column are tried.
-	maxCandidates = 20
+	// A column tries at most maxCandidates of the sources before it. In a very wide
+	// table it tries fewer, so that all columns together try about maxTrials.
+	maxCandidates, maxTrials = 20, 2000
 	// modelBits is roughly what a change of model costs.
 	modelBits = 12
 )
@@ -86,8 +87,9 @@ func (p *planner) findSources(h *History, t *track) {
 	if t.own != nil {
 		before = t.own.id
 	}
+	most := min(1+maxTrials/(1+len(h.sources)), maxCandidates)
 	for _, s := range slices.Backward(h.sources[:before]) {
-		if len(p.sources) == maxCandidates {
+		if len(p.sources) == most {
 			return
 		}
 		if s.end == h.end {
