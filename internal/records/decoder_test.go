@@ -66,6 +66,7 @@ func FuzzDecoder(f *testing.F) {
 			f.Add(payloads[0], payload)
 		}
 	}
+	f.Add(new(Encoder).AppendNotice(nil), []byte{})
 	f.Fuzz(func(t *testing.T, first, second []byte) {
 		d := newDecoder(server)
 		defer d.Shrink()
@@ -76,7 +77,7 @@ func FuzzDecoder(f *testing.F) {
 				if err != nil {
 					return
 				}
-				if len(plain) == 0 || len(plain) > MaxSegment || len(rest) >= len(payload) {
+				if (len(plain) == 0) != IsNotice(payload) || len(plain) > MaxSegment || len(rest) >= len(payload) {
 					t.Fatalf("%d of %d bytes yield %d", len(payload)-len(rest), len(payload), len(plain))
 				}
 				payload = rest
