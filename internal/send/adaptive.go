@@ -127,7 +127,9 @@ func (a *adapter) harderPays(elapsed time.Duration) bool {
 	harder := time.Duration(a.cost(a.effort+1) * float64(s.plain))
 	fitsTheWait := s.waited() && harder+harder/2 < s.encoding+s.writing
 	costsLittle := a.effort < normalEffort && harder < elapsed/6
-	return fitsTheWait || costsLittle
+	// A result that fits into the buffers never waits, and yet the link may hold up the next.
+	isWorthATrial := a.effort == noEffort && harder < elapsed/2
+	return fitsTheWait || costsLittle || isWorthATrial
 }
 
 func (a *adapter) cost(e effort) float64 {

@@ -80,3 +80,22 @@ func TestOnASlowLinkTheAdapterSendsNoMoreThanTheNormalEffort(t *testing.T) {
 		t.Errorf("it sends %d bytes, and ends at effort %d", sent, m.adapter.effort)
 	}
 }
+
+func TestTheAdapterLeavesPlainWhenBuffersHideTheWait(t *testing.T) {
+	const results, resultSize, linkSpeed = 4000, 128 << 10, 125 * megabyte
+	m := &model{now: time.Unix(0, 0)}
+	m.transfer(2000<<20, 20_000*megabyte)
+	if m.adapter.effort != noEffort {
+		t.Fatalf("on a very fast link the effort is %d", m.adapter.effort)
+	}
+	start := m.now
+	for range results {
+		m.transfer(resultSize, linkSpeed)
+		if m.now.Before(m.drained) {
+			m.now = m.drained // The client asks again when it has the whole result.
+		}
+	}
+	if took, plain := m.now.Sub(start), seconds(results*resultSize/linkSpeed); took > plain*2/3 {
+		t.Errorf("the results take %v, and %v plain", took, plain)
+	}
+}
