@@ -126,10 +126,13 @@ func (a *adapter) harderPays(elapsed time.Duration) bool {
 	s := &a.sample
 	harder := time.Duration(a.cost(a.effort+1) * float64(s.plain))
 	fitsTheWait := s.waited() && harder+harder/2 < s.encoding+s.writing
-	costsLittle := a.effort < normalEffort && harder < elapsed/6
-	// A result that fits into the buffers never waits, and yet the link may hold up the next.
-	isWorthATrial := a.effort == noEffort && harder < elapsed/2
-	return fitsTheWait || costsLittle || isWorthATrial
+	spare := elapsed / 6
+	if a.effort == noEffort {
+		// A result that fits into the buffers never waits, and yet the link may hold up the next.
+		spare = elapsed / 2
+	}
+	costsLittle := a.effort < normalEffort && harder < spare
+	return fitsTheWait || costsLittle
 }
 
 func (a *adapter) cost(e effort) float64 {

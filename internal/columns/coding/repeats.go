@@ -70,6 +70,7 @@ func seemToRepeat(w *Writer, values []Value) bool {
 }
 
 // findStarts returns the index, less one, of each value that differs from the one before.
+// It compares first words itself, so that short values cost no unpredictable branch.
 func findStarts(w *Writer, values []Value) []int64 {
 	starts := w.Scratch.Take(len(values))
 	buf, last, found := w.Buf, values[0], 0

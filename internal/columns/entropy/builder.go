@@ -12,16 +12,15 @@ type tableBuilder struct {
 
 // build sets the code's symbols and lengths. The escape is among them if some symbols
 // came only once, which is the sign that others are yet to come.
-func (b *tableBuilder) build(counts *[symbolCount]uint16) {
+func (b *tableBuilder) build(counts *[symbolCount]uint16, total int) {
 	b.code = b.code[:0]
 	b.leaves = b.leaves[:0]
-	singles, total := uint16(0), uint32(0)
+	singles := uint16(0)
 	for symbol, count := range counts {
 		if count == 0 {
 			continue
 		}
 		b.add(symbol, count)
-		total += uint32(count)
 		if count == 1 {
 			singles++
 		}
@@ -31,7 +30,7 @@ func (b *tableBuilder) build(counts *[symbolCount]uint16) {
 	}
 	slices.Sort(b.leaves)
 	// A symbol that is rarer than this would have a code that is too long.
-	floor := 1 + total>>maxCodeLength
+	floor := 1 + uint32(total)>>maxCodeLength
 	for !b.tryFloor(floor) {
 		floor += 1 + floor/2
 	}

@@ -74,7 +74,7 @@ func (c *code) reviewTable(w *Writer, symbols []uint16, numbers []int64) bool {
 	if usable && t.fresh < t.due {
 		return false
 	}
-	w.builder.build(&t.counts)
+	w.builder.build(&t.counts, t.total)
 	replace := !usable || c.gain(w.builder.code, numbers) > 0
 	t.fresh = 0
 	t.due = min(2*t.total, reviewPeriod)
