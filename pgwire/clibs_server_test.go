@@ -16,6 +16,7 @@ import (
 
 	"github.com/pgpress/pgpress/guc"
 	"github.com/pgpress/pgpress/internal/testkit/clib"
+	"github.com/pgpress/pgpress/internal/testkit/property"
 	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"
 )
@@ -166,7 +167,7 @@ func clibDrawBody(t *rapid.T, most int) []byte {
 }
 
 func TestLibpqReadsAnySequence(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		mode := rapid.SampledFrom(clibModes).Draw(t, "mode")
 		methods := []string{"none", "zstd", "zstd:-1"}
 		if mode.format == negotiate.CompressedMessages {

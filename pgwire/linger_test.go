@@ -1,6 +1,7 @@
 package pgwire_test
 
 import (
+	"bytes"
 	"testing"
 	"time"
 
@@ -39,6 +40,30 @@ func TestALoneRowArrives(t *testing.T) {
 			expect(t, client, lone)
 		}
 	})
+}
+
+func TestTheDefaultLingerJoinsATrickleAndEndsWithIt(t *testing.T) {
+	const (
+		gap  = 300 * time.Microsecond
+		rows = 700 // which take ten times the longest linger, and a little more
+	)
+	eachRoute(t, func(t *testing.T, r route) {
+		inBubble(t, func(t *testing.T) {
+			server := pgwire.Server(newTape(bytes.NewReader(r.offerPacket(t))), &pgwire.Config{Settings: permissive()})
+			defer server.Close()
+			expect(t, server, hello)
+			send(t, server, greeting)
+			for range rows {
+				send(t, server, msg('D', string(prose(0, 200))))
+				time.Sleep(gap)
+			}
+			during := server.Stats().Sent.Wrappers
+			time.Sleep(2 * time.Millisecond)
+			if after := server.Stats().Sent.Wrappers; during != 10 || after != 11 {
+				t.Errorf("%d wrappers left during the trickle and %d in all, want 10 and 11", during, after)
+			}
+		})
+	}, toClient)
 }
 
 // BenchmarkLoneRow measures how long a row waits when nothing follows it.

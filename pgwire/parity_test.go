@@ -7,13 +7,14 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/testkit/property"
 	"github.com/pgpress/pgpress/pgwire"
 )
 
 func TestAConnSendsShortRepliesAsTheStackDoes(t *testing.T) {
 	for _, m := range allModes() {
 		t.Run(m.name, func(t *testing.T) {
-			check(t, func(t *rapid.T) {
+			property.Check(t, func(t *rapid.T) {
 				var up, down bytes.Buffer
 				stack := newSender(t, m)
 				server := pgwire.Server(playback{Reader: &up, Writer: &down}, unbuffered())

@@ -2,24 +2,16 @@ package pgwire_test
 
 import (
 	"bytes"
-	"flag"
 	"io"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"github.com/pgpress/pgpress/internal/testkit/property"
 	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"
 )
-
-// check is rapid.Check with a fixed seed, unless -rapid.seed gives another.
-func check(t *testing.T, property func(*rapid.T)) {
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		must(t, seed.Set("1"))
-	}
-	rapid.Check(t, property)
-}
 
 var material = bytes.Join([][]byte{prose(1, 150_000), noise(1, 100_000), make([]byte, 50_000), prose(2, 150_000)}, nil)
 
@@ -61,7 +53,7 @@ func drawSizes(t *rapid.T) []int {
 
 func TestAnySequenceComesOutAsItWentIn(t *testing.T) {
 	eachMode(t, func(t *testing.T, m mode) {
-		check(t, func(t *rapid.T) {
+		property.Check(t, func(t *rapid.T) {
 			s := newSender(t, m)
 			defer s.Close()
 			var sent bytes.Buffer
@@ -95,7 +87,7 @@ func TestAnySequenceComesOutAsItWentIn(t *testing.T) {
 
 func TestAnyStreamCutAnywherePassesThroughTheWrappers(t *testing.T) {
 	eachMode(t, func(t *testing.T, m mode) {
-		check(t, func(t *rapid.T) { anyStreamPasses(t, m) })
+		property.Check(t, func(t *rapid.T) { anyStreamPasses(t, m) })
 	})
 }
 

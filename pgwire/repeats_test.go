@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/testkit/property"
 	"github.com/pgpress/pgpress/pgwire"
 )
 
@@ -180,7 +181,7 @@ func drawExchange(t *rapid.T) func(value string, seed uint64) exchange {
 
 func TestNoValueCarriesOver(t *testing.T) {
 	values := rapid.StringMatching(`[a-z0-9 ',";\\-]{0,40}(secret-token){0,30}`)
-	check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		one := newDialogue(t, defaultMode, guc.Default())
 		other := newDialogue(t, defaultMode, guc.Default())
 		defer one.close()

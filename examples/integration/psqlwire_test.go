@@ -8,6 +8,7 @@ import (
 	"net"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -45,7 +46,8 @@ func servePsqlWire(t *testing.T, result *pgconn.Result, tlsConfig *tls.Config) (
 	check(t, err)
 	t.Cleanup(func() { srv.Close() })
 	url = servertest.Serve(t, func(listener net.Listener) error {
-		return srv.Serve(pgwire.NewListener(listener, &pgwire.Config{Settings: guc.Default(), TLS: tlsConfig}))
+		// The linger never ends, so that a busy machine changes no byte.
+		return srv.Serve(pgwire.NewListener(listener, &pgwire.Config{Settings: guc.Default(), TLS: tlsConfig, Linger: time.Hour}))
 	})
 	if tlsConfig != nil {
 		url = strings.Replace(url, "sslmode=disable", "sslmode=require", 1)
@@ -76,8 +78,8 @@ func TestPsqlWireSendsAsFewBytesAsTheCommStack(t *testing.T) {
 			wrapped := socketBytes(t, wrappedURL+mode, want)
 			excess := 100 * float64(wrapped-stack) / float64(stack)
 			t.Logf("%s: Comm stack %d bytes, psql-wire %d (%+.2f%%)", name, stack, wrapped, excess)
-			if excess > 5 {
-				t.Errorf("%s: psql-wire sends over 5%% more", name)
+			if excess > 1 {
+				t.Errorf("%s: psql-wire sends over 1%% more", name)
 			}
 		}
 	})

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/pgpress/pgpress/internal/testkit/property"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -83,12 +84,12 @@ func drawCuts(t *rapid.T) func(int) int {
 
 func TestAnyTableComesBack(t *testing.T) {
 	t.Parallel()
-	rapid.Check(t, func(t *rapid.T) { roundTrip(t, segments(drawMessages(t), drawCuts(t))) })
+	property.Check(t, func(t *rapid.T) { roundTrip(t, segments(drawMessages(t), drawCuts(t))) })
 }
 
 func TestResultsMayFollowEachOtherWithoutReset(t *testing.T) {
 	t.Parallel()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		roundTrip(t, slices.Concat(segments(drawMessages(t), drawCuts(t)), segments(drawMessages(t), drawCuts(t))))
 	})
 }
@@ -116,7 +117,7 @@ func TestEachSampleComesBackAmongLookAlikes(t *testing.T) {
 func TestAnyBytesComeBack(t *testing.T) {
 	t.Parallel()
 	pieces := rapid.SampledFrom([]string{"\x00\x01", "\x00\x02", "\x00\x00\x00\x01", "\xff\xff\xff\xff", "\t", "\n", ",", `"`, `\N`, "1", "a", binaryCopyHeader})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		typ := rapid.SampledFrom([]byte{wire.DataRow, wire.CopyData}).Draw(t, "type")
 		var messages []byte
 		for _, body := range rapid.SliceOf(rapid.SliceOf(pieces)).Draw(t, "bodies") {

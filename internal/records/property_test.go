@@ -3,7 +3,6 @@ package records
 import (
 	"bytes"
 	"encoding/binary"
-	"flag"
 	"slices"
 	"strings"
 	"testing"
@@ -11,15 +10,9 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 	"pgregory.net/rapid"
 
+	"github.com/pgpress/pgpress/internal/testkit/property"
 	"github.com/pgpress/pgpress/internal/wire"
 )
-
-// The properties have a fixed seed, unless -rapid.seed gives another.
-func init() {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-}
 
 var allOptions = func() (all []Options) {
 	for _, o := range []Options{{Columns: true}, {Repeats: true}, {Columns: true, Repeats: true}} {
@@ -85,7 +78,7 @@ func anyMessages(t *rapid.T, fromClient bool) []byte {
 
 func TestWhateverIsWrittenComesOutIdentical(t *testing.T) {
 	t.Parallel()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		l := newLink(rapid.SampledFrom(allOptions).Draw(t, "options"))
 		t.Repeat(map[string]func(*rapid.T){
 			"send": func(t *rapid.T) {

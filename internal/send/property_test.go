@@ -9,17 +9,16 @@ import (
 
 	"github.com/pgpress/pgpress/internal/budget"
 	"github.com/pgpress/pgpress/internal/link"
+	"github.com/pgpress/pgpress/internal/testkit/property"
 	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
 )
 
-// check is rapid.Check with a fixed seed and few cases, unless -rapid.seed gives another seed.
-func check(t *testing.T, property func(*rapid.T)) {
-	if flag.Lookup("rapid.seed").Value.String() == "0" {
-		must(t, flag.Set("rapid.seed", "1"))
-		must(t, flag.Set("rapid.checks", "6"))
+// Each case is long, so there are few unless -rapid.checks asks for more.
+func init() {
+	if err := flag.Set("rapid.checks", "6"); err != nil {
+		panic(err)
 	}
-	rapid.Check(t, property)
 }
 
 // The tests of pgwire cover what a user can choose. This one adds what the clock and
@@ -27,7 +26,7 @@ func check(t *testing.T, property func(*rapid.T)) {
 func TestAnyStreamArrivesWhateverTheEffortAndTheMemory(t *testing.T) {
 	for _, d := range allDirections() {
 		t.Run(d.String(), func(t *testing.T) {
-			check(t, func(t *rapid.T) {
+			property.Check(t, func(t *rapid.T) {
 				// The clock stands still, so only the test changes the effort.
 				rapid.SyncTest(t, func(t *rapid.T) { anyStreamArrives(t, d) })
 			})
