@@ -11,6 +11,8 @@ import "github.com/pgpress/pgpress/internal/columns/entropy"
 const (
 	// MaxBatch is the most plain bytes that a batch stands for.
 	MaxBatch = 256 << 10
+	// FullBatch is the most that an Encoder asks for.
+	FullBatch = 128 << 10
 	// Window is the zstd window that text uses.
 	Window = 256 << 10
 )

@@ -45,9 +45,9 @@ func (e *Encoder) Describe(typ byte, body []byte) {
 // if it can. The first is smaller, so that the first row arrives soon.
 func (e *Encoder) BatchSize() int {
 	if !e.inResult {
-		return 64 << 10
+		return FullBatch / 2
 	}
-	return 128 << 10
+	return FullBatch
 }
 
 // Reset forgets all earlier batches, so that the bytes of later ones do not depend on

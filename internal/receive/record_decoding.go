@@ -7,9 +7,11 @@ import (
 )
 
 // decodeRecord decodes the first record in the rest of a wrapper.
-func (u *unpacker) decodeRecord(p []byte) (plain []byte, n int, err error) {
+func (u *unpacker) decodeRecord(p, room []byte) (plain []byte, n int, err error) {
 	frames := u.records.Frames()
+	u.records.Scratch = room
 	plain, rest, err := u.records.Next(p)
+	u.records.Scratch = nil
 	if err != nil {
 		return nil, 0, format.Violation("%w", err)
 	}

@@ -175,7 +175,7 @@ func (u *unpacker) decode(arrived, room []byte) (plain []byte, n int, err error)
 		defer turn.Decoding.Done()
 	}
 	if u.records != nil {
-		return u.decodeRecord(arrived)
+		return u.decodeRecord(arrived, room)
 	}
 	return u.decodeStream(arrived, room)
 }

@@ -3,6 +3,7 @@ package records
 import (
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/internal/columns"
@@ -15,6 +16,10 @@ var errTooLarge = corrupt("a record yields more than the limit of %d bytes", Max
 // A Decoder reads the payloads of one direction. It is not safe for concurrent
 // use, and after an error it is good only for EndFrame and Shrink.
 type Decoder struct {
+	// Scratch is where the caller wants the next output. If it is large enough, a batch
+	// is decoded there.
+	Scratch []byte
+
 	options Options
 	text    *compress.Decoder
 	lz4     compress.Decoder
@@ -104,6 +109,9 @@ func (d *Decoder) decodeBatch(batch []byte) ([]byte, error) {
 		return nil, corrupt("a batch was sent, but columns were not agreed")
 	}
 	d.enterFrame()
+	if len(d.Scratch) >= columns.FullBatch {
+		return d.columns.Decode(slices.Clip(d.Scratch)[:0], d.text, batch)
+	}
 	d.out.Grow(MaxSegment)
 	return d.columns.Decode(d.out.B, d.text, batch)
 }
