@@ -1,7 +1,5 @@
 package entropy
 
-import "encoding/binary"
-
 // A decodingTable maps the next bits to what the code that they begin with means.
 type decodingTable struct {
 	entries [1 << maxCodeLength]decoding
@@ -60,20 +58,19 @@ func (t *decodingTable) read(r *Reader, numbers []int64) {
 	}
 }
 
-// readCommon reads numbers until one takes more than a single load, and returns
-// how many it read.
+// readCommon reads numbers until one is very long, and returns how many it read. Each
+// code is looked up in the bits that were loaded for the number before, so that it need
+// not wait for the next load.
 func (t *decodingTable) readCommon(r *Reader, numbers []int64) int {
 	buf, at := r.buf, r.at
 	mask := t.mask & (1<<maxCodeLength - 1)
+	entry := &t.entries[r.peek()&mask]
 	i := 0
-	for ; i < len(numbers) && at <= r.end; i++ {
-		next := binary.LittleEndian.Uint64(buf[at>>3:at>>3+8]) >> (at & 7)
-		entry := &t.entries[next&mask]
-		if entry.size > maxShort {
-			break
-		}
+	for ; i < len(numbers) && at <= r.end && entry.size <= maxShort-maxCodeLength; i++ {
+		next := bitsAt(buf, at)
 		at += uint(entry.size)
 		numbers[i] = entry.number(next >> (entry.length & 63) & masks[entry.extra&63])
+		entry = &t.entries[next>>(entry.size&63)&mask]
 	}
 	r.skip(at - r.at)
 	return i

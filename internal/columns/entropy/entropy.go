@@ -159,8 +159,10 @@ func (r *Reader) Fail(format string, args ...any) {
 }
 
 // peek returns at least maxShort of the next bits.
-func (r *Reader) peek() uint64 {
-	return binary.LittleEndian.Uint64(r.buf[r.at>>3:]) >> (r.at & 7)
+func (r *Reader) peek() uint64 { return bitsAt(r.buf, r.at) }
+
+func bitsAt(buf []byte, at uint) uint64 {
+	return binary.LittleEndian.Uint64(buf[at>>3:at>>3+8]) >> (at & 7)
 }
 
 func (r *Reader) skip(n uint) {

@@ -1,9 +1,6 @@
 package entropy
 
-import (
-	"encoding/binary"
-	"math/bits"
-)
+import "math/bits"
 
 // A golomb is an exponential Golomb code. It takes a few bits to describe and no
 // memory, so it serves until a list has shown that a Huffman table would pay.
@@ -81,7 +78,7 @@ func (g golomb) read(r *Reader, numbers []int64) {
 func readShortGolombs(r *Reader, numbers []int64, order uint) int {
 	at, i := r.at, 0
 	for ; i < len(numbers) && at <= r.end; i++ {
-		next := binary.LittleEndian.Uint64(r.buf[at>>3:at>>3+8]) >> (at & 7)
+		next := bitsAt(r.buf, at)
 		excess := uint(bits.TrailingZeros64(next))
 		top := min(excess, 1)
 		open := order + excess - top
