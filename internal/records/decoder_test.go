@@ -3,10 +3,12 @@ package records
 import (
 	"bytes"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/columns"
 )
 
 func zstdRecord(t *testing.T, plain []byte, window int) []byte {
@@ -84,4 +86,52 @@ func FuzzDecoder(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestABatchIsDecodedIntoScratchIfItFits(t *testing.T) {
+	rowsOf := func(size int) (rows []byte) {
+		for i, word := range strings.Fields(prose(size)) {
+			next := row(strconv.Itoa(i), word, "{1,2}", `{"word": "`+word+`"}`)
+			if len(rows)+len(next) > size {
+				break
+			}
+			rows = append(rows, next...)
+		}
+		return rows
+	}
+	for name, c := range map[string]struct {
+		rows, scratch int
+		inScratch     bool
+	}{
+		"a full batch":             {columns.FullBatch, columns.FullBatch, true},
+		"too little scratch":       {1000, columns.FullBatch - 1, false},
+		"a batch that outgrows it": {columns.MaxBatch, columns.FullBatch, false},
+		"the largest batch of all": {columns.MaxBatch, columns.MaxBatch, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var encoder columns.Encoder
+			defer encoder.Reset()
+			l := newLink(server)
+			rows := rowsOf(c.rows)
+			buffer := make([]byte, 2*columns.MaxBatch)
+			l.decoder.Scratch = buffer[:c.scratch]
+			for range 2 { // The second batch refers to the first, which the caller has overwritten.
+				payload, err := encoder.Append([]byte{byte(formColumns)}, l.encoder.text, segmentOf(rows))
+				if err != nil {
+					t.Fatal(err)
+				}
+				got, _, err := l.decoder.Next(payload)
+				if err != nil || !bytes.Equal(got, rows) {
+					t.Fatalf("got %.100q, %v", got, err)
+				}
+				if inScratch := &got[0] == &buffer[0]; inScratch != c.inScratch {
+					t.Errorf("decoded into Scratch: %t, want %t", inScratch, c.inScratch)
+				}
+				if len(bytes.Trim(buffer[c.scratch:], "\x00")) > 0 {
+					t.Fatal("the decoder wrote past the end of Scratch")
+				}
+				clear(buffer)
+			}
+		})
+	}
 }
