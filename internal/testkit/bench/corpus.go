@@ -17,7 +17,7 @@ import (
 )
 
 // A corpus is a directory of PostgreSQL's replies for real tables.
-// docs/benchmarks.md describes its files.
+// docs/contributing.md describes its files.
 type corpus struct {
 	tables []corpusTable
 	known  knownSizes
