@@ -22,6 +22,7 @@ type CompressWriter struct {
 	link    *link.Link
 	writer  *send.Writer
 	encoder messageEncoder
+	latest  byte // the type of the latest message
 }
 
 // NewCompressWriter returns a CompressWriter that writes to next.
@@ -40,6 +41,7 @@ func (w *CompressWriter) PutMessage(typ byte, body []byte) error {
 	if len(body) > wire.MaxBody {
 		return errTooLarge(len(body))
 	}
+	w.latest = typ
 	return w.writer.Put(wire.Whole(typ, body))
 }
 
@@ -50,7 +52,8 @@ func (w *CompressWriter) Send(msg pgproto3.Message) error { return w.encoder.sen
 func (w *CompressWriter) Flush() error { return w.writer.Flush() }
 
 // EndFrame implements [Comm]. Standard CompressedData has one frame for each
-// ReadyForQuery, so there the rest of the reply goes plain.
+// ReadyForQuery, so there the rest of the reply goes plain. A call before
+// ReadyForQuery also keeps the client's next request apart from the earlier ones.
 func (w *CompressWriter) EndFrame() error {
 	if err := w.writer.EndFrame(); err != nil {
 		return err

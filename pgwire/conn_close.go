@@ -34,24 +34,42 @@ func (c *Conn) CloseWrite() error {
 
 // close closes the connection, after a last word if one is given and can be said.
 func (c *Conn) close(fatal *pgproto3.ErrorResponse) error {
+	return c.closeBy(func() error {
+		if fatal == nil && c.writers.Load() > 0 {
+			return c.abort()
+		}
+		return c.closeGracefully(func() (bool, error) { return c.sayLast(fatal) })
+	})
+}
+
+// closeBehindError closes a Stack whose own Writer has sent a last ErrorResponse.
+func (c *Conn) closeBehindError() error {
+	return c.closeBy(func() error {
+		return c.closeGracefully(func() (bool, error) { return c.shutDownWrites() == nil, nil })
+	})
+}
+
+// closeBy closes the connection in the way that its first caller gives.
+func (c *Conn) closeBy(way func() error) error {
 	c.closeOnce.Do(func() {
 		c.closed.Store(true)
 		c.role.closing()
-		if fatal == nil && c.writers.Load() > 0 {
-			c.closeErr = c.raw.Close()
-			c.releaseWriter()
-			c.releaseReader()
-			return
-		}
-		c.closeErr = c.closeGracefully(fatal)
+		c.closeErr = way()
 	})
 	c.leaveTotals()
 	return c.closeErr
 }
 
-func (c *Conn) closeGracefully(fatal *pgproto3.ErrorResponse) error {
+func (c *Conn) abort() error {
+	err := c.raw.Close()
+	c.releaseWriter()
+	c.releaseReader()
+	return err
+}
+
+func (c *Conn) closeGracefully(finish func() (endedInError bool, err error)) error {
 	cutoff := time.AfterFunc(closeGrace, func() { _ = c.raw.Close() })
-	endedInError, err := c.sayLast(fatal)
+	endedInError, err := finish()
 	c.releaseWriter()
 	if endedInError {
 		c.awaitDeparture(cutoff)

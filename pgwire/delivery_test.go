@@ -11,8 +11,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgproto3"
+
 	"github.com/pgpress/pgpress/internal/startup"
 	"github.com/pgpress/pgpress/internal/testkit/pgtest"
+	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/pgwire"
 )
 
@@ -90,6 +93,23 @@ func connectTLS(t *testing.T, m mode) (client, server *pgwire.Conn) {
 }
 
 var lastWord = msg('E', "SFATAL\x00C57P01\x00Mgoodbye\x00\x00")
+
+func TestALastErrorOnTheStackReachesAClientThatIsStillSending(t *testing.T) {
+	row := noise(0, 400_000)
+	near, far := socketPair(t)
+	client := pgwire.Client(near, nil)
+	defer client.Close()
+	send(t, client, hello)
+	stack, err := pgwire.Accept(far, unbuffered())
+	must(t, err)
+	finished := background(func() error {
+		out := stack.Writer
+		return errors.Join(out.Send(&pgproto3.AuthenticationOk{}), out.Send(&pgproto3.ReadyForQuery{TxStatus: 'I'}),
+			out.PutMessage('D', row), out.PutMessage('E', lastWord[wire.HeaderSize:]), out.Flush(), stack.Close())
+	})
+	fatal(t, chatterer{client})
+	must(t, finished())
+}
 
 // Closing a socket with unread input resets it, and drops what it has yet to send.
 func TestALastErrorReachesAClientThatIsStillSending(t *testing.T) {

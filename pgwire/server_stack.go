@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgpress/pgpress/internal/receive"
+	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
 )
 
@@ -93,11 +94,16 @@ func (s *server) takeEarlyInput() *receive.Input {
 }
 
 // Close closes the connection, and gives its memory to others. It does not flush,
-// and must not be called while the Writer or the Reader is in use.
+// and must not be called while the Writer or the Reader is in use. A last
+// ErrorResponse that was flushed reaches even a client that is still sending.
 func (s *Stack) Close() error {
-	if s.Writer != nil {
-		_ = s.Writer.Close()
-		_ = s.Reader.Close()
+	if s.Writer == nil {
+		return s.Conn.Close()
+	}
+	_ = s.Writer.Close()
+	_ = s.Reader.Close()
+	if s.Writer.latest == wire.ErrorResponse {
+		return s.Conn.closeBehindError()
 	}
 	return s.Conn.Close()
 }
