@@ -41,7 +41,8 @@ type Config struct {
 	// after which the connection is closed. Zero means a minute; negative, no limit.
 	StartupTimeout time.Duration
 	// MaxMessageSize is the largest body of a message that arrives compressed.
-	// Zero means 1 GiB, as in PostgreSQL.
+	// Zero means 1 GiB, as in PostgreSQL. The queries and other short messages that
+	// only repeats compress are exempt.
 	MaxMessageSize int
 	// Budget bounds the encoders of all connections that share it. Nil is no bound.
 	Budget *Budget
@@ -81,7 +82,8 @@ type ClientConfig struct {
 	// for long or a level above 19.
 	MaxWindow int
 	// MaxMessageSize is the largest body of a message that arrives compressed.
-	// Zero means 1 GiB, as in PostgreSQL.
+	// Zero means 1 GiB, as in PostgreSQL. The queries and other short messages that
+	// only repeats compress are exempt.
 	MaxMessageSize int
 	// Budget bounds the encoders of all connections that share it. Nil is no bound.
 	Budget *Budget

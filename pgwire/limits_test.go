@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgproto3"
+
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/internal/records"
 	"github.com/pgpress/pgpress/internal/wire"
@@ -72,6 +74,27 @@ func TestLimitOfAnInnerMessage(t *testing.T) {
 			return forge(t, r, "md"+strings.Repeat("x", n)+"|c|w")
 		})
 	})
+}
+
+func TestMaxMessageSizeSparesWhatOnlyRepeatsWrap(t *testing.T) {
+	limit := bounds{message: 500}
+	for toServer, message := range map[bool][]byte{
+		true:  encode(&pgproto3.Query{String: strings.Repeat("SELECT a; ", 2000)}),
+		false: encode(&pgproto3.RowDescription{Fields: make([]pgproto3.FieldDescription, 1664)}),
+	} {
+		r := route{defaultMode, toServer}
+		sent := r.sent(t, message)
+		if sent[0] != wire.Wrapper {
+			t.Fatalf("a message of type %q goes plain", message[0])
+		}
+		r.accepts(t, bytes.NewReader(sent), limit, message)
+
+		receiver, _ := r.receiver(t, bytes.NewReader(r.sent(t, msg('d', strings.Repeat("x", 501)))), limit)
+		if _, err := io.ReadAll(receiver); !errors.Is(err, pgwire.ErrProtocol) {
+			t.Errorf("CopyData above the limit gives %v", err)
+		}
+		_ = receiver.Close()
+	}
 }
 
 func TestANegativeLimitIsTheDefault(t *testing.T) {

@@ -121,6 +121,12 @@ func (r *Rules) PermitsSize(typ byte, size int) bool {
 	return size+4 <= shortLimit || r.MayBeLong == nil || r.MayBeLong[typ]
 }
 
+// IsIncidental reports whether a message is wrapped only for the sake of repeats, and
+// fits into one record. No flag asked for that, so MaxMessageSize must not refuse it.
+func (r *Rules) IsIncidental(typ byte, size int) bool {
+	return r.Records.Repeats && !r.Records.ScopeAll && !r.Rows[typ] && size <= records.MaxSegment
+}
+
 // IsBoundary reports whether a plain message of this type must find the frame ended.
 func (r *Rules) IsBoundary(typ byte) bool { return r.Boundary != nil && r.Boundary[typ] }
 

@@ -54,7 +54,7 @@ func (c *checker) admit(piece wire.Piece) error {
 	switch {
 	case !c.rules.Receivable[piece.Type]:
 		return format.Violation("a message of type %q is not allowed inside a wrapper", piece.Type)
-	case piece.Size > c.maxMessageSize:
+	case piece.Size > c.maxMessageSize && !c.rules.IsIncidental(piece.Type, piece.Size):
 		return format.Violation("a compressed message of %d bytes is above MaxMessageSize, %d", piece.Size, c.maxMessageSize)
 	case !c.rules.PermitsSize(piece.Type, piece.Size):
 		return format.Violation("a compressed message of type %q cannot have %d bytes", piece.Type, piece.Size)
