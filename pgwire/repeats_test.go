@@ -179,6 +179,25 @@ func drawExchange(t *rapid.T) func(value string, seed uint64) exchange {
 	}
 }
 
+func TestAFailedCopySharesNoHistoryWithTheNext(t *testing.T) {
+	line := func(seed byte) []byte { return msg('d', fmt.Sprintf("%x\n", noise(seed, 200))) }
+	begin := exchange{encode(&pgproto3.Query{String: "COPY t FROM STDIN"}), encode(&pgproto3.CopyInResponse{})}
+	failure := slices.Concat(msg('E', "C22P02\x00\x00"), ready)
+	for _, m := range []mode{defaultMode, dataMode} {
+		sizeAfter := func(earlier []byte) int {
+			d := newDialogue(t, m, guc.Default())
+			defer d.close()
+			d.play(begin)
+			d.play(exchange{earlier, failure}) // The client sends no CopyDone.
+			d.play(begin)
+			return d.play(exchange{line(1), failure}).request
+		}
+		if same, other := sizeAfter(line(1)), sizeAfter(line(2)); same != other {
+			t.Errorf("%s: a line takes %d bytes after the same line, and %d after another", m.name, same, other)
+		}
+	}
+}
+
 func TestNoValueCarriesOver(t *testing.T) {
 	values := rapid.StringMatching(`[a-z0-9 ',";\\-]{0,40}(secret-token){0,30}`)
 	property.Check(t, func(t *rapid.T) {

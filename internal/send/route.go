@@ -184,7 +184,7 @@ func (w *Writer) putIneligible(piece wire.Piece) error {
 	switch {
 	case w.link.End == link.Server && piece.Type == wire.ReadyForQuery:
 		w.becomeIdle()
-	case w.link.End == link.Client && w.rules.Payload == format.Records:
+	case w.link.End == link.Client:
 		// A COPY that failed may never send CopyDone, and the next must not share its history.
 		w.packer.dropHistory()
 	}
