@@ -100,6 +100,7 @@ func (s *Session) Reload(server Settings) error {
 		return err
 	}
 	server = server.withLimits()
+	s.configured = server.Compression
 	copyServerOnly(&s.initial, &server)
 	// publish asks receivable, which may look at the server's settings through Current.
 	reloaded := *s.Current()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/guc"
 	"github.com/pgpress/pgpress/negotiate"
 )
@@ -256,6 +257,25 @@ func TestReloadAppliesToOpenConnections(t *testing.T) {
 		}
 		if err := agreed.Settings.Reload(original); err != nil || agreed.Settings.Current().Compression != before {
 			t.Errorf("%v does not return to %s: %v", c.asked, before, err)
+		}
+	}
+}
+
+func TestReloadLowersALevelThatIsNoLongerTheServersOwn(t *testing.T) {
+	settings := guc.Default()
+	settings.Compression = compress.Method{Algorithm: compress.Zstd, Level: 9}
+	agreed, err := negotiate.Server(&pgproto3.StartupMessage{ProtocolVersion: pgproto3.ProtocolVersion30, Parameters: parameters{data: "zstd"}}, settings)
+	if err != nil {
+		t.Fatal(err)
+	}
+	settings.MaxLevel = 5
+	for _, c := range []struct{ configured, want int }{{9, 9}, {0, 5}} {
+		settings.Compression.Level = c.configured
+		if err := agreed.Settings.Reload(settings); err != nil {
+			t.Fatal(err)
+		}
+		if got := agreed.Settings.Current().Compression.Level; got != c.want {
+			t.Errorf("with the server's level at %d, got %d, want %d", c.configured, got, c.want)
 		}
 	}
 }
