@@ -40,6 +40,7 @@ func TestTemplatesOfSQL(t *testing.T) {
 		{"SELECT /* a /* ' */ b */ c -- it's\nFROM t --", "SELECT? c?\nFROM t?"},
 		{`SET a = '2026-01-01'::date, b = ARRAY[[1],[2]]::int[], c = d::text`, `SET a =?, b =?, c = d::text`},
 		{`WHERE a IN (1, 2, 'x') AND b IN ($1,$2, $3) AND f($4, $5)`, `WHERE a IN (?) AND b IN (?) AND f($4, $5)`},
+		{"WHERE a in($1,$2) AND\nb\nIN (\n\t$3,\n\t$4\n) AND c < min($5, $6)", "WHERE a in(?) AND\nb\nIN (?\n) AND c < min($5, $6)"},
 		{`VALUES (1, 'a', DEFAULT), (-2, NULL, 3) RETURNING id`, `VALUES (?) RETURNING id`},
 		// With standard_conforming_strings off.
 		{`SET a = 'it\'s secret' WHERE b`, `SET a =? WHERE b`},

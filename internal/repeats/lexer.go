@@ -2,6 +2,8 @@ package repeats
 
 import "bytes"
 
+const spaces = " \t\r\n"
+
 type byteSet [256]bool
 
 var (
@@ -147,7 +149,7 @@ func (l *lexer) dollar(at int) (end int, isValue bool) {
 // inList reports whether a placeholder begins or continues the list of an IN.
 // Those count as values, or each length of the list would have its own template.
 func (l *lexer) inList(at int) bool {
-	before := bytes.TrimRight(l.text[l.start:at], " ")
+	before := bytes.TrimRight(l.text[l.start:at], spaces)
 	if bytes.HasSuffix(before, []byte(",")) {
 		return l.start+len(before)-1 == l.valueEnd && l.valueEnd > 0 && l.afterIn(l.lastValueStart())
 	}
@@ -156,10 +158,12 @@ func (l *lexer) inList(at int) bool {
 
 func (l *lexer) lastValueStart() int { return int(l.message.holes[len(l.message.holes)-1].start) }
 
-// afterIn reports whether "IN (" comes before an offset.
+// afterIn reports whether "IN (" comes before an offset, however it is spaced.
 func (l *lexer) afterIn(at int) bool {
-	before := l.text[max(l.start, at-len(" in (")):at]
-	return bytes.EqualFold(before, []byte(" in ("))
+	before, opens := bytes.CutSuffix(bytes.TrimRight(l.text[l.start:at], spaces), []byte("("))
+	before = bytes.TrimRight(before, spaces)
+	word := len(before) - len("in")
+	return opens && word > 0 && isKeyword(before[word:], "in") && classes[before[word-1]] != letter
 }
 
 // castEnd passes over casts such as ::date and ::int[], which drivers add to
