@@ -29,7 +29,8 @@ func (c *Conn) Write(p []byte) (int, error) {
 
 // EndFrame is [Comm.EndFrame] for a Conn: what is written next shares no history with
 // what was written before. It sends what is pending. If the Writes so far end inside a
-// message, the frame ends after that message.
+// message, the frame ends after that message. A server that calls it before
+// ReadyForQuery also keeps the client's next request apart from the earlier ones.
 func (c *Conn) EndFrame() error {
 	if err := c.lockForWriting(); err != nil {
 		return err

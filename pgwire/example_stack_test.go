@@ -31,7 +31,7 @@ func serveOnStack(raw net.Conn, cfg *pgwire.Config) error {
 		return nil // No query here runs for long enough.
 	}
 	in := pgproto3.NewBackend(stack.Reader, stack.Conn)
-	out := stack.Writer // After a failed Send, Flush fails too.
+	out := stack.Writer // These messages always encode, and Flush reports a failed write.
 	_ = out.Send(&pgproto3.AuthenticationOk{})
 	for {
 		_ = out.Send(&pgproto3.ReadyForQuery{TxStatus: 'I'})
