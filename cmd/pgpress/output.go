@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -43,10 +44,10 @@ func (o *outputs) spool(name string, dst io.Writer) *spool.Writer {
 // stays open until the program ends.
 func (o *outputs) openTrace(flag string) (io.Writer, error) {
 	path := cmp.Or(flag, os.Getenv("PQTRACE"))
-	switch path {
-	case "", "false":
+	switch strings.ToLower(path) {
+	case "", "off", "false", "no", "0":
 		return nil, nil
-	case toStderr, "true":
+	case toStderr, "on", "true", "yes", "1":
 		return o.stderr, nil
 	}
 	file := &traceFile{path: path, warn: o.warn}

@@ -125,3 +125,14 @@ func TestCommandOfRunStillGetsSIGPIPE(t *testing.T) {
 		t.Errorf("run ended with %v", err)
 	}
 }
+
+func TestOnAndOffAreNoNamesOfTraceFiles(t *testing.T) {
+	t.Chdir(t.TempDir())
+	t.Setenv("PQTRACE", "inherited")
+	out := newOutputs(io.Discard)
+	for flag, want := range map[string]io.Writer{"off": nil, "OFF": nil, "no": nil, "0": nil, "on": out.stderr, "1": out.stderr} {
+		if got, err := out.openTrace(flag); got != want || err != nil {
+			t.Errorf("--trace=%s gives a %T and %v", flag, got, err)
+		}
+	}
+}
