@@ -122,10 +122,20 @@ func (p *Proxy) openOn(ctx context.Context, h *conninfo.Host, packet startup.Pac
 		if !refusedWith(err, sqlstate.InvalidAuthorizationSpecification) {
 			return nil, err
 		}
-		refusal = err
+		refusal = joinRefusals(refusal, err)
 		attempts = rest
 	}
 	return nil, refusal
+}
+
+// joinRefusals gives the reasons of both attempts, as libpq does, since either may be
+// the one that the user can act on. first may be nil.
+func joinRefusals(first, second error) error {
+	var a, b *ending
+	if !errors.As(first, &a) || !errors.As(second, &b) || a.reason.Message == b.reason.Message {
+		return second
+	}
+	return errDenied(a.reason.Message+"; on sslmode's second attempt: "+b.reason.Message, a.reason.Hint)
 }
 
 // answerDeadline is when to give up on a server that has not answered the startup

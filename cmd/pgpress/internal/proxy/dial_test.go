@@ -126,6 +126,19 @@ func TestRefusalIsNotRetriedInTheClear(t *testing.T) {
 	client.expectFatal("08P01", "from the upstream") // A second attempt would go unanswered.
 }
 
+func TestBothAttemptsOfSslmodeGiveTheirReasons(t *testing.T) {
+	upstream := newMock(t)
+	client := dial(t, start(t, upstream.addr()+"?sslmode=prefer", Config{Role: Connect}).addr)
+	client.send(hello)
+	secure := upstream.accept().answerTLS("S").serveTLS(pgtest.SelfSigned(t).ServerConfig())
+	secure.packet()
+	secure.send(fatal("28000"))
+	inTheClear := upstream.accept()
+	inTheClear.packet()
+	inTheClear.send(&pgproto3.ErrorResponse{Severity: "FATAL", Code: "28000", Message: "use TLS"})
+	client.expectFatal("28000", "from the upstream; on sslmode's second attempt: use TLS")
+}
+
 func TestClientCertificate(t *testing.T) {
 	servers, clients := pgtest.SelfSigned(t), pgtest.SelfSigned(t)
 	demand := servers.ServerConfig()
