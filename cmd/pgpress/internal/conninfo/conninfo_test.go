@@ -56,3 +56,17 @@ const (
 	required  = ": TLS 1.2 to TLS 1.3."
 	preferred = ": TLS 1.2 to TLS 1.3 clear."
 )
+
+func TestAHostInBrackets(t *testing.T) {
+	setUp(t, nil)
+	for _, text := range []string{"host=[::1] port=7", "hostaddr=[::1] port=7"} {
+		info, err := Parse(text)
+		pgtest.Check(t, err)
+		if got := info.Hosts[0]; got.Name != "::1" || got.Address != "[::1]:7" {
+			t.Errorf("%s gives %+v", text, got)
+		}
+	}
+	if got := outcome("host=[::1]:7"); !strings.Contains(got, "the port has its own keyword") {
+		t.Errorf("got %s", got)
+	}
+}

@@ -74,7 +74,10 @@ func (k Keywords) hosts() ([]*Host, error) {
 
 // newHost dials the IP address, if there is one, in place of the name. TLS still verifies the name.
 func newHost(p place) (*Host, error) {
-	name, ip := p.name, p.ip
+	name, ip := withoutBrackets(p.name), withoutBrackets(p.ip)
+	if !isSocketDirectory(name) && strings.ContainsAny(name, "[]") {
+		return nil, errors.New("invalid host: only an IPv6 address may stand in brackets, and the port has its own keyword")
+	}
 	number, err := parseInteger(cmp.Or(p.port, standardPort))
 	if err != nil || number < 1 || number > math.MaxUint16 {
 		// In a URL with a stray slash, the "port" is part of the password.
@@ -95,6 +98,14 @@ func newHost(p place) (*Host, error) {
 		h.Address = net.JoinHostPort(cmp.Or(ip, h.Name), h.Port)
 	}
 	return h, nil
+}
+
+// withoutBrackets takes an IPv6 address as people write it in a URL.
+func withoutBrackets(host string) string {
+	if inside := strings.TrimSuffix(strings.TrimPrefix(host, "["), "]"); isIP(inside) {
+		return inside
+	}
+	return host
 }
 
 func isSocketDirectory(name string) bool { return filepath.IsAbs(name) || strings.HasPrefix(name, "/") }

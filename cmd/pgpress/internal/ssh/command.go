@@ -38,7 +38,8 @@ var (
 	// validDestination admits nothing that ssh would take for an option, or that
 	// a shell would act on when ssh puts the name in a ProxyCommand.
 	validDestination = regexp.MustCompile(`^[\pL\pN_:\[][\pL\pN_.:@%+/\[\]-]*$`)
-	hostAndPort      = regexp.MustCompile(`^([^:]+|.*\]):\d+$`)
+	hostAndPort      = regexp.MustCompile(`^([^:]+|.*\]):(\d+)$`)
+	bracketedHost    = regexp.MustCompile(`\[([\pL\pN:][^\[\]]*)\]$`)
 )
 
 func (o Options) validate() error {
@@ -69,11 +70,23 @@ func (o Options) arguments() []string {
 	if o.ConfigFile != "" {
 		args = append(args, "-F", o.ConfigFile)
 	}
-	destination := o.Destination
-	if hostAndPort.MatchString(destination) && !strings.HasPrefix(destination, "ssh://") {
-		destination = "ssh://" + destination
+	destination, port := splitPort(o.Destination)
+	if port != "" {
+		args = append(args, "-p", port)
 	}
 	return append(args, "--", destination, quotePath(o.Program)+" "+FarCommand)
+}
+
+// splitPort takes off what ssh reads only in a URL: the port, and the brackets around an
+// IPv6 address. Making a URL would not do, since ssh refuses such an address there.
+func splitPort(destination string) (userAndHost, port string) {
+	if strings.HasPrefix(destination, "ssh://") {
+		return destination, ""
+	}
+	if match := hostAndPort.FindStringSubmatch(destination); match != nil {
+		destination, port = match[1], match[2]
+	}
+	return bracketedHost.ReplaceAllString(destination, "$1"), port
 }
 
 // escapeInQuotes steps outside single quotes for the quote itself, and for what

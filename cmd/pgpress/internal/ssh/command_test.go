@@ -4,6 +4,7 @@ package ssh
 
 import (
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -24,10 +25,12 @@ func TestDestinations(t *testing.T) {
 	for given, want := range map[string]string{
 		"db":                  "db",
 		"a.b@corp.com@db-1":   "a.b@corp.com@db-1",
-		"alice@db:2222":       "ssh://alice@db:2222",
+		"alice@db:2222":       "alice@db 2222",
 		"ssh://alice@db:2222": "ssh://alice@db:2222",
 		"fe80::1":             "fe80::1",
-		"[::1]:2222":          "ssh://[::1]:2222",
+		"[::1]:2222":          "::1 2222",
+		"alice@[::1]":         "alice@::1",
+		"[-v]":                "[-v]",
 		"-v":                  refused,
 		"db; id":              refused,
 		"$(id)@db":            refused,
@@ -38,6 +41,9 @@ func TestDestinations(t *testing.T) {
 		if options.validate() == nil {
 			args := options.arguments()
 			got = args[len(args)-2]
+			if i := slices.Index(args, "-p"); i >= 0 {
+				got += " " + args[i+1]
+			}
 		}
 		if got != want {
 			t.Errorf("%q: got %q, want %q", given, got, want)
