@@ -45,15 +45,20 @@ func LoadKeyPair(certFile, keyFile, password string) (tls.Certificate, error) {
 	return tls.X509KeyPair(cert, key)
 }
 
+const certificateHeader = "-----BEGIN CERTIFICATE-----"
+
 func readCertificates(path string) ([]byte, error) {
 	text, err := readText(path)
 	if err != nil {
 		return nil, err
 	}
-	if !strings.Contains(text, "-----BEGIN CERTIFICATE-----") {
-		return nil, fmt.Errorf("%s is not a plain PEM certificate; convert it with: openssl x509 -in %s -out converted.crt", path, shellWord(path))
+	switch {
+	case strings.Contains(text, certificateHeader):
+		return []byte(text), nil
+	case strings.Contains(text, "PRIVATE KEY-----"):
+		return nil, fmt.Errorf("%s holds a key, and no certificate", path)
 	}
-	return []byte(text), nil
+	return nil, fmt.Errorf("%s is not a plain PEM certificate; convert it with: openssl x509 -in %s -out converted.crt", path, shellWord(path))
 }
 
 // readKey returns the first private key in a file, as PEM that is not encrypted.
@@ -67,6 +72,8 @@ func readKey(path, password string) ([]byte, error) {
 		block, rest = pem.Decode(rest)
 	}
 	switch {
+	case block == nil && strings.Contains(string(text), certificateHeader):
+		return nil, fmt.Errorf("%s holds a certificate, and no key", path)
 	case block == nil:
 		return nil, errKeyForm(path, "holds no key in PEM, and pgpress does not read DER")
 	case block.Type == "ENCRYPTED PRIVATE KEY":

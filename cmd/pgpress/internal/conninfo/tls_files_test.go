@@ -58,6 +58,16 @@ func TestAdviceConvertsTheFile(t *testing.T) {
 	})
 }
 
+func TestAKeyAndACertificateInEachOthersPlace(t *testing.T) {
+	setUp(t, nil)
+	shell(t, issue+"-subj /CN=alice")
+	for file, want := range map[string]string{"server.key": "holds a key, and no", "server.crt": "holds a certificate, and no"} {
+		if _, err := LoadKeyPair(file, file, ""); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s as both gives %v", file, err)
+		}
+	}
+}
+
 func TestKeyInTraditionalEncryption(t *testing.T) {
 	setUp(t, nil)
 	shell(t, issue+"-subj /CN=alice; openssl ec -in server.key -aes256 -passout pass:secret -out old.key")
