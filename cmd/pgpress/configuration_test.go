@@ -22,6 +22,9 @@ func TestVariablesStandForFlags(t *testing.T) {
 		{"PGPRESS_UPSTREAM=u:secret@db:x", "connect", "(with PGPRESS_UPSTREAM from the environment)"},
 		{"PGPRESS_COMPRESSION=brotli", "run --upstream 127.0.0.1:1 true", "(with PGPRESS_COMPRESSION from the environment)"},
 		{"PGPRESS_JSON=maybe", "measure", "invalid PGPRESS_JSON"},
+		{"PGPRESS_COMMAND=SELECT 1", "measure 127.0.0.1:1 --listen 127.0.0.1:99999", `the port "99999"`},
+		{"PGPRESS_COMMAND=SELECT 1", "measure 127.0.0.1:x -- true", "invalid port"},
+		{"PGPRESS_LISTEN=7433", "measure --listen 7433 -- true", "--listen cannot go with"},
 	} {
 		cmd := command(t, strings.Fields(tc.line)...)
 		cmd.Env = append(cmd.Env, tc.variable)

@@ -12,6 +12,14 @@ import (
 
 const environmentHelp = `Each flag can also be given as a variable, such as PGPRESS_NAME for --name. A flag wins.`
 
+// fromVariable is the annotation of a flag whose value came from its variable.
+const fromVariable = "pgpress_from_variable"
+
+func wasTyped(flag *pflag.Flag) bool {
+	_, isFromVariable := flag.Annotations[fromVariable]
+	return flag.Changed && !isFromVariable
+}
+
 func variableFor(flag *pflag.Flag) string {
 	return "PGPRESS_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 }
@@ -46,6 +54,7 @@ func setFromEnvironment(flags *pflag.FlagSet) (variables []string, err error) {
 			err = errors.Join(err, fmt.Errorf("invalid %s: %w", variable, invalid))
 		}
 		flag.Changed = true
+		_ = flags.SetAnnotation(flag.Name, fromVariable, nil) // The flag exists.
 		variables = append(variables, variable)
 	})
 	return variables, err

@@ -47,6 +47,12 @@ libpq's environment and password file give the rest.`,
 }
 
 func (f *measureFlags) run(cmd *cobra.Command, args []string) error {
+	// What was typed wins. A host that runs a proxy may have the variables set for that.
+	listenWasTyped := wasTyped(cmd.Flag("listen"))
+	commandWasTyped := cmd.ArgsLenAtDash() >= 0 && cmd.ArgsLenAtDash() < len(args)
+	if !wasTyped(cmd.Flag("command")) && (listenWasTyped || commandWasTyped) {
+		f.statements = nil
+	}
 	var command []string
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 && len(f.statements) == 0 {
 		command = args[dash:]
@@ -56,8 +62,6 @@ func (f *measureFlags) run(cmd *cobra.Command, args []string) error {
 		return errors.New("measure takes one CONNINFO: put it in quotes, and the SQL too; a command goes after --, without -c")
 	}
 	address := strings.Join(args, "")
-	// A host that runs a proxy may have the variable set for that.
-	listenWasTyped := f.listen != strings.TrimSpace(os.Getenv(variableFor(cmd.Flag("listen")))) && f.listen != ""
 	switch {
 	case listenWasTyped && len(f.statements)+len(command) > 0:
 		return errors.New("--listen cannot go with -c or a command")
