@@ -55,6 +55,7 @@ func testAdviceOfRun(t *testing.T, db string) {
 	for flag, want := range map[string]string{
 		"--scope=rows":      "compressed only with --scope all",
 		"--scope=all":       "warning: the upstream declined the extension scope_all",
+		"--format=data":     "without repeats, queries go plain",
 		"--format=messages": "--format data compresses COPY FROM",
 	} {
 		cmd := command(t, "run", "--upstream", serve.addr, flag, "--", pgtest.Program(t, "psql"), "-XU", pgtest.User)

@@ -65,6 +65,8 @@ func whyPlainUpload(terms negotiate.Terms, upload Bytes) string {
 		return ""
 	case terms.Format == negotiate.CompressedMessages:
 		return "the messages format compresses nothing towards the server: --format data compresses COPY FROM, and --scope all compresses queries too"
+	case terms.Format == negotiate.CompressedData && !terms.ScopeAll && !terms.Repeats:
+		return "without repeats, queries go plain: the default has repeats, which suit small queries, and large ones need --scope all"
 	case terms.Format == negotiate.CompressedData && !terms.ScopeAll:
 		return "large queries and parameters are compressed only with --scope all, which needs pgpress.allow_scope_all=on at the server"
 	}

@@ -33,7 +33,7 @@ type Totals struct {
 	Open        int64
 
 	ToClient, ToServer Bytes
-	// Terms have a format that some login agreed on, and scope all if any did.
+	// Terms have a format that some login agreed on, and repeats and scope all if any did.
 	Terms negotiate.Terms
 
 	ended [len(outcomeNames)]int64
@@ -58,6 +58,7 @@ func (p *Proxy) Totals() Totals {
 			t.Terms.Format = format
 		}
 	}
+	t.Terms.Repeats = leg.Extensions["repeats"] > 0
 	t.Terms.ScopeAll = leg.Extensions["scope_all"] > 0
 	return t
 }
