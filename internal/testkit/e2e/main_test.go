@@ -17,15 +17,16 @@ type mode struct {
 	name           string
 	connect, serve []string // flags
 	compressesCopy bool     // COPY FROM is compressed too
+	keepsFrames    bool     // between queries, so that each busy session needs an encoder
 	mayGoPlain     bool     // by design, so that it promises only not to add bytes
 }
 
-var scopeAll = mode{name: "scope-all", connect: []string{"--scope=all"}, serve: []string{"-c", "pgpress.allow_scope_all=on"}, compressesCopy: true}
+var scopeAll = mode{name: "scope-all", connect: []string{"--scope=all"}, serve: []string{"-c", "pgpress.allow_scope_all=on"}, compressesCopy: true, keepsFrames: true}
 
 var modes = []mode{
 	{name: "default", compressesCopy: true},
 	{name: "data", connect: []string{"--format=data"}, compressesCopy: true},
-	{name: "messages", connect: []string{"--format=messages"}},
+	{name: "messages", connect: []string{"--format=messages"}, keepsFrames: true},
 	scopeAll,
 }
 
@@ -33,10 +34,10 @@ var everyMode = flag.Bool("every-mode", false, "also run each extension on the s
 
 var furtherModes = []mode{
 	{name: "columns", connect: []string{"--format=data", "--columns"}, compressesCopy: true},
-	{name: "data-scope-all", connect: []string{"--format=data", "--scope=all"}, serve: scopeAll.serve, compressesCopy: true},
+	{name: "data-scope-all", connect: []string{"--format=data", "--scope=all"}, serve: scopeAll.serve, compressesCopy: true, keepsFrames: true},
 	{name: "adaptive", connect: []string{"--adaptive"}, compressesCopy: true, mayGoPlain: true},
 	{name: "no-memory", connect: []string{"--max-memory=1"}, serve: []string{"--max-memory=1"}, compressesCopy: true, mayGoPlain: true},
-	{name: "gzip", connect: []string{"-Z", "gzip"}},
+	{name: "gzip", connect: []string{"-Z", "gzip"}, keepsFrames: true},
 }
 
 // costlyModes are those of the scenarios that take half a minute in each.

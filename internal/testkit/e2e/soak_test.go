@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"flag"
+	"fmt"
 	"math/rand/v2"
 	"strings"
 	"sync"
@@ -50,7 +51,12 @@ func TestSoak(t *testing.T) {
 		db.query(db.Addr(), copiedTable)
 		s := &soak{t: t, db: db, back: newRelay(t)}
 		s.back.pointAt(db.Addr())
-		s.pair = startPair(db, m, route{upstream: s.back.addr()})
+		r := route{upstream: s.back.addr()}
+		if m.keepsFrames {
+			// Beyond its budget serve may send plain, and the saving would depend on the load.
+			r.serveFlags = []string{fmt.Sprintf("--max-memory=%dMB", 2*soakConnections)}
+		}
+		s.pair = startPair(db, m, r)
 
 		s.pair.savesDownstream(0.5, func() {
 			s.outlive(s.pair.connect, s.pair.front, s.pair.serve)
