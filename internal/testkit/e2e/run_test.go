@@ -20,7 +20,9 @@ import (
 // is only in .pgpass, under the upstream's name.
 func (db *database) runCommand(p *pair, args ...string) *exec.Cmd {
 	db.run("sh", "-c", `umask 077; echo "$0" >.pgpass`, p.middle.addr()+":*:"+pgtest.User+":"+password)
-	cmd := db.command(pgpress, slices.Concat([]string{"run", "--upstream", p.middle.addr()}, p.mode.connect, args)...)
+	isForProxiesOnly := func(flag string) bool { return strings.HasPrefix(flag, "--max-memory=") }
+	flags := slices.DeleteFunc(slices.Clone(p.mode.connect), isForProxiesOnly)
+	cmd := db.command(pgpress, slices.Concat([]string{"run", "--upstream", p.middle.addr()}, flags, args)...)
 	cmd.Env = append(cmd.Env, "PGUSER="+pgtest.User)
 	return cmd
 }
