@@ -50,6 +50,17 @@ func testGrantedScope(t *testing.T, db string) {
 	}
 }
 
+func testSettingsThatStopAtRun(t *testing.T, db string) {
+	serve := startDaemon(t, nil, "serve", "--upstream", db)
+	for options, want := range map[string]int{"-c work_mem=1MB": 0, "-c protocol_backend_compression=none": 1} {
+		cmd := command(t, "run", "--upstream", serve.addr, "--", pgtest.Program(t, "psql"), "-XU", pgtest.User, "-c", `\connect`)
+		cmd.Env = append(cmd.Env, "PGPASSWORD="+password, "PGOPTIONS="+options)
+		if out, err := cmd.CombinedOutput(); err != nil || strings.Count(string(out), "do not reach the upstream") != want {
+			t.Errorf("with %s: %v, and %q; want %d warnings", options, err, out, want)
+		}
+	}
+}
+
 func testAdviceOfRun(t *testing.T, db string) {
 	serve := startDaemon(t, nil, "serve", "--upstream", db)
 	for flag, want := range map[string]string{

@@ -144,6 +144,7 @@ func TestService(t *testing.T) {
 		"warns of a declined scope":     testDeclinedScope,
 		"reports a granted scope":       testGrantedScope,
 		"advises after a command":       testAdviceOfRun,
+		"settings that stop at run":     testSettingsThatStopAtRun,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, db.Addr()) })
 	}

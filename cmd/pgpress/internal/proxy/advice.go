@@ -2,10 +2,13 @@ package proxy
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/guc"
 	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"
 )
@@ -39,6 +42,23 @@ func (s *session) warnOfDeclinedExtensions() {
 			s.proxy.cfg.Warn(fmt.Sprintf("the upstream declined the extension %s, so connections go on without it: "+
 				"the upstream must be a pgpress that has it, with pgpress.allow_%[1]s=on", name))
 		}
+	}
+}
+
+// warnOfSettings returns Connect's policy for its clients, who get no compression. It
+// speaks once if one of them sets what would matter only on the upstream's leg. Passing
+// that on would make a stock server refuse the login.
+func warnOfSettings(warn func(text string)) func(*pgwire.Conn, map[string]string) (guc.Settings, error) {
+	warnOnce := sync.OnceFunc(func() {
+		warn("a client gave compression settings, which do not reach the upstream: " +
+			"use this command's flags, such as -Z off, or -c for pgpress serve")
+	})
+	return func(_ *pgwire.Conn, parameters map[string]string) (guc.Settings, error) {
+		inOptions, _ := guc.SplitOptions(parameters["options"])
+		if len(inOptions) > 0 || slices.ContainsFunc(slices.Collect(maps.Keys(parameters)), guc.Owns) {
+			warnOnce()
+		}
+		return guc.Settings{}, nil
 	}
 }
 

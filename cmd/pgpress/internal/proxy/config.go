@@ -127,6 +127,8 @@ func (c Config) clientLeg() *pgwire.Config {
 		leg.Settings = c.Settings
 		leg.Totals = c.totals
 		leg.Trace = c.Trace
+	} else {
+		leg.GetSettingsForClient = warnOfSettings(c.Warn)
 	}
 	return leg
 }
