@@ -124,6 +124,7 @@ func TestSSHConnectOutlivesItsSSHAndLeavesNothing(t *testing.T) {
 	same(t, "beside a stalled client", db.query(addr, allOrders), db.query(db.Addr(), allOrders))
 	stalled.signal(syscall.SIGKILL)
 	db.awaitNoClients()
+	connect.await(&connect.stderr, `connection closed.*"upstream": "`+db.Addr())
 
 	s := openSession()
 	host.network.cut()

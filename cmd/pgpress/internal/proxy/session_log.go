@@ -21,7 +21,7 @@ func (s *session) log(how outcome, reason *ending) {
 		fields = append(fields, zap.String("user", s.user), zap.String("database", s.database), zap.Bool("tls", s.clientHasTLS()))
 	}
 	if s.upstream != nil {
-		fields = append(fields, zap.Stringer("upstream", s.upstream.RemoteAddr()), zap.Bool("upstream_tls", s.upstream.hasTLS))
+		fields = append(fields, zap.String("upstream", s.upstream.host.Address), zap.Bool("upstream_tls", s.upstream.hasTLS))
 	}
 	if s.hasLoggedIn() {
 		fields = append(fields, s.savings()...)
