@@ -57,7 +57,7 @@ func (b *batchWriter) write(rows wire.Segment) (header uint64, ok bool) {
 		b.patience = min(2*b.patience, mostPatience)
 	}
 	if !b.started || differs || isStale {
-		b.restart(p.rowSize)
+		b.restart(p.rowSize, p.shape.width)
 		header = restarts
 	}
 	b.age = min(b.age+len(rows.Bytes), mostPatience)
@@ -79,8 +79,8 @@ func (b *batchWriter) write(rows wire.Segment) (header uint64, ok bool) {
 }
 
 // restart starts afresh, with a span of about as many rows as fill a table.
-func (b *batchWriter) restart(rowSize int) {
-	rows := min(max(coding.MaxTable/rowSize, numbers.MinSpan), numbers.MaxSpan)
+func (b *batchWriter) restart(rowSize, width int) {
+	rows := min(max(coding.MaxTable/rowSize, numbers.MinSpan), numbers.SpanFor(width))
 	doublings := bits.Len(uint((rows - 1) / numbers.MinSpan))
 	b.w.Restart(numbers.MinSpan << doublings)
 	b.w.Bits(uint64(doublings), spanBits)

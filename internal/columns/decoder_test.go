@@ -23,6 +23,7 @@ var update = flag.Bool("update", false, "record the streams in testdata anew")
 func recordings() map[string][]wire.Segment {
 	all := map[string][]wire.Segment{
 		"related":     segments(dataRows.messages(1, 1500, related()...), every(8<<10)),
+		"joined":      segments(dataRows.messages(1, 1200, joined(400, 24)...), asAsked), // Its memories take each other's cells.
 		"not-a-table": segments(wire.Append(nil, wire.DataRow, bytes.Repeat([]byte("no tuple "), 99)), every(500)),
 	}
 	for _, s := range samples {

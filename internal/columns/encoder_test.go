@@ -52,6 +52,20 @@ func TestColumnsThatFollowFromOthersAreNearlyFree(t *testing.T) {
 	}
 }
 
+func TestDozensOfColumnsMayFollowFromOneKey(t *testing.T) {
+	t.Parallel()
+	const rows, columns, bitsOfAValue = 8000, 60, 17
+	lines := textCopy.messages(1, rows, joined(64, columns)...)
+	for name, cut := range map[string][]wire.Segment{
+		"rows":      segments(dataRows.messages(1, rows, joined(64, columns)...), asAsked),
+		"COPY FROM": segments(copyData(bodies(lines), 8<<10), every(wire.HeaderSize+8<<10)),
+	} {
+		if bits := 8 * roundTrip(t, cut) / rows; bits > columns*bitsOfAValue/10 {
+			t.Errorf("%s: a row takes %d bits", name, bits)
+		}
+	}
+}
+
 func TestSmallBatchesAndCutsCostLittle(t *testing.T) {
 	t.Parallel()
 	for _, f := range []format{textCopy, csvCopy, binaryCopy} {

@@ -261,3 +261,18 @@ func related() []generator {
 		func(_ *rand.Rand, i int) []byte { return text("%d", walk+77777*i) },
 	}
 }
+
+// joined returns a key with so many values, and columns of numbers that follow from it.
+func joined(keys, columns int) []generator {
+	var key int
+	all := []generator{func(r *rand.Rand, _ int) []byte {
+		key = r.IntN(keys)
+		return text("%d", key)
+	}}
+	for column := range columns {
+		all = append(all, func(*rand.Rand, int) []byte {
+			return text("%d", rand.NewPCG(uint64(key), uint64(column)).Uint64()%100_000)
+		})
+	}
+	return all
+}

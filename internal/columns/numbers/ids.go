@@ -108,9 +108,9 @@ func (p *predictor) guessIDs(guesses, ids []int64, rows []Row) {
 		copy(guesses[1:], ids)
 	default:
 		for i, id := range ids {
-			cell := p.cell(last, rows[i])
-			guesses[i] = orElse(*cell^absent, Unkept)
-			*cell = id ^ absent
+			guess, cell := p.memory.recall(p.key(last, rows[i]))
+			guesses[i] = orElse(guess, Unkept)
+			*cell = id
 			last = id
 		}
 	}
@@ -140,12 +140,12 @@ func (t *track) readIDs(r *Reader, ids []int64, rows []Row, size, limit int) []i
 		}
 	default:
 		for i, code := range ids {
-			cell := p.cell(last, rows[i])
-			last = d.resolve(code, orElse(*cell^absent, Unkept))
+			guess, cell := p.memory.recall(p.key(last, rows[i]))
+			last = d.resolve(code, orElse(guess, Unkept))
 			if uint64(last) >= uint64(d.size) {
 				last = d.add(last, i)
 			}
-			*cell = last ^ absent
+			*cell = last
 			ids[i] = last
 		}
 	}

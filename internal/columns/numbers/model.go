@@ -108,8 +108,6 @@ func (t *track) readChange(r *Reader) model {
 		r.Fail("rule %d is not for ids", m.rule)
 	case m.factor < 0:
 		r.Fail("a factor is negative")
-	case m.rule.needsMemory() && !t.canRemember(&r.History):
-		r.Fail("more than %d columns have memories", maxMemories)
 	}
 	return m
 }
@@ -122,17 +120,10 @@ func (t *track) origin(r rule) int64 {
 	return 0
 }
 
-func (t *track) canRemember(h *History) bool {
-	return t.predictor.memory != nil || h.memories.Taken() < maxMemories
-}
-
 func (t *track) adopt(h *History, m model) {
 	p := &t.predictor
 	if m.rule.needsMemory() && !m.guessesLike(t.model) {
-		if p.memory == nil {
-			p.memory = h.memories.Take()
-		}
-		clear(p.memory[:])
+		p.memory = h.store.newMemory(storeBits)
 	}
 	p.rule = m.rule
 	p.lastSource = absent

@@ -19,9 +19,18 @@ const (
 // Limits on what both ends hold between restarts.
 const (
 	maxSourceCells = 24 << 10 // sources times span
-	maxMemories    = 8
 	maxLookups     = 16
 )
+
+// SpanFor returns the longest span worth having for a table of so many columns. A column
+// that is no source is planned from one list alone, which in small batches shows too little.
+func SpanFor(width int) int {
+	span := MaxSpan
+	for span > minForWarmUp && span*width > maxSourceCells {
+		span /= 2
+	}
+	return span
+}
 
 // absent is a source's number in a row where it has none.
 const absent = math.MinInt64
@@ -41,6 +50,7 @@ type Writer struct {
 func (w *Writer) Restart(span int) {
 	w.Writer.Restart()
 	w.restart(span)
+	w.planner.lastKey = nil
 }
 
 // A Reader is the counterpart of a Writer.
@@ -67,7 +77,7 @@ type History struct {
 	sources    []*source
 	blocks     entropy.Supply[[MaxSpan]int64]
 	spare      []int64 // of the latest block, for the next sources
-	memories   entropy.Supply[memory]
+	store      store
 	lookups    int
 }
 
@@ -82,7 +92,7 @@ func (h *History) restart(span int) {
 	h.spare = nil
 	h.Scratch.Release(0)
 	h.Rows.Release(0)
-	h.memories.Reclaim()
+	h.store.reset()
 	h.lookups = 0
 }
 

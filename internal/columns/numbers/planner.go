@@ -28,10 +28,13 @@ type planner struct {
 	rows    []Row
 	warmUp  int // numbers at the start whose cost does not count
 	sources []*source
+	// lastKey is the source that a column was last found to follow from. In a join, it may
+	// serve more columns than one looks back over.
+	lastKey *source
 
 	numberRoom, ids, results, remainders [maxSample]int64
 	rowRoom                              [maxSample]Row
-	memory                               memory
+	store                                store
 	table                                numberTable
 }
 
@@ -48,11 +51,15 @@ func (c *choice) consider(other choice) {
 }
 
 // settle returns the best model if it is clearly better than the current one.
-func settle(current, best choice) model {
+func (p *planner) settle(current, best choice) model {
+	m := current.model
 	if best.cost+modelBits < current.cost-current.cost/32 {
-		return best.model
+		m = best.model
 	}
-	return current.model
+	if m.rule == keyed {
+		p.lastKey = m.source
+	}
+	return m
 }
 
 // isCheap reports whether a choice leaves too little to gain from a further search.
@@ -88,11 +95,15 @@ func (p *planner) findSources(h *History, t *track) {
 		before = t.own.id
 	}
 	most := min(1+maxTrials/(1+len(h.sources)), maxCandidates)
+	// It comes first to win a tie against the columns that follow from it, but may change.
+	if key := p.lastKey; key != nil && key.id < before && key.end == h.end {
+		p.sources = append(p.sources, key)
+	}
 	for _, s := range slices.Backward(h.sources[:before]) {
 		if len(p.sources) == most {
 			return
 		}
-		if s.end == h.end {
+		if s.end == h.end && s != p.lastKey {
 			p.sources = append(p.sources, s)
 		}
 	}
@@ -100,12 +111,13 @@ func (p *planner) findSources(h *History, t *track) {
 
 // predictorFor returns a predictor that has seen nothing.
 func (p *planner) predictorFor(h *History, m model, first int64) predictor {
-	trial := predictor{rule: m.rule, memory: &p.memory, last: first, lastSource: absent}
+	trial := predictor{rule: m.rule, last: first, lastSource: absent}
 	if m.source != nil {
 		trial.cells = m.source.current(h)
 	}
 	if m.rule.needsMemory() {
-		clear(p.memory[:])
+		p.store.reset()
+		trial.memory = p.store.newMemory(trialBits)
 	}
 	return trial
 }
@@ -135,7 +147,7 @@ func (p *planner) planSequence(w *Writer, s *Sequence, numbers []int64, rows []R
 		best.consider(p.fit(h, m))
 	}
 	var key model
-	if len(p.numbers) >= minForMemory && s.canRemember(h) && !p.isCheap(best) {
+	if len(p.numbers) >= minForMemory && !p.isCheap(best) {
 		key = p.bestKey(h)
 		best.consider(p.fit(h, key))
 	}
@@ -152,7 +164,7 @@ func (p *planner) planSequence(w *Writer, s *Sequence, numbers []int64, rows []R
 			best.consider(byID)
 		}
 	}
-	return settle(current, best)
+	return p.settle(current, best)
 }
 
 // planIDs returns the model that an IDs should use from now on.
@@ -164,11 +176,11 @@ func (p *planner) planIDs(w *Writer, t *track, ids []int64, rows []Row) model {
 		return t.model
 	}
 	var key model
-	if len(p.numbers) >= minForMemory && t.canRemember(h) {
+	if len(p.numbers) >= minForMemory {
 		p.findSources(h, t)
 		key = p.bestKeyForIDs(h)
 	}
-	return settle(current, p.bestForIDs(h, p.numbers, key))
+	return p.settle(current, p.bestForIDs(h, p.numbers, key))
 }
 
 // residuals returns what a rule misses in the part of the sample that counts.

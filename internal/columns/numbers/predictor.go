@@ -16,22 +16,12 @@ const (
 func (r rule) needsSource() bool { return r >= keyed }
 func (r rule) needsMemory() bool { return r == successor || r == keyed }
 
-const memoryBits = 12
-
-// A memory maps keys to the numbers that last went with them. Keys may collide.
-// A cell holds its number XOR absent, so that a cleared cell is absent.
-type memory [1 << memoryBits]int64
-
-func (m *memory) cell(key int64) *int64 {
-	return &m[uint64(key)*0x9e3779b97f4a7c15>>(64-memoryBits)]
-}
-
 // A predictor follows a rule through a column. Where its memory has nothing, the
 // guess is the number before.
 type predictor struct {
 	rule       rule
 	cells      []int64 // the source's
-	memory     *memory
+	memory     memory
 	last       int64
 	lastSource int64
 }
@@ -50,9 +40,9 @@ func (p *predictor) subtract(residuals, numbers []int64, rows []Row) {
 		}
 	case successor, keyed:
 		for i, n := range numbers {
-			cell := p.cell(last, rows[i])
-			residuals[i] = n - orElse(*cell^absent, last)
-			*cell = n ^ absent
+			guess, cell := p.memory.recall(p.key(last, rows[i]))
+			residuals[i] = n - orElse(guess, last)
+			*cell = n
 			last = n
 		}
 	case offset:
@@ -80,9 +70,9 @@ func (p *predictor) add(numbers []int64, rows []Row) {
 		}
 	case successor, keyed:
 		for i := range numbers {
-			cell := p.cell(last, rows[i])
-			last = numbers[i] + orElse(*cell^absent, last)
-			*cell = last ^ absent
+			guess, cell := p.memory.recall(p.key(last, rows[i]))
+			last = numbers[i] + orElse(guess, last)
+			*cell = last
 			numbers[i] = last
 		}
 	case offset:
@@ -98,12 +88,12 @@ func (p *predictor) add(numbers []int64, rows []Row) {
 	p.last = numbers[len(numbers)-1]
 }
 
-// cell returns where the memory keeps the guess for a row.
-func (p *predictor) cell(last int64, row Row) *int64 {
+// key returns what the memory has a row's guess under.
+func (p *predictor) key(last int64, row Row) int64 {
 	if p.rule == keyed {
-		return p.memory.cell(p.cells[row])
+		return p.cells[row]
 	}
-	return p.memory.cell(last)
+	return last
 }
 
 // follow returns the source's latest number, or 0 if it has had none.
