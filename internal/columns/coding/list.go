@@ -3,6 +3,7 @@ package coding
 import (
 	"bytes"
 	"math/bits"
+	"strings"
 
 	"github.com/pgpress/pgpress/internal/columns/numbers"
 )
@@ -37,22 +38,26 @@ func (c *list) commaSize() int {
 	return len(",")
 }
 
+// brackets are what may enclose a list: by itself, in CSV's quotes, or as binary jsonb.
+var brackets = [][2]string{
+	{"[", "]"}, {"{", "}"}, {"(", ")"}, {`"[`, `]"`}, {`"{`, `}"`}, {`"(`, `)"`}, {"\x01[", "]"},
+}
+
 func fitList(s *sample) coding {
 	// The longest value is the least likely to be empty or cut.
 	var longest []byte
 	for _, v := range s.values {
-		if len(v) > len(longest) && len(v) > 2 && bytes.IndexByte([]byte(`[{("`), v[0]) >= 0 {
+		if len(v) > len(longest) && len(v) > 2 && strings.IndexByte("[{("+jsonLead, v[0]) >= 0 {
 			longest = v
 		}
 	}
-	opening := len(longest) - len(bytes.TrimLeft(longest, `[{("`))
-	if opening == 0 || !bytes.Contains(longest, []byte(",")) || looksJSON(longest) {
+	if !bytes.Contains(longest, []byte(",")) || looksJSON(longest) {
 		return nil
 	}
 	c := &list{spaced: bytes.Count(longest, []byte(", ")) == bytes.Count(longest, []byte(","))}
-	for _, bracket := range []string{`[]`, `{}`, `()`, `"[]"`, `"{}"`, `"()"`} {
-		if half := len(bracket) / 2; bytes.HasPrefix(longest, []byte(bracket[:half])) {
-			c.opening, c.closing = bracket[:half], bracket[half:]
+	for _, pair := range brackets {
+		if bytes.HasPrefix(longest, []byte(pair[0])) {
+			c.opening, c.closing = pair[0], pair[1]
 		}
 	}
 	opens := func(v []byte) bool { return bytes.HasPrefix(v, []byte(c.opening)) }
