@@ -56,7 +56,7 @@ func (b *batchWriter) write(rows wire.Segment) (header uint64, ok bool) {
 	if isStale {
 		b.patience = min(2*b.patience, mostPatience)
 	}
-	if !b.started || differs || isStale {
+	if !b.started || differs || isStale || b.w.IsCramped() {
 		b.restart(p.rowSize, p.shape.width)
 		header = restarts
 	}

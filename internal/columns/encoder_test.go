@@ -66,6 +66,22 @@ func TestDozensOfColumnsMayFollowFromOneKey(t *testing.T) {
 	}
 }
 
+func TestAVectorThatRecursIsWrittenAboutOnce(t *testing.T) {
+	t.Parallel()
+	const distinct, uses = 100, 4 // They would fill the heap three times.
+	size := func(rows int, seedOf func(row int) int) int {
+		return roundTrip(t, segments(dataRows.messages(1, rows, func(_ *rand.Rand, i int) []byte {
+			r := rand.New(rand.NewPCG(uint64(seedOf(i)), 1))
+			return text("[%s]", repeat(768, ",", func() []byte { return text("%.6f", r.Float64()-0.5) }))
+		}), asAsked))
+	}
+	once := size(distinct, func(row int) int { return row })
+	inTurns := size(distinct*uses, func(row int) int { return row%2 + row/(2*uses)*2 })
+	if inTurns > once*5/4 {
+		t.Errorf("the vectors take %d bytes, and %d if each comes %d times", once, inTurns, uses)
+	}
+}
+
 func TestSmallBatchesAndCutsCostLittle(t *testing.T) {
 	t.Parallel()
 	for _, f := range []format{textCopy, csvCopy, binaryCopy} {
@@ -224,14 +240,15 @@ func TestMemoryStaysBounded(t *testing.T) {
 }
 
 func TestBinaryJSONCostsWhatTextDoes(t *testing.T) {
-	// Its keys repeat at a distance of 12, as the records of an array might.
-	size := func(version string) int {
-		return roundTrip(t, segments(dataRows.messages(1, 500, func(r *rand.Rand, _ int) []byte {
-			pairs := repeat(20, ", ", func() []byte { return text(`"key": %d`, 100+r.IntN(4)) })
-			return text("%s{%s}", version, pairs)
-		}), asAsked))
-	}
-	if binary, text := size("\x01"), size(""); binary > text+16 {
-		t.Errorf("%d bytes, against %d as text", binary, text)
+	// The object's keys repeat at a distance of 12, as the records of an array might.
+	for document, item := range map[string]string{"{%s}": `"key": %d`, "[%s]": "0.%d"} {
+		size := func(version string) int {
+			return roundTrip(t, segments(dataRows.messages(1, 500, func(r *rand.Rand, _ int) []byte {
+				return text(version+document, repeat(20, ", ", func() []byte { return text(item, 100+r.IntN(4)) }))
+			}), asAsked))
+		}
+		if binary, text := size("\x01"), size(""); binary > text+16 {
+			t.Errorf("%s: %d bytes, against %d as text", document, binary, text)
+		}
 	}
 }

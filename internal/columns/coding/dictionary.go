@@ -54,30 +54,33 @@ func (c *dictionary) encode(w *Writer, values []Value, at place) {
 
 // identify sets the id of each value, and returns the new values.
 func (c *dictionary) identify(w *Writer, values []Value, ids []int64) []Value {
+	asText := c.additions.id == textID
 	if c.thrift.isHopeless() {
 		for i := range ids {
 			ids[i] = numbers.Unkept
 		}
-		c.thrift.record(0, totalSize(values)+entryCost*len(values), len(values))
+		c.thrift.record(tally{novel: int32(totalSize(values) + entryCost*len(values)), count: int32(len(values))}, asText)
 		return values
 	}
 	added := values[:0]
 	keeping := c.thrift.isKeeping()
-	found, novel, isFull := 0, 0, false
+	var list tally
+	isFull := false
 	for i, v := range values {
 		id, hash := c.find(w.Buf, v)
 		if id >= 0 {
 			ids[i] = int64(id)
-			found += v.Size()
+			list.found += int32(v.Size())
 			continue
 		}
 		added = append(added, v)
-		novel += v.Size() + entryCost
+		list.novel += int32(v.Size() + entryCost)
+		list.count++
 		if keeping && (w.entries == maxEntries || v.Size() > w.heapRoom()-heapReserve) {
 			keeping = false
 			isFull = true
 		}
-		keeping = keeping && c.thrift.allows(found, novel)
+		keeping = keeping && c.thrift.allows(list)
 		if keeping {
 			id = c.index.Add(hash)
 			c.entries = append(c.entries, w.keep(v))
@@ -86,10 +89,13 @@ func (c *dictionary) identify(w *Writer, values []Value, ids []int64) []Value {
 		ids[i] = int64(id)
 	}
 	// Only a dictionary that is of use would gain from the room that a restart makes.
-	if isFull && 4*found > novel {
+	switch {
+	case isFull && !asText && list.isOfLongValues() && c.thrift.verdict == paid:
+		w.isCramped = true
+	case isFull && 4*list.found > list.novel:
 		w.stale++
 	}
-	c.thrift.record(found, novel, len(added))
+	c.thrift.record(list, asText)
 	return added
 }
 

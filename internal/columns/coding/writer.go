@@ -23,9 +23,10 @@ type Writer struct {
 	usage
 	// stale counts what a restart would cure: codings that were replaced, and
 	// dictionaries that found no room.
-	stale  int
-	sample sample
-	parts  parts
+	stale     int
+	isCramped bool
+	sample    sample
+	parts     parts
 	// disabled has a bit for each id of a coding that a benchmark leaves out.
 	disabled uint
 }
@@ -37,6 +38,7 @@ func (w *Writer) Restart(span int) {
 	w.heapUsed = 0
 	w.usage = usage{}
 	w.stale = 0
+	w.isCramped = false
 }
 
 // Without keeps the Writer from choosing the named codings, to measure what they earn.
@@ -53,6 +55,10 @@ func (w *Writer) Without(names ...string) {
 
 // IsStale reports whether a restart would free much that has gone out of use.
 func (w *Writer) IsStale() bool { return w.stale >= 24 }
+
+// IsCramped reports whether the heap is full while long values recur, as vectors do in a
+// join. Writing one of those again costs more than a restart.
+func (w *Writer) IsCramped() bool { return w.isCramped }
 
 // Begin starts a batch.
 func (w *Writer) Begin() {
