@@ -107,10 +107,11 @@ func (p *predictor) guessIDs(guesses, ids []int64, rows []Row) {
 		guesses[0] = last
 		copy(guesses[1:], ids)
 	default:
+		memory := p.memory
 		for i, id := range ids {
-			guess, cell := p.memory.recall(p.key(last, rows[i]))
+			guess, cell := memory.recall(p.key(last, rows[i]))
 			guesses[i] = orElse(guess, Unkept)
-			*cell = id
+			cell.set(id)
 			last = id
 		}
 	}
@@ -139,13 +140,14 @@ func (t *track) readIDs(r *Reader, ids []int64, rows []Row, size, limit int) []i
 			ids[i] = last
 		}
 	default:
+		memory := p.memory
 		for i, code := range ids {
-			guess, cell := p.memory.recall(p.key(last, rows[i]))
+			guess, cell := memory.recall(p.key(last, rows[i]))
 			last = d.resolve(code, orElse(guess, Unkept))
 			if uint64(last) >= uint64(d.size) {
 				last = d.add(last, i)
 			}
-			*cell = last
+			cell.set(last)
 			ids[i] = last
 		}
 	}

@@ -50,7 +50,7 @@ type Writer struct {
 func (w *Writer) Restart(span int) {
 	w.Writer.Restart()
 	w.restart(span)
-	w.planner.lastKey = nil
+	w.planner.restart()
 }
 
 // A Reader is the counterpart of a Writer.

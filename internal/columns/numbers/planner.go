@@ -38,6 +38,11 @@ type planner struct {
 	table                                numberTable
 }
 
+func (p *planner) restart() {
+	p.lastKey = nil
+	p.store.reset()
+}
+
 // A choice is a model and the bits that it takes for the sample.
 type choice struct {
 	model model
@@ -116,7 +121,9 @@ func (p *planner) predictorFor(h *History, m model, first int64) predictor {
 		trial.cells = m.source.current(h)
 	}
 	if m.rule.needsMemory() {
-		p.store.reset()
+		if p.store.made == 1<<trialBits {
+			p.store.reset() // The next memory would have the cells of the first.
+		}
 		trial.memory = p.store.newMemory(trialBits)
 	}
 	return trial

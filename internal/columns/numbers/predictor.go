@@ -39,10 +39,11 @@ func (p *predictor) subtract(residuals, numbers []int64, rows []Row) {
 			last = n
 		}
 	case successor, keyed:
+		memory := p.memory
 		for i, n := range numbers {
-			guess, cell := p.memory.recall(p.key(last, rows[i]))
+			guess, cell := memory.recall(p.key(last, rows[i]))
 			residuals[i] = n - orElse(guess, last)
-			*cell = n
+			cell.set(n)
 			last = n
 		}
 	case offset:
@@ -69,10 +70,11 @@ func (p *predictor) add(numbers []int64, rows []Row) {
 			numbers[i] = last
 		}
 	case successor, keyed:
+		memory := p.memory
 		for i := range numbers {
-			guess, cell := p.memory.recall(p.key(last, rows[i]))
+			guess, cell := memory.recall(p.key(last, rows[i]))
 			last = numbers[i] + orElse(guess, last)
-			*cell = last
+			cell.set(last)
 			numbers[i] = last
 		}
 	case offset:
