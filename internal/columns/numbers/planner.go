@@ -246,10 +246,29 @@ func (p *planner) bestOffset(h *History) (model, bool) {
 	return best.model, best.model.source != nil
 }
 
+// keys yields the sources that are worth a trial as keys. One that only ever rises, like
+// a serial or a clock, has no key twice, except in a row.
+func (p *planner) keys(yield func(*source) bool) {
+	for _, s := range p.sources {
+		if !rises(s.cells, p.rows) && !yield(s) {
+			return
+		}
+	}
+}
+
+func rises(cells []int64, rows []Row) bool {
+	for i := 1; i < len(rows); i++ {
+		if cells[rows[i]] < cells[rows[i-1]] {
+			return false
+		}
+	}
+	return true
+}
+
 // bestKey returns the rule with a memory that comes closest to the sample.
 func (p *planner) bestKey(h *History) model {
 	best := choice{model{rule: successor}, entropy.Rough(p.residuals(h, model{rule: successor}))}
-	for _, s := range p.sources {
+	for s := range p.keys {
 		m := model{rule: keyed, source: s}
 		best.consider(choice{m, entropy.Rough(p.residuals(h, m))})
 	}
@@ -268,7 +287,7 @@ func (p *planner) bestKeyForIDs(h *History) model {
 		return choice{m, count}
 	}
 	best := misses(model{rule: successor})
-	for _, s := range p.sources {
+	for s := range p.keys {
 		best.consider(misses(model{rule: keyed, source: s}))
 	}
 	return best.model
