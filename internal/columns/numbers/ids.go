@@ -109,8 +109,8 @@ func (p *predictor) guessIDs(guesses, ids []int64, rows []Row) {
 	default:
 		memory := p.memory
 		for i, id := range ids {
-			guess, cell := memory.recall(p.key(last, rows[i]))
-			guesses[i] = orElse(guess, Unkept)
+			guess, cell := memory.recall(p.key(last, rows[i]), Unkept)
+			guesses[i] = guess
 			cell.set(id)
 			last = id
 		}
@@ -142,8 +142,8 @@ func (t *track) readIDs(r *Reader, ids []int64, rows []Row, size, limit int) []i
 	default:
 		memory := p.memory
 		for i, code := range ids {
-			guess, cell := memory.recall(p.key(last, rows[i]))
-			last = d.resolve(code, orElse(guess, Unkept))
+			guess, cell := memory.recall(p.key(last, rows[i]), Unkept)
+			last = d.resolve(code, guess)
 			if uint64(last) >= uint64(d.size) {
 				last = d.add(last, i)
 			}

@@ -44,11 +44,11 @@ func (t *numberTable) clear() {
 }
 
 // begin readies the lookup and the track for a list, and returns the count of entries.
-func (l *lookup) begin(h *History, t *track) int {
+func (l *lookup) begin(t *track) int {
 	if len(l.table.entries) == maxLookupEntries {
 		l.table.clear()
 		if t.model.rule.needsMemory() {
-			t.predictor.memory = h.store.newMemory(storeBits)
+			t.predictor.memory = t.predictor.memory.bank.newMemory()
 		}
 	}
 	t.predictor.last = Unkept
@@ -59,7 +59,7 @@ func (l *lookup) write(w *Writer, t *track, numbers []int64, rows []Row) {
 	mark, rowMark := w.Scratch.Mark(), w.Rows.Mark()
 	ids := w.Scratch.Take(len(numbers))
 	added, addedRows := w.Scratch.Take(len(numbers))[:0], w.Rows.Take(len(numbers))[:0]
-	size := l.begin(&w.History, t)
+	size := l.begin(t)
 	for i, n := range numbers {
 		id := l.table.index.Find(Hash(uint64(n)), func(id int) bool { return l.table.entries[id] == n })
 		if id < 0 {
@@ -81,7 +81,7 @@ func (l *lookup) write(w *Writer, t *track, numbers []int64, rows []Row) {
 
 func (l *lookup) read(r *Reader, t *track, numbers []int64, rows []Row) {
 	mark, rowMark := r.Scratch.Mark(), r.Rows.Mark()
-	size, ids := l.begin(&r.History, t), numbers
+	size, ids := l.begin(t), numbers
 	indexes := t.readIDs(r, ids, rows, size, maxLookupEntries)
 	added, addedRows := r.Scratch.Take(len(indexes)), r.Rows.Take(len(indexes))
 	for i, index := range indexes {

@@ -1,15 +1,18 @@
 package numbers
 
-import "encoding/binary"
+import (
+	"encoding/binary"
 
-// storeBits is the size of the store that a result's columns share, and trialBits that
-// of the planner's.
-const storeBits, trialBits = 15, 12
+	"github.com/pgpress/pgpress/internal/columns/entropy"
+)
 
-// A store has the cells of any number of memories, each of which takes only as many as it
+// A bank is small enough for a processor's first cache.
+const bankBits, maxBanks = 12, 8
+
+// A bank has the cells of any number of memories, each of which takes only as many as it
 // has keys. So a join may have dozens of columns that follow from one key.
-type store struct {
-	cells []cell
+type bank struct {
+	cells [1 << bankBits]cell
 	made  uint64 // memories since the reset
 }
 
@@ -19,37 +22,53 @@ type cell [10]byte
 func (c *cell) set(n int64) { binary.LittleEndian.PutUint64(c[:], uint64(n)) }
 
 // reset forgets all memories.
-func (s *store) reset() {
-	if s.made > 0 {
-		clear(s.cells)
+func (b *bank) reset() {
+	if b.made > 0 {
+		*b = bank{}
 	}
-	s.made = 0
 }
 
-// newMemory returns a memory that has nothing. bits is the same for all of a store's.
-func (s *store) newMemory(bits uint) memory {
-	if s.cells == nil {
-		s.cells = make([]cell, 1<<bits)
+// newMemory returns a memory that has nothing.
+func (b *bank) newMemory() memory {
+	b.made++
+	return memory{bank: b, offset: b.made}
+}
+
+// banks hands out its banks in turn, and round again.
+type banks struct {
+	supply entropy.Supply[bank]
+	inUse  [maxBanks]*bank
+	users  int
+}
+
+func (s *banks) restart() {
+	s.supply.Reclaim()
+	s.users = 0
+}
+
+func (s *banks) next() *bank {
+	if s.users < maxBanks {
+		s.inUse[s.users] = s.supply.Take()
+		s.inUse[s.users].reset()
 	}
-	s.made++
-	return memory{cells: s.cells, shift: 64 - bits, offset: s.made}
+	s.users++
+	return s.inUse[(s.users-1)%maxBanks]
 }
 
 // A memory maps keys to the numbers that last went with them. It loses a key when another
-// takes the cell. Memories differ by an offset, so their cells for one key lie side by side.
+// takes the cell. A bank's memories differ by an offset, so one key's cells lie side by side.
 type memory struct {
-	cells  []cell
-	shift  uint
+	bank   *bank
 	offset uint64
 }
 
-// recall returns a key's number or absent, and the cell in which to put the next.
-func (m memory) recall(key int64) (int64, *cell) {
+// recall returns a key's number or else the fallback, and the cell in which to put the next.
+func (m memory) recall(key, fallback int64) (int64, *cell) {
 	hash := uint64(key) * 0x9e3779b97f4a7c15
-	c := &m.cells[(hash>>(m.shift&63)+m.offset)&uint64(len(m.cells)-1)]
+	c := &m.bank.cells[(hash>>(64-bankBits)+m.offset)%(1<<bankBits)]
 	n, check := int64(binary.LittleEndian.Uint64(c[:])), uint16(hash>>32)|1
 	if binary.LittleEndian.Uint16(c[8:]) != check {
-		n = absent
+		n = fallback
 	}
 	binary.LittleEndian.PutUint16(c[8:], check)
 	return n, c

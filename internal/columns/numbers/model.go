@@ -123,7 +123,10 @@ func (t *track) origin(r rule) int64 {
 func (t *track) adopt(h *History, m model) {
 	p := &t.predictor
 	if m.rule.needsMemory() && !m.guessesLike(t.model) {
-		p.memory = h.store.newMemory(storeBits)
+		if p.memory.bank == nil {
+			p.memory.bank = h.banks.next()
+		}
+		p.memory = p.memory.bank.newMemory()
 	}
 	p.rule = m.rule
 	p.lastSource = absent

@@ -77,7 +77,7 @@ type History struct {
 	sources    []*source
 	blocks     entropy.Supply[[MaxSpan]int64]
 	spare      []int64 // of the latest block, for the next sources
-	store      store
+	banks      banks
 	lookups    int
 }
 
@@ -92,7 +92,7 @@ func (h *History) restart(span int) {
 	h.spare = nil
 	h.Scratch.Release(0)
 	h.Rows.Release(0)
-	h.store.reset()
+	h.banks.restart()
 	h.lookups = 0
 }
 

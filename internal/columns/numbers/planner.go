@@ -34,13 +34,13 @@ type planner struct {
 
 	numberRoom, ids, results, remainders [maxSample]int64
 	rowRoom                              [maxSample]Row
-	store                                store
+	bank                                 bank
 	table                                numberTable
 }
 
 func (p *planner) restart() {
 	p.lastKey = nil
-	p.store.reset()
+	p.bank.reset()
 }
 
 // A choice is a model and the bits that it takes for the sample.
@@ -121,10 +121,10 @@ func (p *planner) predictorFor(h *History, m model, first int64) predictor {
 		trial.cells = m.source.current(h)
 	}
 	if m.rule.needsMemory() {
-		if p.store.made == 1<<trialBits {
-			p.store.reset() // The next memory would have the cells of the first.
+		if p.bank.made == 1<<bankBits {
+			p.bank.reset() // The next memory would have the cells of the first.
 		}
-		trial.memory = p.store.newMemory(trialBits)
+		trial.memory = p.bank.newMemory()
 	}
 	return trial
 }

@@ -41,8 +41,8 @@ func (p *predictor) subtract(residuals, numbers []int64, rows []Row) {
 	case successor, keyed:
 		memory := p.memory
 		for i, n := range numbers {
-			guess, cell := memory.recall(p.key(last, rows[i]))
-			residuals[i] = n - orElse(guess, last)
+			guess, cell := memory.recall(p.key(last, rows[i]), last)
+			residuals[i] = n - guess
 			cell.set(n)
 			last = n
 		}
@@ -72,8 +72,8 @@ func (p *predictor) add(numbers []int64, rows []Row) {
 	case successor, keyed:
 		memory := p.memory
 		for i := range numbers {
-			guess, cell := memory.recall(p.key(last, rows[i]))
-			last = numbers[i] + orElse(guess, last)
+			guess, cell := memory.recall(p.key(last, rows[i]), last)
+			last = numbers[i] + guess
 			cell.set(last)
 			numbers[i] = last
 		}
