@@ -1,10 +1,6 @@
 package numbers
 
-import (
-	"encoding/binary"
-
-	"github.com/pgpress/pgpress/internal/columns/entropy"
-)
+import "encoding/binary"
 
 // A bank is small enough for a processor's first cache.
 const bankBits, maxBanks = 12, 8
@@ -34,25 +30,22 @@ func (b *bank) newMemory() memory {
 	return memory{bank: b, offset: b.made}
 }
 
-// banks hands out its banks in turn, and round again.
+// banks hands out its banks in turn, and round again. It keeps them for use after a restart.
 type banks struct {
-	supply entropy.Supply[bank]
-	inUse  [maxBanks]*bank
-	users  int
-}
-
-func (s *banks) restart() {
-	s.supply.Reclaim()
-	s.users = 0
+	all   [maxBanks]*bank
+	users int // since the restart
 }
 
 func (s *banks) next() *bank {
-	if s.users < maxBanks {
-		s.inUse[s.users] = s.supply.Take()
-		s.inUse[s.users].reset()
+	i := s.users % maxBanks
+	switch {
+	case s.all[i] == nil:
+		s.all[i] = new(bank)
+	case s.users < maxBanks:
+		s.all[i].reset()
 	}
 	s.users++
-	return s.inUse[(s.users-1)%maxBanks]
+	return s.all[i]
 }
 
 // A memory maps keys to the numbers that last went with them. It loses a key when another

@@ -92,7 +92,7 @@ func (h *History) restart(span int) {
 	h.spare = nil
 	h.Scratch.Release(0)
 	h.Rows.Release(0)
-	h.banks.restart()
+	h.banks.users = 0
 	h.lookups = 0
 }
 
