@@ -22,6 +22,7 @@ type lexer struct {
 	backslashEscapes bool   // in plain strings
 
 	valueEnd   int // of the latest value; zero before the first
+	listStart  int // of the latest value that is known to follow IN
 	arrayDepth int // brackets that are open within ARRAY[...]
 }
 
@@ -151,12 +152,19 @@ func (l *lexer) dollar(at int) (end int, isValue bool) {
 func (l *lexer) inList(at int) bool {
 	before := bytes.TrimRight(l.text[l.start:at], spaces)
 	if bytes.HasSuffix(before, []byte(",")) {
-		return l.start+len(before)-1 == l.valueEnd && l.valueEnd > 0 && l.afterIn(l.lastValueStart())
+		return l.start+len(before)-1 == l.valueEnd && l.valueEnd > 0 && l.lastValueFollowsIn()
 	}
 	return l.afterIn(at)
 }
 
-func (l *lexer) lastValueStart() int { return int(l.message.holes[len(l.message.holes)-1].start) }
+// lastValueFollowsIn looks back once for a whole list, since any amount of space may lie between.
+func (l *lexer) lastValueFollowsIn() bool {
+	start := int(l.message.holes[len(l.message.holes)-1].start)
+	if start != l.listStart && l.afterIn(start) {
+		l.listStart = start
+	}
+	return start == l.listStart && start > 0
+}
 
 // afterIn reports whether "IN (" comes before an offset, however it is spaced.
 func (l *lexer) afterIn(at int) bool {
