@@ -116,23 +116,24 @@ func TestServerWithoutTLS(t *testing.T) {
 	client.expectFatal("57P03", "does not offer TLS")
 }
 
-func TestRefusalIsNotRetriedInTheClear(t *testing.T) {
-	upstream := newMock(t)
-	client := dial(t, start(t, upstream.addr()+"?sslmode=prefer", Config{Role: Connect}).addr)
+// refuseOverTLS has a client log in under sslmode=prefer, and the upstream refuse the first attempt.
+func refuseOverTLS(t *testing.T, upstream *mock, code string) (client *peer) {
+	client = dial(t, start(t, upstream.addr()+"?sslmode=prefer", Config{Role: Connect}).addr)
 	client.send(hello)
 	server := upstream.accept().answerTLS("S").serveTLS(pgtest.SelfSigned(t).ServerConfig())
 	server.packet()
-	server.send(fatal("08P01"))
+	server.send(fatal(code))
+	return client
+}
+
+func TestRefusalIsNotRetriedInTheClear(t *testing.T) {
+	client := refuseOverTLS(t, newMock(t), "08P01")
 	client.expectFatal("08P01", "from the upstream") // A second attempt would go unanswered.
 }
 
 func TestBothAttemptsOfSslmodeGiveTheirReasons(t *testing.T) {
 	upstream := newMock(t)
-	client := dial(t, start(t, upstream.addr()+"?sslmode=prefer", Config{Role: Connect}).addr)
-	client.send(hello)
-	secure := upstream.accept().answerTLS("S").serveTLS(pgtest.SelfSigned(t).ServerConfig())
-	secure.packet()
-	secure.send(fatal("28000"))
+	client := refuseOverTLS(t, upstream, "28000")
 	inTheClear := upstream.accept()
 	inTheClear.packet()
 	inTheClear.send(&pgproto3.ErrorResponse{Severity: "FATAL", Code: "28000", Message: "use TLS"})
