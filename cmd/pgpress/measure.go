@@ -49,12 +49,13 @@ libpq's environment and password file give the rest.`,
 func (f *measureFlags) run(cmd *cobra.Command, args []string) error {
 	// What was typed wins. A host that runs a proxy may have the variables set for that.
 	listenWasTyped := wasTyped(cmd.Flag("listen"))
-	commandWasTyped := cmd.ArgsLenAtDash() >= 0 && cmd.ArgsLenAtDash() < len(args)
+	dash := cmd.ArgsLenAtDash()
+	commandWasTyped := dash >= 0 && dash < len(args)
 	if !wasTyped(cmd.Flag("command")) && (listenWasTyped || commandWasTyped) {
 		f.statements = nil
 	}
 	var command []string
-	if dash := cmd.ArgsLenAtDash(); dash >= 0 && len(f.statements) == 0 {
+	if dash >= 0 && len(f.statements) == 0 {
 		command = args[dash:]
 		args = args[:dash]
 	}
