@@ -44,7 +44,7 @@ func (o *outputs) spool(name string, dst io.Writer) *spool.Writer {
 // stays open until the program ends.
 func (o *outputs) openTrace(flag string) (io.Writer, error) {
 	path := cmp.Or(flag, os.Getenv("PQTRACE"))
-	switch strings.ToLower(path) {
+	switch strings.ToLower(path) { // Not value.Bool, which would take a file named "t" for true.
 	case "", "off", "false", "no", "0":
 		return nil, nil
 	case toStderr, "on", "true", "yes", "1":

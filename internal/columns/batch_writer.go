@@ -78,7 +78,8 @@ func (b *batchWriter) write(rows wire.Segment) (header uint64, ok bool) {
 	return header, true
 }
 
-// restart starts afresh, with a span of about as many rows as fill a table.
+// restart starts afresh, with a span of about as many rows as fill a table, or
+// fewer if the table is wide.
 func (b *batchWriter) restart(rowSize, width int) {
 	rows := min(max(coding.MaxTable/rowSize, numbers.MinSpan), numbers.SpanFor(width))
 	doublings := bits.Len(uint((rows - 1) / numbers.MinSpan))

@@ -55,7 +55,7 @@ func (c *choice) consider(other choice) {
 	}
 }
 
-// settle returns the best model if it is clearly better than the current one.
+// settle returns the best model if it is clearly better than the current one, and notes its key.
 func (p *planner) settle(current, best choice) model {
 	m := current.model
 	if best.cost+modelBits < current.cost-current.cost/32 {
@@ -100,7 +100,7 @@ func (p *planner) findSources(h *History, t *track) {
 		before = t.own.id
 	}
 	most := min(1+maxTrials/(1+len(h.sources)), maxCandidates)
-	// It comes first to win a tie against the columns that follow from it, but may change.
+	// The last key comes first, to win a tie against the columns that follow from it.
 	if key := p.lastKey; key != nil && key.id < before && key.end == h.end {
 		p.sources = append(p.sources, key)
 	}
