@@ -57,10 +57,12 @@ const (
 	// optionPrefer carries the method that a client would like. The setting
 	// cannot, because a stock server answers an unknown setting with FATAL.
 	optionPrefer = optionPrefix + "prefer"
-	// optionAdaptive stands for the setting pgpress.adaptive, for the same reason.
-	optionAdaptive = optionPrefix + "adaptive"
+	// These stand for pgpress.adaptive and settingTransactionFrame, for the same reason.
+	optionAdaptive         = optionPrefix + "adaptive"
+	optionTransactionFrame = optionPrefix + "transaction_frame"
 
-	settingMethod = "protocol_backend_compression"
+	settingMethod           = "protocol_backend_compression"
+	settingTransactionFrame = settingMethod + "_transaction_frame"
 )
 
 // IsOption reports whether a startup parameter is a protocol option that

@@ -128,9 +128,9 @@ func TestOffers(t *testing.T) {
 	for _, c := range []struct{ mode, level, format, want string }{
 		{"off", "", "", "none none"}, {"none", "", "", "none none"}, {"0", "5", "data", "none none"},
 		{"", "", "", "data zstd"}, {"Prefer", "", "", "data zstd"}, {"on", "", "", "data zstd"}, {"'zstd'", "", "", "data zstd"},
-		{"lz4", "", "", "messages lz4"}, {"zstd:5", "", "", "messages zstd:5"}, {"zstd:long", "", "", "messages zstd:long"},
+		{"lz4", "", "", "messages lz4"}, {"zstd:5", "", "", "data zstd:5"}, {"zstd:long", "", "", "messages zstd:long"},
 		{"zstd", "", "Messages", "messages zstd"}, {"zstd", "5", "data", "data zstd:5"},
-		{"zstd", "3", "", "data zstd"}, {"zstd:3", "", "", "data zstd"}, {"zstd", "5", "", "messages zstd:5"},
+		{"zstd", "3", "", "data zstd"}, {"zstd:3", "", "", "data zstd"}, {"zstd", "5", "", "data zstd:5"},
 		{"prefer", "12", "", "data zstd:9"}, {"prefer", "5", "", "data zstd:5"}, {"prefer", "", "messages", "messages zstd"},
 	} {
 		keywords := parameters{"compression": c.mode, "compression_level": c.level, "compression_format": c.format, "user": "u"}
@@ -205,7 +205,10 @@ func TestDefaultExtensions(t *testing.T) {
 		{parameters{"compression_columns": "off", "compression_repeats": "on"}, "data,repeats zstd"},
 		{parameters{"compression_format": "data"}, "data zstd"},
 		{parameters{"compression_format": "data", "compression_columns": "on"}, "data,columns zstd"},
-		{parameters{"compression": "zstd:6"}, "messages zstd:6"},
+		{parameters{"compression": "zstd:6"}, "data,columns,repeats zstd:6"},
+		{parameters{"compression": "zstd", "compression_level": "9"}, "data,columns,repeats zstd:9"},
+		{parameters{"compression": "zstd:9", "compression_columns": "off"}, "data zstd:9"},
+		{parameters{"compression": "zstd:9", "compression_format": "messages"}, "messages zstd:9"},
 		{parameters{"compression": "lz4", "compression_repeats": "off"}, "messages lz4"},
 		{parameters{"compression": "off"}, "none none"},
 	} {
@@ -225,6 +228,30 @@ func TestAdaptiveIsAskedForWithAnOptionThatAStockServerDeclines(t *testing.T) {
 	agreed, err := negotiate.Server(&pgproto3.StartupMessage{ProtocolVersion: pgproto3.ProtocolVersion30, Parameters: offer.Parameters()}, guc.Default())
 	if err != nil || agreed.Reply != nil || !agreed.Settings.Current().Adaptive {
 		t.Errorf("got %+v, %v", agreed, err)
+	}
+}
+
+func TestImpliedCompressedMessagesHasAFrameForEachTransaction(t *testing.T) {
+	for _, method := range []compress.Method{{Algorithm: compress.LZ4}, {Algorithm: compress.Gzip, Level: 2}, {Algorithm: compress.Zstd, Long: true}} {
+		for _, mode := range []negotiate.Mode{negotiate.Prefer, negotiate.Require} {
+			for format, wantFrames := range map[negotiate.Format]bool{negotiate.NoFormat: true, negotiate.CompressedMessages: false} {
+				offer := negotiate.Offer{Mode: mode, Method: method, Format: format}
+				asked := offer.Parameters()
+				agreed, err := negotiate.Server(&pgproto3.StartupMessage{ProtocolVersion: pgproto3.ProtocolVersion30, Parameters: asked}, guc.Default())
+				if err != nil {
+					t.Fatal(err)
+				}
+				got := agreed.Settings.Current()
+				if agreed.Format != negotiate.CompressedMessages || agreed.Reply != nil || got.Compression != method || got.TransactionFrame != wantFrames {
+					t.Errorf("%+v gives %+v with %+v", offer, agreed, got)
+				}
+				for name := range asked {
+					if mode == negotiate.Prefer && !negotiate.IsOption(name) {
+						t.Errorf("%+v sends %s, which a stock server refuses", offer, name)
+					}
+				}
+			}
+		}
 	}
 }
 

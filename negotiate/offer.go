@@ -32,8 +32,9 @@ type Offer struct {
 	Mode Mode
 	// Method is zstd if its algorithm is not given.
 	Method compress.Method
-	// Format, if not given, is CompressedData for plain zstd, for a preferred
-	// level of it and for extensions, and CompressedMessages for any other method.
+	// Format, if not given, is CompressedData for zstd at any level. For lz4, gzip
+	// and long it is CompressedMessages with a frame for each transaction, so that
+	// no history outlives a transaction unless that format is named.
 	Format Format
 	// Extensions are never required. See [Offer.WithDefaultExtensions] for those
 	// that need not be named.
@@ -151,13 +152,14 @@ func (o Offer) method() compress.Method {
 	return m
 }
 
+// format is the one place that chooses a format for an offer. The level has no say.
 func (o Offer) format() Format {
 	switch m := o.method(); {
 	case o.Mode == Off:
 		return NoFormat
 	case o.Format != NoFormat:
 		return o.Format
-	case m == plainZstd, o.Extensions != Extensions{}, o.Mode == Prefer && m.Algorithm == compress.Zstd && !m.Long:
+	case m.Algorithm == compress.Zstd && !m.Long:
 		return CompressedData
 	}
 	return CompressedMessages
@@ -181,12 +183,22 @@ func (o Offer) Parameters() map[string]string {
 	if o.Adaptive {
 		parameters[optionAdaptive] = "1"
 	}
-	switch m := o.method(); {
-	case m == plainZstd && o.format() == CompressedData:
-	case o.Mode == Require:
-		parameters["options"] = "-c" + settingMethod + "=" + m.String()
-	default:
-		parameters[optionPrefer] = m.String()
+	method := o.method()
+	if method == plainZstd && o.format() == CompressedData {
+		return parameters // The format's option says it all.
+	}
+	framed := o.Format == NoFormat && o.format() == CompressedMessages
+	if o.Mode == Require {
+		// Settings, which the C server of CompressedMessages understands too.
+		parameters["options"] = "-c" + settingMethod + "=" + method.String()
+		if framed {
+			parameters["options"] += " -c" + settingTransactionFrame + "=on"
+		}
+	} else {
+		parameters[optionPrefer] = method.String()
+		if framed {
+			parameters[optionTransactionFrame] = "1"
+		}
 	}
 	return parameters
 }

@@ -62,6 +62,10 @@ func Server(msg *pgproto3.StartupMessage, settings guc.Settings) (*Agreement, er
 		accepted = append(accepted, optionAdaptive)
 		settings.Adaptive = true
 	}
+	if a.Format != NoFormat && msg.Parameters[optionTransactionFrame] == "1" {
+		accepted = append(accepted, optionTransactionFrame)
+		settings.TransactionFrame = true
+	}
 	if method, ok := r.grantPreference(a.Format, &settings); ok {
 		accepted = append(accepted, optionPrefer)
 		r.assignments = slices.Insert(r.assignments, 0, guc.Assignment{Name: settingMethod, Value: method.String()})

@@ -48,14 +48,11 @@ func (c *client) negotiate(packet startup.Packet) (startup.Packet, error) {
 func shorterOffers(full negotiate.Offer) []negotiate.Offer {
 	standard := full
 	standard.Adaptive = false
-	if full.Extensions != (negotiate.Extensions{}) {
-		standard.Extensions = negotiate.Extensions{}
-		standard.Format = negotiate.CompressedData
-	}
+	standard.Extensions = negotiate.Extensions{}
 	if full.Mode != negotiate.Prefer {
 		return []negotiate.Offer{full, standard}
 	}
-	return []negotiate.Offer{full, standard, {Format: negotiate.CompressedData}}
+	return []negotiate.Offer{full, standard, {}}
 }
 
 func withParameters(msg startup.Message, added map[string]string) startup.Packet {

@@ -15,6 +15,7 @@ import (
 )
 
 func TestTheOfferOnTheWire(t *testing.T) {
+	const askLZ4 = "-c" + setMethod + "=lz4 -c" + setFraming + "=on"
 	offerMessages := []string{"_pq_.supported_compressions", zstdMode.offer.Parameters()["_pq_.supported_compressions"]}
 	for _, c := range []struct {
 		environment  string
@@ -27,8 +28,8 @@ func TestTheOfferOnTheWire(t *testing.T) {
 		{"", []string{"compression_format", "data", "compression_repeats", "on"}, []string{offerData, "zstd", offerRepeats, "1"}},
 		{"off", []string{"b", "1", "a", "2"}, []string{"b", "1", "a", "2"}},
 		{"bogus", []string{"compression", "off", "user", "u"}, []string{"user", "u"}},
-		{"lz4", []string{"options", "-c a=b"}, append([]string{"options", "-c" + setMethod + "=lz4 -c a=b"}, offerMessages...)},
-		{"lz4", []string{"options", "", "options", "-e"}, append([]string{"options", "", "options", "-c" + setMethod + "=lz4 -e"}, offerMessages...)},
+		{"lz4", []string{"options", "-c a=b"}, append([]string{"options", askLZ4 + " -c a=b"}, offerMessages...)},
+		{"lz4", []string{"options", "", "options", "-e"}, append([]string{"options", "", "options", askLZ4 + " -e"}, offerMessages...)},
 		{"", []string{offerData, "its own"}, []string{offerData, "its own"}},
 	} {
 		t.Setenv("PGCOMPRESSION", c.environment)
