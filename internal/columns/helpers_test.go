@@ -2,11 +2,11 @@ package columns
 
 import (
 	"bytes"
-	"encoding/binary"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/pgpress/pgpress/compress"
-	"github.com/pgpress/pgpress/internal/wire"
+	"github.com/pgpress/pgpress/internal/testkit/sample"
 )
 
 // failer is what *testing.T and *rapid.T have in common.
@@ -15,156 +15,171 @@ type failer interface {
 	Fatalf(format string, args ...any)
 }
 
-func zstdEncoder(window int) *compress.Encoder {
-	return &compress.Encoder{Method: compress.Method{Algorithm: compress.Zstd}, MaxWindow: window}
+// A part is some whole rows of one of a stream's tables. A nil value is NULL.
+type part struct {
+	table, width int
+	values       [][]byte
 }
 
-func zstdDecoder() *compress.Decoder {
-	return &compress.Decoder{Algorithm: compress.Zstd, MaxWindow: Window}
+// A batch is the parts that a Writer takes between Begin and Finish.
+type batch []part
+
+// generate returns so many rows, as a part of table 0.
+func generate(seed uint64, rows int, columns ...sample.Generator) part {
+	r := rand.New(rand.NewPCG(seed, 1))
+	p := part{width: len(columns)}
+	for i := range rows {
+		for _, value := range columns {
+			p.values = append(p.values, value(r, i))
+		}
+	}
+	return p
 }
 
-// segments cuts messages as a connection does: at most at the given size, between
-// messages if it can, and never inside a header.
-func segments(stream []byte, size func(index int) int) (all []wire.Segment) {
-	owed, typ := 0, byte(0)
-	for len(stream) > 0 {
-		limit := min(size(len(all)), len(stream))
-		s := wire.Segment{Continues: typ}
-		end := min(owed, limit)
-		owed -= end
-		for end < limit {
-			next := end + 1 + int(binary.BigEndian.Uint32(stream[end+1:]))
-			if next > limit && end > 0 {
+// sizeOf returns about what values take in a message.
+func sizeOf(values [][]byte) (size int) {
+	for _, v := range values {
+		size += 4 + len(v)
+	}
+	return size
+}
+
+// cut returns batches of whole rows, each of at most size bytes or else of one row.
+func (p part) cut(size int) (batches []batch) {
+	for rest := p.values; len(rest) > 0; {
+		end, total := p.width, sizeOf(rest[:p.width])
+		for ; end < len(rest); end += p.width {
+			if total += sizeOf(rest[end:][:p.width]); total > size {
 				break
 			}
-			s.Starts = append(s.Starts, int32(end))
-			typ = stream[end]
-			end = max(min(next, limit), end+wire.HeaderSize)
-			owed = next - end
 		}
-		s.Bytes, stream = stream[:end], stream[end:]
-		all = append(all, s)
-	}
-	return all
-}
-
-func every(size int) func(int) int { return func(int) int { return size } }
-
-// asAsked gives the sizes that BatchSize asks for.
-func asAsked(index int) int { return (&Encoder{inResult: index > 0}).BatchSize() }
-
-// encodeWith returns a batch for each segment, and resets the Encoder.
-func encodeWith(t failer, e *Encoder, segments []wire.Segment) (batches [][]byte) {
-	t.Helper()
-	text := zstdEncoder(Window)
-	defer text.End(nil)
-	defer e.Reset()
-	for _, s := range segments {
-		batch, err := e.Append(nil, text, s)
-		if err != nil {
-			t.Fatalf("Append: %v", err)
-		}
-		if len(batch) >= MaxBatch+64<<10 {
-			t.Fatalf("a batch has %d bytes", len(batch))
-		}
-		batches = append(batches, batch)
+		batches = append(batches, batch{{p.table, p.width, rest[:end]}})
+		rest = rest[end:]
 	}
 	return batches
 }
 
-func encode(t failer, segments []wire.Segment) [][]byte {
-	t.Helper()
-	return encodeWith(t, new(Encoder), segments)
+const maxTestTables = 4
+
+// An encoder is a minimal caller of a Writer. Before the cells of each Encode it writes a 1 bit
+// and the counts for the table, the width and the rows. A 0 bit ends the batch.
+type encoder struct {
+	Writer
+	tables [maxTestTables]Table
+	cells  []Cell
+	text   Text
 }
 
-func decode(batches [][]byte) (out []byte, err error) {
-	var d Decoder
-	text := zstdDecoder()
-	defer text.Reset()
-	defer d.Reset()
-	for _, batch := range batches {
-		out, err = d.Decode(out, text, batch)
-		if err != nil {
-			return out, err
+func (e *encoder) append(t failer, dst []byte, b batch) []byte {
+	size := 0
+	for _, p := range b {
+		size += sizeOf(p.values)
+	}
+	e.Begin(size)
+	if e.NeedsRestart() {
+		e.Restart(sizeOf(b[0].values)*b[0].width/len(b[0].values), b[0].width)
+	}
+	for _, p := range b {
+		for values := range slices.Chunk(p.values, e.MaxRows(p.width)*p.width) {
+			e.cells = e.cells[:0]
+			for _, v := range values {
+				cell := Null
+				if v != nil {
+					cell = e.Add(v)
+				}
+				e.cells = append(e.cells, cell)
+			}
+			e.Bool(true)
+			e.Count(p.table)
+			e.Count(p.width)
+			e.Count(len(values) / p.width)
+			e.tables[p.table].Encode(&e.Writer, e.cells, p.width, 0)
 		}
 	}
-	return out, nil
+	e.Bool(false)
+	dst, err := e.Finish(dst, &e.text)
+	if err != nil {
+		t.Fatalf("Finish: %v", err)
+	}
+	return dst
+}
+
+// encode returns the bytes of each batch, and resets the encoder.
+func (e *encoder) encode(t failer, batches []batch) (encoded [][]byte) {
+	e.text = Text{Stream: &compress.Encoder{Method: compress.Method{Algorithm: compress.Zstd}, MaxWindow: Window}}
+	defer e.text.Stream.End(nil)
+	defer e.Reset()
+	for _, b := range batches {
+		encoded = append(encoded, e.append(t, nil, b))
+	}
+	return encoded
+}
+
+// decode returns the values of all batches of an encoder.
+func decode(r *Reader, encoded [][]byte) (values [][]byte, err error) {
+	text := &compress.Decoder{Algorithm: compress.Zstd, MaxWindow: Window}
+	defer text.Reset()
+	defer r.Reset()
+	var tables [maxTestTables]Table
+	for _, b := range encoded {
+		if _, err := r.Open(b, text); err != nil {
+			return values, err
+		}
+		for room := MaxBatch; r.Bool() && r.Err() == nil; {
+			table, width := r.Count("the table", maxTestTables-1), r.Count("the width", MaxWidth)
+			cells := make([]Cell, width*r.Count("the count of rows", r.MaxRows(width)))
+			size, _ := tables[table].Decode(r, cells, width, 0)
+			if room -= size + len(cells); room < 0 {
+				r.Fail("the batch yields too much")
+			}
+			for i := 0; i < len(cells) && r.Err() == nil; i++ {
+				var v []byte
+				if !cells[i].IsNull() {
+					v = append([]byte{}, r.Arena()[cells[i].Start():][:cells[i].Size()]...)
+				}
+				values = append(values, v)
+			}
+		}
+		if err := r.Close(); err != nil {
+			return values, err
+		}
+	}
+	return values, nil
 }
 
 // framing is about what a batch costs on the wire besides its bytes.
 const framing = 8
 
-func wireSize(batches [][]byte) int {
-	size := 0
-	for _, batch := range batches {
-		size += framing + len(batch)
+// roundTrip checks that each value comes back, and returns the size on the wire.
+func (e *encoder) roundTrip(t failer, batches []batch) (size int) {
+	t.Helper()
+	encoded := e.encode(t, batches)
+	got, err := decode(new(Reader), encoded)
+	if err != nil {
+		t.Fatalf("after %d values: %v", len(got), err)
+	}
+	for i, b := range batches {
+		for _, p := range b {
+			for j, want := range p.values {
+				if !bytes.Equal(got[j], want) || (got[j] == nil) != (want == nil) {
+					t.Fatalf("batch %d, value %d:\n got %.80q\nwant %.80q", i, j, got[j], want)
+				}
+			}
+			got = got[len(p.values):]
+		}
+		size += framing + len(encoded[i])
 	}
 	return size
 }
 
-// roundTrip checks that each segment comes back, and returns their size on the wire.
-func roundTrip(t failer, segments []wire.Segment) int {
+func roundTrip(t failer, batches []batch) int {
 	t.Helper()
-	batches := encode(t, segments)
-	var d Decoder
-	text := zstdDecoder()
-	defer text.Reset()
-	defer d.Reset()
-	var out []byte
-	for i, batch := range batches {
-		var err error
-		out, err = d.Decode(out[:0], text, batch)
-		if err != nil {
-			t.Fatalf("batch %d: %v", i, err)
-		}
-		if want := segments[i].Bytes; !bytes.Equal(out, want) {
-			at := 0
-			for at < len(out) && at < len(want) && out[at] == want[at] {
-				at++
-			}
-			from := max(at-20, 0)
-			t.Fatalf("batch %d differs at byte %d:\n got %.60q\nwant %.60q", i, at, out[from:], want[from:])
-		}
-	}
-	return wireSize(batches)
+	return new(encoder).roundTrip(t, batches)
 }
 
-// standard returns the segments as the standard format compresses them.
-func standard(t failer, segments []wire.Segment) (blocks [][]byte) {
-	e := zstdEncoder(64 << 10)
-	defer e.End(nil)
-	for _, s := range segments {
-		block, err := e.Append(nil, s.Bytes)
-		if err != nil {
-			t.Fatalf("Append: %v", err)
-		}
-		blocks = append(blocks, block)
-	}
-	return blocks
-}
-
-// onlyRows returns the DataRow and CopyData messages of a reply.
-func onlyRows(reply []byte) (rows []byte) {
-	for typ, body, rest, ok := wire.Cut(reply); ok; typ, body, rest, ok = wire.Cut(rest) {
-		if typ == wire.DataRow || typ == wire.CopyData {
-			rows = wire.Append(rows, typ, body)
-		}
-	}
-	return rows
-}
-
-// bodies joins the bodies of messages.
-func bodies(messages []byte) (joined []byte) {
-	for _, body, rest, ok := wire.Cut(messages); ok; _, body, rest, ok = wire.Cut(rest) {
-		joined = append(joined, body...)
-	}
-	return joined
-}
-
-// copyData cuts data into CopyData messages of one size.
-func copyData(data []byte, size int) (messages []byte) {
-	for chunk := range slices.Chunk(data, size) {
-		messages = wire.Append(messages, wire.CopyData, chunk)
-	}
-	return messages
+// without returns the size on the wire if a coding is left out.
+func without(t failer, coding string, batches []batch) int {
+	e := new(encoder)
+	e.w.Without(coding)
+	return e.roundTrip(t, batches)
 }

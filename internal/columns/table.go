@@ -3,67 +3,79 @@ package columns
 import (
 	"github.com/pgpress/pgpress/internal/columns/coding"
 	"github.com/pgpress/pgpress/internal/columns/numbers"
-	"github.com/pgpress/pgpress/internal/wire"
 )
 
-// A table is some rows of one shape, and the columns that they pass through.
-type table struct {
-	shape shape
-	// cells are the fields, row by row. The first is in column first, which is 0
-	// unless the table resumes a line.
-	cells []coding.Value
-	first int
+// maxCells is the most cells that a Table takes at once.
+const maxCells = 32 << 10
 
+func maxRows(span, width int) int { return min(span, maxCells/max(width, 1)) }
+
+// A Table holds what has been learned about the columns of one set of rows. The zero
+// Table is ready.
+//
+// Any number of Tables may take turns on one Writer or Reader, within and between
+// batches. A Table belongs to that Writer or Reader, and must not be copied, until the
+// next restart or Reset empties it. Each column takes about 100 bytes until then, so the
+// caller limits how many Tables it uses. All other state has limits that the Tables share.
+type Table struct {
 	fields []coding.Field
-	column [numbers.MaxSpan]coding.Value
 }
 
-func (t *table) restart() {
-	t.shape = shape{}
-	clear(t.fields)
-	t.fields = t.fields[:0]
-}
+// tables are the Tables that have been used since the restart.
+type tables []*Table
 
-func (t *table) reshape(s shape) {
-	t.shape = s
-	if missing := s.width - len(t.fields); missing > 0 {
+// use makes sure that a Table is listed and has so many columns.
+func (all *tables) use(t *Table, width int) {
+	if len(t.fields) == 0 {
+		*all = append(*all, t)
+	}
+	if missing := width - len(t.fields); missing > 0 {
 		t.fields = append(t.fields, make([]coding.Field, missing)...)
 	}
 }
 
-// rows returns how many rows the cells reach into.
-func (t *table) rows() int { return (t.first + len(t.cells) + t.shape.width - 1) / t.shape.width }
+func (all *tables) empty() {
+	for _, t := range *all {
+		clear(t.fields)
+		t.fields = t.fields[:0]
+	}
+	clear(*all)
+	*all = (*all)[:0]
+}
 
-// columns yields each column that has cells, with the index and the row of its first.
-func (t *table) columns(yield func(field *coding.Field, start position) bool) {
-	for column := range t.shape.width {
-		start := position{cell: column - t.first}
-		if start.cell < 0 {
-			start = position{cell: start.cell + t.shape.width, row: 1}
-		}
-		if start.cell < len(t.cells) && !yield(&t.fields[column], start) {
-			return
+// A grid says how a slice of cells lies in rows.
+type grid struct{ cells, width, first int }
+
+func (g grid) rows() int { return (g.first + g.cells + g.width - 1) / g.width }
+
+// column returns the index and the row of a column's first cell, and its count of cells.
+func (g grid) column(column int) (index, row, count int) {
+	index = column - g.first
+	if index < 0 {
+		index, row = index+g.width, 1
+	}
+	return index, row, (g.cells - index + g.width - 1) / g.width
+}
+
+// Encode writes cells that fill rows of width columns, from 1 to MaxWidth. The cells begin
+// in column first: if that is not 0, they continue the Table's last row. They may end in any
+// column. They reach into at most [Writer.MaxRows] rows, and have at most MaxTable bytes.
+//
+// The width may differ from call to call. Encode writes neither it, nor first, nor the
+// count of cells: the caller tells the reader those.
+func (t *Table) Encode(w *Writer, cells []Cell, width, first int) {
+	w.tables.use(t, width)
+	g := grid{len(cells), width, first}
+	w.w.BeginTable(g.rows(), first > 0)
+	for column := range width {
+		if index, row, count := g.column(column); count > 0 {
+			gather(w.column[:count], cells[index:], width, w.w.TableRows()[row:])
+			t.fields[column].Encode(&w.w, w.column[:count])
 		}
 	}
 }
 
-type position struct{ cell, row int }
-
-func (t *table) encode(w *coding.Writer) {
-	w.BeginTable(t.rows(), t.first > 0)
-	for field, start := range t.columns {
-		values := t.room(start)
-		gather(values, t.cells[start.cell:], t.shape.width, w.TableRows()[start.row:])
-		field.Encode(w, values)
-	}
-}
-
-// room returns a place for the values of the column that starts at a position.
-func (t *table) room(start position) []coding.Value {
-	return t.column[:(len(t.cells)-start.cell+t.shape.width-1)/t.shape.width]
-}
-
-func gather(values, cells []coding.Value, width int, rows []numbers.Row) {
+func gather(values, cells []Cell, width int, rows []numbers.Row) {
 	at := 0
 	for i, row := range rows[:len(values)] {
 		values[i] = cells[at].InRow(row)
@@ -71,26 +83,39 @@ func gather(values, cells []coding.Value, width int, rows []numbers.Row) {
 	}
 }
 
-// decode fills in the cells, and returns the size of their bytes and how many are NULL.
-func (t *table) decode(r *coding.Reader) (size, nulls int) {
-	r.BeginTable(t.rows(), t.first > 0)
-	blank := r.Values.Take(t.rows())
-	for i, row := range r.TableRows() {
+// Decode fills in the cells that Encode wrote with the same width, first and count. It
+// returns the size of their bytes, which the caller must check before it copies them,
+// and how many are Null. The cells are valid until the Reader's next Decode of any
+// Table, and mean nothing if the Reader has an error.
+func (t *Table) Decode(r *Reader, cells []Cell, width, first int) (size, nulls int) {
+	g := grid{len(cells), width, first}
+	if width < 1 || width > MaxWidth || first >= width || g.rows() > r.MaxRows(width) {
+		r.Fail("%d cells from column %d of %d are beyond the limits of a table", len(cells), first, width)
+		clear(cells)
+		return 0, len(cells)
+	}
+	r.tables.use(t, width)
+	r.r.BeginTable(g.rows(), first > 0)
+	blank := r.r.Values.Take(g.rows())
+	for i, row := range r.r.TableRows() {
 		blank[i] = coding.Null(row)
 	}
-	for field, start := range t.columns {
-		values := t.room(start)
-		copy(values, blank[start.row:])
-		nulls += field.Decode(r, values)
-		size += scatter(t.cells[start.cell:], values, t.shape.width)
+	for column := range width {
+		if index, row, count := g.column(column); count > 0 {
+			values := r.column[:count]
+			copy(values, blank[row:])
+			nulls += t.fields[column].Decode(&r.r, values)
+			size += scatter(cells[index:], values, width)
+		}
 	}
-	r.Values.Release(0)
-	r.Grow(0)
+	r.r.Values.Release(0)
+	r.r.Grow(0)
+	r.r.EndTable(size + len(cells))
 	return size, nulls
 }
 
 // scatter is the reverse of gather, and returns the size of the values.
-func scatter(cells, values []coding.Value, width int) (size int) {
+func scatter(cells, values []Cell, width int) (size int) {
 	at := 0
 	for _, v := range values {
 		cells[at] = v
@@ -98,28 +123,4 @@ func scatter(cells, values []coding.Value, width int) (size int) {
 		at += width
 	}
 	return size
-}
-
-// put writes the rows to out, which has room for them and for coding.Slack.
-func (t *table) put(out, buf []byte) {
-	s, cells, at := t.shape, t.cells, 0
-	for lacking := s.width - t.first; len(cells) > 0; lacking = s.width {
-		row := cells[:min(lacking, len(cells))]
-		cells = cells[len(row):]
-		start := at
-		if s.message != 0 {
-			at += wire.HeaderSize
-		}
-		if s.layout == tuples {
-			at = putTuple(out, at, buf, row)
-		} else {
-			at = putFields(out, at, buf, row, s.delimiter)
-		}
-		if s.layout == lines && len(row) == lacking {
-			out[at-1] = '\n'
-		}
-		if s.message != 0 {
-			wire.PutHeader(out[start:], s.message, at-start-wire.HeaderSize)
-		}
-	}
 }

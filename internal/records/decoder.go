@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/pgpress/pgpress/compress"
-	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/pool"
 	"github.com/pgpress/pgpress/internal/repeats"
+	"github.com/pgpress/pgpress/internal/rows"
 )
 
 var errTooLarge = corrupt("a record yields more than the limit of %d bytes", MaxSegment)
@@ -23,7 +23,7 @@ type Decoder struct {
 	options Options
 	text    *compress.Decoder
 	lz4     compress.Decoder
-	columns columns.Decoder
+	columns rows.Decoder
 	repeats repeats.Decoder
 
 	inFrame bool
@@ -109,7 +109,7 @@ func (d *Decoder) decodeBatch(batch []byte) ([]byte, error) {
 		return nil, corrupt("a batch was sent, but columns were not agreed")
 	}
 	d.enterFrame()
-	if len(d.Scratch) >= columns.FullBatch {
+	if len(d.Scratch) >= rows.FullBatch {
 		return d.columns.Decode(slices.Clip(d.Scratch)[:0], d.text, batch)
 	}
 	d.out.Grow(MaxSegment)

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/pgpress/pgpress/compress"
-	"github.com/pgpress/pgpress/internal/columns"
+	"github.com/pgpress/pgpress/internal/rows"
 )
 
 func zstdRecord(t *testing.T, plain []byte, window int) []byte {
@@ -103,25 +103,25 @@ func TestABatchIsDecodedIntoScratchIfItFits(t *testing.T) {
 		rows, scratch int
 		inScratch     bool
 	}{
-		"a full batch":             {columns.FullBatch, columns.FullBatch, true},
-		"too little scratch":       {1000, columns.FullBatch - 1, false},
-		"a batch that outgrows it": {columns.MaxBatch, columns.FullBatch, false},
-		"the largest batch of all": {columns.MaxBatch, columns.MaxBatch, true},
+		"a full batch":             {rows.FullBatch, rows.FullBatch, true},
+		"too little scratch":       {1000, rows.FullBatch - 1, false},
+		"a batch that outgrows it": {rows.MaxBatch, rows.FullBatch, false},
+		"the largest batch of all": {rows.MaxBatch, rows.MaxBatch, true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var encoder columns.Encoder
+			var encoder rows.Encoder
 			defer encoder.Reset()
 			l := newLink(server)
-			rows := rowsOf(c.rows)
-			buffer := make([]byte, 2*columns.MaxBatch)
+			plain := rowsOf(c.rows)
+			buffer := make([]byte, 2*rows.MaxBatch)
 			l.decoder.Scratch = buffer[:c.scratch]
 			for range 2 { // The second batch refers to the first, which the caller has overwritten.
-				payload, err := encoder.Append([]byte{byte(formColumns)}, l.encoder.text, segmentOf(rows))
+				payload, err := encoder.Append([]byte{byte(formColumns)}, l.encoder.text, segmentOf(plain))
 				if err != nil {
 					t.Fatal(err)
 				}
 				got, _, err := l.decoder.Next(payload)
-				if err != nil || !bytes.Equal(got, rows) {
+				if err != nil || !bytes.Equal(got, plain) {
 					t.Fatalf("got %.100q, %v", got, err)
 				}
 				if inScratch := &got[0] == &buffer[0]; inScratch != c.inScratch {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/pgpress/pgpress/compress"
-	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/repeats"
+	"github.com/pgpress/pgpress/internal/rows"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -24,7 +24,7 @@ type Encoder struct {
 	options Options
 	text    *compress.Encoder
 	lz4     compress.Encoder
-	columns columns.Encoder
+	columns rows.Encoder
 	repeats repeats.Encoder
 	unsent  [3]byte // room for the end of a zstd frame
 
@@ -124,12 +124,12 @@ func (e *Encoder) describe(s *wire.Segment, part stretch) {
 }
 
 func (e *Encoder) appendBatch(dst []byte, s *wire.Segment, part stretch) ([]byte, error) {
-	rows := wire.Segment{Bytes: part.bytes(s), Starts: part.starts(s), Continues: s.Continues}
+	batch := wire.Segment{Bytes: part.bytes(s), Starts: part.starts(s), Continues: s.Continues}
 	if start := offset(s, part.first); start > 0 {
-		shift(rows.Starts, -start)
-		defer shift(rows.Starts, start)
+		shift(batch.Starts, -start)
+		defer shift(batch.Starts, start)
 	}
-	return e.columns.Append(dst, e.text, rows)
+	return e.columns.Append(dst, e.text, batch)
 }
 
 func shift(offsets []int32, by int) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"github.com/pgpress/pgpress/internal/columns"
+	"github.com/pgpress/pgpress/internal/rows"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -25,7 +25,7 @@ type step struct {
 }
 
 // A recording is a stream that testdata holds, a payload to a line, in hex.
-// Batches have their own recordings in package columns.
+// Batches have their own recordings in package rows.
 type recording struct {
 	name    string
 	options Options
@@ -153,14 +153,14 @@ func TestANoticeEndsAPayloadAndEmptiesTheTable(t *testing.T) {
 }
 
 func TestABatchIsARecordOfForm2(t *testing.T) {
-	rows := bytes.Repeat(row("1", "a"), 100)
-	var encoder columns.Encoder
+	plain := bytes.Repeat(row("1", "a"), 100)
+	var encoder rows.Encoder
 	defer encoder.Reset()
-	payload, err := encoder.Append([]byte{2}, newLink(server).encoder.text, segmentOf(rows))
+	payload, err := encoder.Append([]byte{2}, newLink(server).encoder.text, segmentOf(plain))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, err := decodeAll(newDecoder(server), payload); err != nil || !bytes.Equal(got, rows) {
+	if got, err := decodeAll(newDecoder(server), payload); err != nil || !bytes.Equal(got, plain) {
 		t.Errorf("got %.100q, %v", got, err)
 	}
 }

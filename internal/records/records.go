@@ -11,17 +11,17 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/repeats"
+	"github.com/pgpress/pgpress/internal/rows"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
 const (
 	// Window is the most history, in bytes, that a zstd frame may declare.
-	Window = columns.Window
+	Window = rows.Window
 	// MaxSegment is the most plain bytes in a Segment, and the most that one
 	// record may yield.
-	MaxSegment = columns.MaxBatch
+	MaxSegment = rows.MaxBatch
 	// MaxPayload is the size of the largest payload.
 	MaxPayload = MaxSegment + MaxSegment/4
 )

@@ -1,63 +1,22 @@
-package columns
+package rows
 
 import (
 	"bytes"
-	"math/rand/v2"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/pgpress/pgpress/internal/testkit/sample"
 	"github.com/pgpress/pgpress/internal/wire"
 )
-
-// without returns the size on the wire if a coding is left out.
-func without(t testing.TB, coding string, segments []wire.Segment) int {
-	e := &Encoder{writer: new(batchWriter)}
-	e.writer.w.Without(coding)
-	text := zstdEncoder(Window)
-	defer text.End(nil)
-	size := 0
-	for _, s := range segments {
-		batch, err := e.Append(nil, text, s)
-		if err != nil {
-			t.Fatal(err)
-		}
-		size += framing + len(batch)
-	}
-	return size
-}
-
-func TestEachSampleIsSmall(t *testing.T) {
-	t.Parallel()
-	const rows = 4000
-	for _, s := range samples {
-		t.Run(s.name, func(t *testing.T) {
-			cut := segments(dataRows.messages(1, rows, s.value), asAsked)
-			size := roundTrip(t, cut)
-			if bits := 8 * float64(size) / rows; bits > s.bits {
-				t.Errorf("a value takes %.1f bits, above the limit of %.1f", bits, s.bits)
-			}
-			if s.coding != "" && s.coding != "affixes" && without(t, s.coding, cut) <= size {
-				t.Errorf("the coding %s saves nothing", s.coding)
-			}
-		})
-	}
-}
-
-func TestColumnsThatFollowFromOthersAreNearlyFree(t *testing.T) {
-	const rows, information = 8000, 6 + 12 + 1
-	if bits := 8 * roundTrip(t, segments(dataRows.messages(1, rows, related()...), asAsked)) / rows; bits > information+3 {
-		t.Errorf("a row with %d bits of information takes %d", information, bits)
-	}
-}
 
 func TestDozensOfColumnsMayFollowFromOneKey(t *testing.T) {
 	t.Parallel()
 	const rows, columns, bitsOfAValue = 8000, 60, 17
-	lines := textCopy.messages(1, rows, joined(64, columns)...)
+	lines := textCopy.messages(1, rows, sample.Joined(64, columns)...)
 	for name, cut := range map[string][]wire.Segment{
-		"rows":      segments(dataRows.messages(1, rows, joined(64, columns)...), asAsked),
+		"rows":      segments(dataRows.messages(1, rows, sample.Joined(64, columns)...), asAsked),
 		"COPY FROM": segments(copyData(bodies(lines), 8<<10), every(wire.HeaderSize+8<<10)),
 	} {
 		if bits := 8 * roundTrip(t, cut) / rows; bits > columns*bitsOfAValue/10 {
@@ -66,26 +25,10 @@ func TestDozensOfColumnsMayFollowFromOneKey(t *testing.T) {
 	}
 }
 
-func TestAVectorThatRecursIsWrittenAboutOnce(t *testing.T) {
-	t.Parallel()
-	const distinct, uses = 100, 4 // They would fill the heap three times.
-	size := func(rows int, seedOf func(row int) int) int {
-		return roundTrip(t, segments(dataRows.messages(1, rows, func(_ *rand.Rand, i int) []byte {
-			r := rand.New(rand.NewPCG(uint64(seedOf(i)), 1))
-			return text("[%s]", repeat(768, ",", func() []byte { return text("%.6f", r.Float64()-0.5) }))
-		}), asAsked))
-	}
-	once := size(distinct, func(row int) int { return row })
-	inTurns := size(distinct*uses, func(row int) int { return row%2 + row/(2*uses)*2 })
-	if inTurns > once*5/4 {
-		t.Errorf("the vectors take %d bytes, and %d if each comes %d times", once, inTurns, uses)
-	}
-}
-
 func TestSmallBatchesAndCutsCostLittle(t *testing.T) {
 	t.Parallel()
 	for _, f := range []format{textCopy, csvCopy, binaryCopy} {
-		messages := f.messages(1, 5000, append(related(), samples[0].value, samples[9].value, samples[11].value)...)
+		messages := f.messages(1, 5000, append(sample.Related(), sample.Columns[0].Value, sample.Columns[9].Value, sample.Columns[11].Value)...)
 		whole := roundTrip(t, segments(messages, asAsked))
 		if f.name == csvCopy.name && whole > 5000*5 {
 			t.Errorf("%s: %d bytes for whole messages", f.name, whole)
@@ -103,7 +46,7 @@ func TestSmallBatchesAndCutsCostLittle(t *testing.T) {
 func TestNothingOutlivesReset(t *testing.T) {
 	for _, f := range formats {
 		cut := func(seed uint64) []wire.Segment {
-			messages := f.messages(seed, 300, append(related(), f.allColumns()...)...)
+			messages := f.messages(seed, 300, append(sample.Related(), f.allColumns()...)...)
 			if f.message == wire.CopyData {
 				messages = copyData(bodies(messages), 8<<10)
 			}
@@ -127,7 +70,7 @@ func TestNothingOutlivesReset(t *testing.T) {
 }
 
 func TestDescribeKeepsWhatWasLearnedOnlyForTheSameColumns(t *testing.T) {
-	page := segments(dataRows.messages(1, 50, related()...), asAsked)[0]
+	page := segments(dataRows.messages(1, 50, sample.Related()...), asAsked)[0]
 	var e Encoder
 	defer e.Reset()
 	text := zstdEncoder(Window)
@@ -137,12 +80,13 @@ func TestDescribeKeepsWhatWasLearnedOnlyForTheSameColumns(t *testing.T) {
 		restarts    bool
 	}{{"a", true}, {"a", false}, {"b", true}} {
 		e.Describe(wire.RowDescription, []byte(step.description))
+		text.End(nil)
 		batch, err := e.Append(nil, text, page)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := (batch[0]-firstHeader)&restarts != 0; got != step.restarts {
-			t.Errorf("after %q: restarts is %v", step.description, got)
+		if _, err := decode([][]byte{batch}); (err == nil) != step.restarts {
+			t.Errorf("after %q: decoding the batch alone gives %v", step.description, err)
 		}
 	}
 }
@@ -159,7 +103,7 @@ func TestWarmRowsAllocateNothing(t *testing.T) {
 	const rows = 100
 	for _, f := range formats {
 		// Few enough that the dictionaries do not fill, which would cause a restart.
-		messages := f.messages(1, 2*rows, append(related(), f.allColumns()...)...)
+		messages := f.messages(1, 2*rows, append(sample.Related(), f.allColumns()...)...)
 		cut := segments(messages, every(len(messages)/2))[:2]
 		var e Encoder
 		var d Decoder
@@ -233,22 +177,8 @@ func memoryFor(t testing.TB, cut []wire.Segment) (writer, reader int) {
 func TestMemoryStaysBounded(t *testing.T) {
 	// Of 3 MiB for each end, zstd and the connection's buffers take the rest.
 	const limit = 1800 << 10
-	messages := dataRows.messages(1, 6000, append(related(), dataRows.allColumns()...)...)
+	messages := dataRows.messages(1, 6000, append(sample.Related(), dataRows.allColumns()...)...)
 	if writer, reader := memoryFor(t, segments(messages, asAsked)); writer > limit || reader > limit {
 		t.Errorf("the ends hold %d and %d bytes", writer, reader)
-	}
-}
-
-func TestBinaryJSONCostsWhatTextDoes(t *testing.T) {
-	// The object's keys repeat at a distance of 12, as the records of an array might.
-	for document, item := range map[string]string{"{%s}": `"key": %d`, "[%s]": "0.%d"} {
-		size := func(version string) int {
-			return roundTrip(t, segments(dataRows.messages(1, 500, func(r *rand.Rand, _ int) []byte {
-				return text(version+document, repeat(20, ", ", func() []byte { return text(item, 100+r.IntN(4)) }))
-			}), asAsked))
-		}
-		if binary, text := size("\x01"), size(""); binary > text+16 {
-			t.Errorf("%s: %d bytes, against %d as text", document, binary, text)
-		}
 	}
 }

@@ -1,11 +1,12 @@
-package columns
+package rows
 
 import (
-	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/maphash"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/pool"
 	"github.com/pgpress/pgpress/internal/wire"
 )
@@ -18,8 +19,7 @@ type Encoder struct {
 	description uint64
 	// inResult says that the next batch has the columns of the last.
 	inResult bool
-	// framed says that the text's zstd frame is known to be open.
-	framed bool
+	text     columns.Text
 }
 
 var (
@@ -72,26 +72,15 @@ func (e *Encoder) Append(dst []byte, text *compress.Encoder, rows wire.Segment) 
 		b.forget()
 		e.inResult = true
 	}
-	header, ok := b.write(rows)
-	if !ok {
-		return text.Append(append(dst, plainBatch), rows.Bytes)
-	}
-	flags, stream := b.w.End()
-	if len(flags)+len(stream)+len(b.w.Text) > maxSections {
+	if b.write(rows) {
+		e.text.Stream = text
+		batch, err := b.w.Finish(dst, &e.text)
+		if !errors.Is(err, columns.ErrTooLarge) {
+			return batch, err
+		}
 		b.forget()
-		return text.Append(append(dst, plainBatch), rows.Bytes)
 	}
-	if e.shouldCompress(b.w.Text) {
-		header |= compressedText
-	}
-	dst = binary.AppendUvarint(dst, firstHeader+(uint64(len(flags))<<headerBits|header))
-	dst = binary.AppendUvarint(dst, uint64(len(stream)))
-	dst = append(append(dst, flags...), stream...)
-	if header&compressedText == 0 {
-		return append(dst, b.w.Text...), nil
-	}
-	e.framed = true
-	return appendBlocks(dst, text, b.w.Text, b.w.Cuts)
+	return text.Append(append(dst, plainBatch), rows.Bytes)
 }
 
 func (e *Encoder) borrow() *batchWriter {
@@ -102,25 +91,4 @@ func (e *Encoder) borrow() *batchWriter {
 		e.writer = new(batchWriter)
 	}
 	return e.writer
-}
-
-// shouldCompress reports whether text is long enough to pay for a zstd block, and
-// for the frame if that is not yet open.
-func (e *Encoder) shouldCompress(text []byte) bool {
-	const forBlock, forFrame = 32, 128
-	return len(text) >= forFrame || e.framed && len(text) >= forBlock
-}
-
-// appendBlocks compresses text, and ends a block at each cut.
-func appendBlocks(dst []byte, stream *compress.Encoder, text []byte, cuts []int) ([]byte, error) {
-	start := 0
-	for _, cut := range cuts {
-		var err error
-		dst, err = stream.Append(dst, text[start:cut])
-		if err != nil {
-			return dst, err
-		}
-		start = cut
-	}
-	return stream.Append(dst, text[start:])
 }

@@ -1,8 +1,9 @@
-package columns
+package rows
 
 import (
 	"bytes"
 
+	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -11,7 +12,7 @@ type probe struct {
 	// shape is that of most rows. Its width is 0 if no whole row was seen.
 	shape   shape
 	rowSize int
-	// The batch lies in the Arena from start to end. If the shape asks for an
+	// The batch lies in the arena from start to end. If the shape asks for an
 	// envelope, the headers are left out, and the flow's tail comes just before start.
 	start, end int
 	firstRow   int // of flowing tuples
@@ -23,7 +24,7 @@ func (p probe) isWorthSplitting() bool {
 	return p.shape.width == 0 || p.rowSize > 2+3*p.shape.width/2
 }
 
-// probe copies the batch into the Arena, and reports whether it seems to hold rows.
+// probe copies the batch into the arena, and reports whether it seems to hold rows.
 func (b *batchWriter) probe(rows wire.Segment) (probe, bool) {
 	typ := rows.Continues
 	if len(rows.Starts) > 0 {
@@ -47,13 +48,11 @@ func (b *batchWriter) probeMessages(rows wire.Segment, typ byte) (probe, bool) {
 	if !ok {
 		return probe{}, false
 	}
-	p := probe{start: len(b.w.Buf), rowSize: len(rows.Bytes) / len(rows.Starts)}
-	b.w.Grow(len(rows.Bytes))
-	b.w.Buf = append(b.w.Buf, rows.Bytes...)
-	p.end = len(b.w.Buf)
+	p := probe{start: b.w.Add(rows.Bytes).Start(), rowSize: len(rows.Bytes) / len(rows.Starts)}
+	p.end = len(b.w.Arena())
 
 	at := p.start + middle + wire.HeaderSize
-	buf := b.w.Buf[:at+len(body)]
+	buf := b.w.Arena()[:at+len(body)]
 	p.shape = shape{layout: tuples}
 	b.table.cells, ok = scanRow(b.table.cells[:0], buf, at, p.shape)
 	if !ok && typ == wire.CopyData && isText(body) {
@@ -61,7 +60,7 @@ func (b *batchWriter) probeMessages(rows wire.Segment, typ byte) (probe, bool) {
 		b.table.cells, ok = scanRow(b.table.cells[:0], buf, at, p.shape)
 	}
 	if !ok {
-		b.w.Buf = b.w.Buf[:p.start]
+		b.w.Begin(len(rows.Bytes))
 		return probe{}, false
 	}
 	p.shape.message = typ
@@ -71,15 +70,13 @@ func (b *batchWriter) probeMessages(rows wire.Segment, typ byte) (probe, bool) {
 
 // probeFlow looks for rows in the bodies of the batch's messages.
 func (b *batchWriter) probeFlow(rows wire.Segment) (probe, bool) {
-	b.w.Grow(len(b.flow.tail) + len(rows.Bytes))
-	b.w.Buf = append(b.w.Buf, b.flow.tail...)
-	p := probe{start: len(b.w.Buf)}
-	b.w.Buf = append(b.w.Buf, rows.Head()...)
+	b.w.Add(b.flow.tail)
+	p := probe{start: b.w.Add(rows.Head()).Start()}
 	for i := range rows.Starts {
-		b.w.Buf = append(b.w.Buf, rows.Message(i).Body...)
+		b.w.Add(rows.Message(i).Body)
 	}
-	p.end = len(b.w.Buf)
-	buf, payload := b.w.Buf, b.w.Buf[p.start:]
+	p.end = len(b.w.Arena())
+	buf, payload := b.w.Arena(), b.w.Arena()[p.start:]
 	switch {
 	case len(payload) == 0:
 		return p, false
@@ -106,7 +103,7 @@ func (b *batchWriter) probeLine(buf []byte, at int) shape {
 		var end lineEnd
 		b.table.cells, end = scanLine(b.table.cells[:0], buf, at, s, false)
 		if end.complete {
-			s.width = min(len(b.table.cells), maxWidth)
+			s.width = min(len(b.table.cells), columns.MaxWidth)
 		}
 		return s
 	}

@@ -1,4 +1,4 @@
-package columns
+package rows
 
 import (
 	"bytes"
@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pgpress/pgpress/internal/columns/coding"
+	"github.com/pgpress/pgpress/internal/columns"
 )
 
 // A tuple is an int16 count of fields, and then an int32 length and the bytes for each.
@@ -21,12 +21,12 @@ const binaryCopyHeader = "PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00
 
 // scanTuple appends the fields of the tuple at buf[at:], and returns where it ends.
 // It appends nothing and returns 0 if no whole tuple is there.
-func scanTuple(cells []coding.Value, buf []byte, at int) ([]coding.Value, int) {
+func scanTuple(cells []columns.Cell, buf []byte, at int) ([]columns.Cell, int) {
 	if len(buf)-at < countSize {
 		return cells, 0
 	}
 	width := int(binary.BigEndian.Uint16(buf[at:]))
-	if width == 0 || width > maxWidth {
+	if width == 0 || width > columns.MaxWidth {
 		return cells, 0
 	}
 	at += countSize
@@ -40,10 +40,10 @@ func scanTuple(cells []coding.Value, buf []byte, at int) ([]coding.Value, int) {
 		at += lengthSize
 		switch {
 		case uint(length) <= uint(len(buf)-at):
-			row[i] = coding.NewValue(at, at+int(length), 0)
+			row[i] = columns.NewCell(at, at+int(length))
 			at += int(length)
 		case length == nullLength:
-			row[i] = coding.Null(0)
+			row[i] = columns.Null
 		default:
 			return cells, 0
 		}
@@ -83,7 +83,7 @@ func (t *table) tuplesSize(values int) int {
 }
 
 // putTuple writes a row to out[at:], and returns where it ends.
-func putTuple(out []byte, at int, buf []byte, row []coding.Value) int {
+func putTuple(out []byte, at int, buf []byte, row []columns.Cell) int {
 	binary.BigEndian.PutUint16(out[at:], uint16(len(row)))
 	at += countSize
 	for _, v := range row {
@@ -92,7 +92,7 @@ func putTuple(out []byte, at int, buf []byte, row []coding.Value) int {
 			length = nullLength
 		}
 		binary.BigEndian.PutUint32(out[at:at+lengthSize], length)
-		at = coding.Copy(out, at+lengthSize, buf, v)
+		at = columns.Copy(out, at+lengthSize, buf, v)
 	}
 	return at
 }

@@ -1,7 +1,7 @@
-package columns
+package rows
 
 import (
-	"github.com/pgpress/pgpress/internal/columns/coding"
+	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -23,11 +23,6 @@ type shape struct {
 	width     int  // fields in a row
 }
 
-const (
-	maxWidth = 2048
-	maxCells = 32 << 10 // fields in a table
-)
-
 // flows reports whether a table may begin and end inside a row.
 func (s shape) flows() bool { return s.layout == lines && s.message == 0 }
 
@@ -39,7 +34,7 @@ func (s shape) null() string {
 	return ""
 }
 
-func (s shape) write(w *coding.Writer, enveloped bool) {
+func (s shape) write(w *columns.Writer, enveloped bool) {
 	if !enveloped {
 		w.Bool(s.message == wire.CopyData)
 	}
@@ -52,7 +47,7 @@ func (s shape) write(w *coding.Writer, enveloped bool) {
 	w.Count(s.width - 1)
 }
 
-func readShape(r *coding.Reader, enveloped bool) shape {
+func readShape(r *columns.Reader, enveloped bool) shape {
 	var s shape
 	if !enveloped {
 		s.message = wire.DataRow
@@ -64,6 +59,6 @@ func readShape(r *coding.Reader, enveloped bool) shape {
 		s.layout = lines
 		s.delimiter = byte(r.Bits(8))
 	}
-	s.width = 1 + r.Count("the count of columns less one", maxWidth-1)
+	s.width = 1 + r.Count("the count of columns less one", columns.MaxWidth-1)
 	return s
 }

@@ -1,4 +1,4 @@
-package columns
+package rows
 
 import (
 	"bytes"
@@ -8,12 +8,11 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/pgpress/pgpress/internal/columns/coding"
-	"github.com/pgpress/pgpress/internal/columns/entropy"
+	"github.com/pgpress/pgpress/internal/columns"
+	"github.com/pgpress/pgpress/internal/testkit/sample"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -22,16 +21,16 @@ var update = flag.Bool("update", false, "record the streams in testdata anew")
 // recordings returns the inputs of the recorded streams.
 func recordings() map[string][]wire.Segment {
 	all := map[string][]wire.Segment{
-		"related":     segments(dataRows.messages(1, 1500, related()...), every(8<<10)),
-		"joined":      segments(dataRows.messages(1, 1200, joined(400, 24)...), asAsked), // Its memories take each other's cells.
+		"related":     segments(dataRows.messages(1, 1500, sample.Related()...), every(8<<10)),
+		"joined":      segments(dataRows.messages(1, 1200, sample.Joined(400, 24)...), asAsked), // Its memories take each other's cells.
 		"not-a-table": segments(wire.Append(nil, wire.DataRow, bytes.Repeat([]byte("no tuple "), 99)), every(500)),
 	}
-	for _, s := range samples {
-		messages := dataRows.messages(1, 200, withOddValues(s.value, 40))
-		all["column-"+strings.ReplaceAll(s.name, " ", "-")] = segments(messages, every(len(messages)/2))
+	for _, s := range sample.Columns {
+		messages := dataRows.messages(1, 200, sample.WithOddValues(s.Value, 40))
+		all["column-"+strings.ReplaceAll(s.Name, " ", "-")] = segments(messages, every(len(messages)/2))
 	}
 	for _, f := range []format{textCopy, csvCopy, binaryCopy} {
-		messages := f.messages(1, 60, samples[0].value, samples[9].value, samples[14].value, document)
+		messages := f.messages(1, 60, sample.Columns[0].Value, sample.Columns[9].Value, sample.Columns[14].Value, sample.Document)
 		all["copy-to-"+f.name] = segments(messages, every(5000))
 		all["copy-from-"+f.name] = segments(copyData(bodies(messages), 1300), every(900))
 	}
@@ -87,95 +86,46 @@ func TestRecordedStreams(t *testing.T) {
 }
 
 // A forger writes batches that no Encoder would.
-type forger struct{ coding.Writer }
+type forger struct{ columns.Writer }
 
 // flags writes flags that have not been used before.
 func (f *forger) flags(values ...bool) {
 	for _, value := range values {
-		f.Flag(new(entropy.Flag), value)
+		f.Flag(new(columns.Flag), value)
 	}
-}
-
-// table begins a table of DataRows with one column, up to the coding.
-func (f *forger) table(rows int) {
-	f.flags(false, true, true) // no envelope, a table, a new shape
-	f.Bool(false)
-	f.Count(0)
-	f.Count(rows - 1)
-	f.flags(false) // no NULL
-}
-
-// coding begins a column's first run, with the coding's id and parameters.
-func (f *forger) coding(id uint64, parameters func()) {
-	f.Bits(id, 4)
-	parameters()
-	f.flags(false) // no exceptions
-}
-
-// number writes a sequence of one number.
-func (f *forger) number(n int64) {
-	f.Bool(false)
-	f.Int(n)
 }
 
 func forge(write func(*forger)) []byte {
 	var f forger
-	f.Begin()
-	f.Bits(0, spanBits)
+	f.Begin(0)
+	f.Restart(columns.MaxTable, 1)
 	write(&f)
-	flags, stream := f.End()
-	batch := binary.AppendUvarint(nil, firstHeader+uint64(len(flags)<<headerBits|restarts))
-	return slices.Concat(binary.AppendUvarint(batch, uint64(len(stream))), flags, stream, f.Text)
+	batch, _ := f.Finish(nil, new(columns.Text))
+	return batch
 }
 
 func TestBadBatchesAreRefusedWithTheCause(t *testing.T) {
-	const decimal, list, affixes, text = 0, 7, 9, 12
-	good := encode(t, segments(dataRows.messages(1, 3, related()...), asAsked))[0]
 	bomb, _ := zstdEncoder(Window).Append([]byte{plainBatch}, make([]byte, MaxBatch+1))
 	ended := zstdEncoder(Window)
 	frame, _ := ended.Append([]byte{plainBatch}, []byte("text"))
-	nothing := func() {}
 	for cause, batch := range map[string][]byte{
-		"bad header":                    good[:2],
-		"first batch does not restart":  append([]byte{good[0] - restarts}, good[1:]...),
-		"text are left over":            append(slices.Clone(good), 'x'),
-		"text ends too early":           good[:len(good)-1],
-		"too much text":                 bomb,
-		"ends inside a zstd block":      bomb[:8],
-		"frame ends inside a batch":     ended.End(frame),
-		"count of rows less one is 999": forge(func(f *forger) { f.table(1000) }),
-		"no coding 15": forge(func(f *forger) {
-			f.table(1)
-			f.coding(15, nothing)
-		}),
-		"scale is 23": forge(func(f *forger) {
-			f.table(1)
-			f.coding(decimal, func() { f.Count(23) })
-		}),
-		"nest more than 10 deep": forge(func(f *forger) {
-			f.table(1)
-			for range 12 {
-				f.coding(affixes, func() { f.Bits(3, 2) })
-			}
-		}),
-		"items": forge(func(f *forger) {
-			f.table(1)
-			f.coding(list, func() { f.Bits(3, 3) })
-			f.number(1 << 60)
-		}),
-		"the text ends too": forge(func(f *forger) {
-			f.table(1)
-			f.coding(text, nothing)
-			f.flags(true) // sized
-			f.number(-1)
+		"bad header":                nil,
+		"too much text":             bomb,
+		"ends inside a zstd block":  bomb[:8],
+		"frame ends inside a batch": ended.End(frame),
+		"count of rows less one is 999": forge(func(f *forger) {
+			f.flags(false, true, true) // no envelope, a table, a new shape
+			f.Bool(false)
+			f.Count(0)
+			f.Count(999)
 		}),
 		"part of a batch is empty": forge(func(f *forger) {
 			f.flags(false, false)
-			f.WriteText(nil)
+			f.Loose(nil)
 		}),
 		"envelope do not match": forge(func(f *forger) {
 			f.flags(true, false, false, false)
-			f.WriteText([]byte("bytes without a message"))
+			f.Loose([]byte("bytes without a message"))
 			f.flags(false)
 		}),
 	} {
@@ -193,7 +143,9 @@ var secretBatches [][]byte
 // checkHostile decodes batches with memory that another connection has used.
 func checkHostile(t *testing.T, batches [][]byte) {
 	if secretBatches == nil {
-		value := func(r *rand.Rand, _ int) []byte { return text("%s%s%s", secret, word(r.IntN(50)), secret) }
+		value := func(r *rand.Rand, _ int) []byte {
+			return sample.Text("%s%s%s", secret, sample.Word(r.IntN(50)), secret)
+		}
 		secretBatches = encode(t, segments(dataRows.messages(1, 100, value, value), asAsked))
 	}
 	if _, err := decode(secretBatches); err != nil {
@@ -214,8 +166,8 @@ func TestDamagedBatchesDoNoHarm(t *testing.T) {
 		_, batches := readRecording(t, name)
 		for range 60 {
 			damaged := splitBatches(joinBatches(batches))
-			batch := pick(r, damaged...)
-			batch[r.IntN(min(len(batch), pick(r, 16, 64, 1<<20)))] ^= 1 << r.IntN(8)
+			batch := sample.Pick(r, damaged...)
+			batch[r.IntN(min(len(batch), sample.Pick(r, 16, 64, 1<<20)))] ^= 1 << r.IntN(8)
 			checkHostile(t, damaged)
 		}
 	}
@@ -234,11 +186,11 @@ func FuzzDecoder(f *testing.F) {
 }
 
 func FuzzRoundTrip(f *testing.F) {
-	for _, s := range samples {
-		f.Add(bodies(textCopy.messages(1, 20, s.value)), uint8(0), uint16(300))
+	for _, s := range sample.Columns {
+		f.Add(bodies(textCopy.messages(1, 20, s.Value)), uint8(0), uint16(300))
 	}
 	for _, format := range formats {
-		f.Add(bodies(format.messages(1, 8, related()...)), uint8(1), uint16(50))
+		f.Add(bodies(format.messages(1, 8, sample.Related()...)), uint8(1), uint16(50))
 	}
 	f.Fuzz(func(t *testing.T, data []byte, asCopy uint8, size uint16) {
 		messages := copyData(data, int(size)+1)

@@ -1,54 +1,39 @@
-package columns
+package rows
 
 import (
-	"errors"
 	"slices"
 
-	"github.com/pgpress/pgpress/internal/columns/coding"
-	"github.com/pgpress/pgpress/internal/columns/numbers"
+	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/pool"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
 // A batchReader puts the parts of a batch together.
 type batchReader struct {
-	r        coding.Reader
+	r        columns.Reader
 	table    table
 	flags    batchFlags
 	envelope envelope
-	started  bool
 
 	// column and tailSize say where the last table of flowing lines stopped.
 	column, tailSize int
 }
 
 func (b *batchReader) forget() {
-	b.started = false
-	b.table.restart()
+	b.r.Reset()
 }
 
 func (b *batchReader) restart() {
-	span := numbers.MinSpan << b.r.Bits(spanBits)
-	if span > numbers.MaxSpan {
-		b.r.Fail("a span of %d rows is above the limit of %d", span, numbers.MaxSpan)
-	}
-	b.r.Restart(min(span, numbers.MaxSpan))
-	b.table.restart()
+	b.table.shape = shape{}
 	b.flags = batchFlags{}
 	b.envelope.lastSize = 0
-	b.started = true
 	b.column = 0
 	b.tailSize = 0
 }
 
-// read appends the plain bytes of the batch whose sections the Reader has.
-func (b *batchReader) read(dst []byte, restarts bool) ([]byte, error) {
+// read appends the plain bytes of the batch that the Reader has opened.
+func (b *batchReader) read(dst []byte) ([]byte, error) {
 	r := &b.r
-	if restarts {
-		b.restart()
-	} else if !b.started {
-		return dst, errors.New("the first batch does not restart")
-	}
 	b.envelope.head = 0
 	b.envelope.sizes = b.envelope.sizes[:0]
 	enveloped := r.Flag(&b.flags.hasEnvelope)
@@ -63,7 +48,7 @@ func (b *batchReader) read(dst []byte, restarts bool) ([]byte, error) {
 		if r.Flag(&b.flags.isTable) {
 			dst = b.appendTable(dst, room, enveloped)
 		} else {
-			dst = append(dst, r.ReadText(room)...)
+			dst = append(dst, r.Loose(room)...)
 		}
 		if len(dst) == before {
 			r.Fail("a part of a batch is empty")
@@ -72,14 +57,14 @@ func (b *batchReader) read(dst []byte, restarts bool) ([]byte, error) {
 	if enveloped && r.Err() == nil && !b.envelope.insertHeaders(dst[start:]) {
 		r.Fail("the sizes in an envelope do not match its contents")
 	}
-	return dst, r.End()
+	return dst, r.Close()
 }
 
 // appendTable appends at most room bytes.
 func (b *batchReader) appendTable(dst []byte, room int, enveloped bool) []byte {
 	r, t := &b.r, &b.table
 	if r.Flag(&b.flags.reshapes) {
-		t.reshape(readShape(r, enveloped))
+		t.shape = readShape(r, enveloped)
 	}
 	if t.shape.width == 0 || enveloped != (t.shape.message == 0) {
 		r.Fail("a table lacks a shape that suits its batch")
@@ -88,7 +73,7 @@ func (b *batchReader) appendTable(dst []byte, room int, enveloped bool) []byte {
 	if t.shape.flows() {
 		return b.appendFlowingLines(dst, room)
 	}
-	rows := 1 + r.Count("the count of rows less one", min(r.Span(), maxCells/t.shape.width)-1)
+	rows := 1 + r.Count("the count of rows less one", r.MaxRows(t.shape.width)-1)
 	t.first = 0
 	return b.appendCells(dst, rows*t.shape.width, room)
 }
@@ -97,7 +82,7 @@ func (b *batchReader) appendTable(dst []byte, room int, enveloped bool) []byte {
 func (b *batchReader) appendCells(dst []byte, count, room int) []byte {
 	r, t := &b.r, &b.table
 	t.cells = slices.Grow(t.cells[:0], count)[:count]
-	size, nulls := t.decode(r)
+	size, nulls := t.columns.Decode(r, t.cells, t.shape.width, t.first)
 	if t.shape.layout == lines {
 		size = t.linesSize(size, nulls)
 	} else {
@@ -106,22 +91,21 @@ func (b *batchReader) appendCells(dst []byte, count, room int) []byte {
 	if t.shape.message != 0 {
 		size += wire.HeaderSize * t.rows()
 	}
-	r.EndTable(size)
 	if size > room {
 		r.Fail("a batch stands for more than %d bytes", MaxBatch)
 	}
 	if r.Err() != nil {
 		return dst
 	}
-	if spare := dst[len(dst):cap(dst)]; len(spare) >= size+coding.Slack {
-		t.put(spare, r.Buf)
+	if spare := dst[len(dst):cap(dst)]; len(spare) >= size+columns.Slack {
+		t.put(spare, r.Arena())
 		return dst[:len(dst)+size]
 	}
 	// Growing dst for the slack could move it out of the caller's buffer.
 	var scratch pool.Buffer
 	defer scratch.Release()
-	scratch.Grow(size + coding.Slack)
-	t.put(scratch.B[:size+coding.Slack], r.Buf)
+	scratch.Grow(size + columns.Slack)
+	t.put(scratch.B[:size+columns.Slack], r.Arena())
 	return append(dst, scratch.B[:size]...)
 }
 
@@ -138,13 +122,13 @@ func (b *batchReader) appendFlowingLines(dst []byte, room int) []byte {
 		r.Fail("a table of %d columns resumes a line after %d", t.shape.width, t.first)
 		return dst
 	}
-	count := r.Count("the count of fields", min(r.Span()*t.shape.width, maxCells)-t.first)
+	count := r.Count("the count of fields", r.MaxRows(t.shape.width)*t.shape.width-t.first)
 	isCut := r.Flag(&b.flags.isCut)
 	var echo int
 	var tail []byte
 	if !isCut && r.Flag(&b.flags.hasTail) {
 		echo = r.Count("the size of an echo", maxTail)
-		tail = r.ReadText(maxTail - echo)
+		tail = r.Loose(maxTail - echo)
 	}
 
 	start := len(dst)
@@ -152,7 +136,7 @@ func (b *batchReader) appendFlowingLines(dst []byte, room int) []byte {
 	if r.Err() != nil {
 		return dst
 	}
-	above := t.above(&r.Arena)
+	above := t.above(r.Arena())
 	if echo > len(above) || isCut && count == 0 {
 		r.Fail("a table ends with a part of a field that it lacks")
 		return dst

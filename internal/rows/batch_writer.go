@@ -1,66 +1,49 @@
-package columns
+package rows
 
 import (
-	"math/bits"
-
-	"github.com/pgpress/pgpress/internal/columns/coding"
-	"github.com/pgpress/pgpress/internal/columns/numbers"
+	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
 // A batchWriter cuts a batch into parts, each a table or some text. It works on a
-// copy of the batch in the Arena, and all its offsets are into that.
+// copy of the batch in the arena, and all its offsets are into that.
 type batchWriter struct {
-	w     coding.Writer
+	w     columns.Writer
 	table table
 	flags batchFlags
 	flow  flow
 
-	started  bool // the reader shares the state of the columns
-	age      int  // plain bytes since the restart
-	patience int  // the age from which stale state is cleared out
-	lastSize int  // of a message in an envelope
-	parts    int  // in this batch
-	reshapes int  // in this batch
+	lastSize int // of a message in an envelope
+	parts    int // in this batch
+	reshapes int // in this batch
 }
 
-const (
-	// Rows that change their shape this often in a batch are no table.
-	maxReshapes = 8
-	// Patience doubles with each restart for stale state, in case that did not help.
-	leastPatience, mostPatience = 2 << 20, 32 << 20
-)
+// Rows that change their shape this often in a batch are no table.
+const maxReshapes = 8
 
 // forget makes the next batch restart.
 func (b *batchWriter) forget() {
-	b.started = false
-	b.patience = leastPatience
-	b.table.restart()
+	b.w.Reset()
+	b.table.shape = shape{}
 	b.flow.stop(atLineStart)
 }
 
-// write writes the sections of a batch and returns the bits of its header. It reports
-// false, and has changed nothing that the reader shares, if it finds no rows.
-func (b *batchWriter) write(rows wire.Segment) (header uint64, ok bool) {
-	b.w.Begin()
+// write writes the items of a batch. It reports false, and has changed nothing that
+// the reader shares, if it finds no rows.
+func (b *batchWriter) write(rows wire.Segment) bool {
+	b.w.Begin(len(rows.Bytes))
 	b.parts = 0
 	b.reshapes = 0
 	p, ok := b.probe(rows)
 	if !ok {
 		b.flow.stop(lost)
-		return 0, false
+		return false
 	}
 	old := b.table.shape
 	differs := p.shape.layout != old.layout || p.shape.width != old.width && p.shape.width != 0
-	isStale := b.started && b.w.IsStale() && b.age >= b.patience
-	if isStale {
-		b.patience = min(2*b.patience, mostPatience)
-	}
-	if !b.started || differs || isStale || b.w.IsCramped() {
+	if differs || b.w.NeedsRestart() {
 		b.restart(p.rowSize, p.shape.width)
-		header = restarts
 	}
-	b.age = min(b.age+len(rows.Bytes), mostPatience)
 	if b.w.Flag(&b.flags.hasEnvelope, p.shape.message == 0) {
 		b.writeEnvelope(rows)
 	}
@@ -75,23 +58,16 @@ func (b *batchWriter) write(rows wire.Segment) (header uint64, ok bool) {
 		b.writeFlowingTuples(p)
 	}
 	b.w.Flag(&b.flags.hasPart, false)
-	return header, true
+	return true
 }
 
-// restart starts afresh, with a span of about as many rows as fill a table, or
-// fewer if the table is wide.
 func (b *batchWriter) restart(rowSize, width int) {
-	rows := min(max(coding.MaxTable/rowSize, numbers.MinSpan), numbers.SpanFor(width))
-	doublings := bits.Len(uint((rows - 1) / numbers.MinSpan))
-	b.w.Restart(numbers.MinSpan << doublings)
-	b.w.Bits(uint64(doublings), spanBits)
-	b.table.restart()
+	b.w.Restart(rowSize, width)
+	b.table.shape = shape{}
 	b.flags = batchFlags{}
 	if b.flow.state == inLine {
 		b.flow.stop(lost)
 	}
-	b.started = true
-	b.age = 0
 	b.lastSize = 0
 }
 
@@ -106,7 +82,7 @@ func (b *batchWriter) beginPart(isTable bool) {
 func (b *batchWriter) writeText(start, end int) {
 	if start < end {
 		b.beginPart(false)
-		b.w.WriteText(b.w.Buf[start:end])
+		b.w.Loose(b.w.Arena()[start:end])
 	}
 }
 
@@ -115,7 +91,7 @@ func (b *batchWriter) beginTable(s shape) {
 	b.beginPart(true)
 	if b.w.Flag(&b.flags.reshapes, s != b.table.shape) {
 		s.write(&b.w, s.message == 0)
-		b.table.reshape(s)
+		b.table.shape = s
 		b.reshapes++
 	}
 }
@@ -128,9 +104,9 @@ func (b *batchWriter) writeRows(s shape) {
 	b.table.encode(&b.w)
 }
 
-// hasRoom reports whether a table of so many rows and cells may take another row.
+// hasRoom reports whether a table of so many rows and columns may take another row.
 func (b *batchWriter) hasRoom(rows, width int) bool {
-	return rows < b.w.Span() && (rows+1)*width <= maxCells
+	return rows < b.w.MaxRows(width)
 }
 
 // writeMessages writes a batch in which each message is expected to be a row. Its
@@ -146,7 +122,7 @@ func (b *batchWriter) writeMessages(p probe, head int) {
 			at = end
 			continue
 		}
-		_, body, _, ok := wire.Cut(b.w.Buf[at:p.end])
+		_, body, _, ok := wire.Cut(b.w.Arena()[at:p.end])
 		if !ok {
 			break
 		}
@@ -158,7 +134,7 @@ func (b *batchWriter) writeMessages(p probe, head int) {
 // scanMessages fills the table with the messages that are rows of one width, and
 // returns their shape and where they end.
 func (b *batchWriter) scanMessages(s shape, at, end int) (shape, int) {
-	buf, cells := b.w.Buf[:min(end, at+coding.MaxTable)], b.table.cells[:0]
+	buf, cells := b.w.Arena()[:min(end, at+columns.MaxTable)], b.table.cells[:0]
 	for rows := 0; b.hasRoom(rows, s.width); rows++ {
 		typ, body, _, ok := wire.Cut(buf[at:])
 		if !ok || typ != s.message {
@@ -180,14 +156,14 @@ func (b *batchWriter) scanMessages(s shape, at, end int) (shape, int) {
 }
 
 // scanRow appends the fields of buf[at:], and reports whether that is exactly one row.
-func scanRow(cells []coding.Value, buf []byte, at int, s shape) ([]coding.Value, bool) {
+func scanRow(cells []columns.Cell, buf []byte, at int, s shape) ([]columns.Cell, bool) {
 	if s.layout == tuples {
 		cells, end := scanTuple(cells, buf, at)
 		return cells, end == len(buf)
 	}
 	before := len(cells)
 	cells, end := scanLine(cells, buf, at, s, false)
-	return cells, end.complete && end.at == len(buf) && len(cells)-before <= maxWidth
+	return cells, end.complete && end.at == len(buf) && len(cells)-before <= columns.MaxWidth
 }
 
 // writeFlowingTuples writes a piece of binary COPY. Tuples that are cut go as text.
@@ -195,7 +171,7 @@ func (b *batchWriter) writeFlowingTuples(p probe) {
 	b.writeText(p.start, p.firstRow)
 	at := p.firstRow
 	for {
-		buf, cells := b.w.Buf[:min(p.end, at+coding.MaxTable)], b.table.cells[:0]
+		buf, cells := b.w.Arena()[:min(p.end, at+columns.MaxTable)], b.table.cells[:0]
 		for rows := 0; b.hasRoom(rows, p.shape.width); rows++ {
 			more, end := scanTuple(cells, buf, at)
 			if len(more)-len(cells) != p.shape.width {

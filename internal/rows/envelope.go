@@ -1,4 +1,4 @@
-package columns
+package rows
 
 import "github.com/pgpress/pgpress/internal/wire"
 

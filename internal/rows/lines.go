@@ -1,4 +1,4 @@
-package columns
+package rows
 
 import (
 	"bytes"
@@ -6,7 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/pgpress/pgpress/internal/columns/coding"
+	"github.com/pgpress/pgpress/internal/columns"
 )
 
 // A lineEnd is where scanLine stopped.
@@ -19,11 +19,11 @@ type lineEnd struct {
 }
 
 // scanLine appends the whole fields of the line at buf[at:]. It gives up when they
-// are more than maxWidth. buf has 8 bytes of capacity to spare.
+// are more than columns.MaxWidth. buf has 8 bytes of capacity to spare.
 //
 // Unless the delimiter is a tab, nothing splits a field between double quotes,
 // as in CSV. The quotes stay in the field.
-func scanLine(cells []coding.Value, buf []byte, at int, s shape, quoted bool) ([]coding.Value, lineEnd) {
+func scanLine(cells []columns.Cell, buf []byte, at int, s shape, quoted bool) ([]columns.Cell, lineEnd) {
 	line := buf[at:]
 	newline := bytes.IndexByte(line, '\n')
 	if newline >= 0 {
@@ -33,13 +33,13 @@ func scanLine(cells []coding.Value, buf []byte, at int, s shape, quoted bool) ([
 		return scanQuotedLine(cells, buf, at, s.delimiter, quoted)
 	}
 	end := at + len(line)
-	most := min(len(line), maxWidth) + 1
+	most := min(len(line), columns.MaxWidth) + 1
 	cells = slices.Grow(cells, most+1)
 	fields := cells[len(cells) : len(cells)+most+1]
 	count, at := split(fields[:most], buf[:end], at, s.delimiter)
 	complete := newline >= 0 && count < most
 	if complete {
-		fields[count] = coding.NewValue(at, end, 0)
+		fields[count] = columns.NewCell(at, end)
 		count++
 		at = end + 1
 	}
@@ -49,15 +49,15 @@ func scanLine(cells []coding.Value, buf []byte, at int, s shape, quoted bool) ([
 
 // split fills in the fields of buf[at:] that a delimiter follows, as far as there is
 // room. It returns their count, and where the rest begins.
-func split(fields []coding.Value, buf []byte, at int, delimiter byte) (count, rest int) {
+func split(fields []columns.Cell, buf []byte, at int, delimiter byte) (count, rest int) {
 	for block := at; block < len(buf); block += 8 {
-		found := coding.Matches(binary.LittleEndian.Uint64(buf[block:block+8]), delimiter)
+		found := columns.Matches(binary.LittleEndian.Uint64(buf[block:block+8]), delimiter)
 		for ; found != 0; found &= found - 1 {
 			end := block + bits.TrailingZeros64(found)>>3
 			if end >= len(buf) || count >= len(fields) {
 				return count, at
 			}
-			fields[count] = coding.NewValue(at, end, 0)
+			fields[count] = columns.NewCell(at, end)
 			count++
 			at = end + 1
 		}
@@ -65,10 +65,10 @@ func split(fields []coding.Value, buf []byte, at int, delimiter byte) (count, re
 	return count, at
 }
 
-func scanQuotedLine(cells []coding.Value, buf []byte, at int, delimiter byte, quoted bool) ([]coding.Value, lineEnd) {
+func scanQuotedLine(cells []columns.Cell, buf []byte, at int, delimiter byte, quoted bool) ([]columns.Cell, lineEnd) {
 	before := len(cells)
 	complete := false
-	for i := at; i < len(buf) && !complete && len(cells)-before <= maxWidth; i++ {
+	for i := at; i < len(buf) && !complete && len(cells)-before <= columns.MaxWidth; i++ {
 		if quoted {
 			closing := bytes.IndexByte(buf[i:], '"')
 			if closing < 0 {
@@ -80,7 +80,7 @@ func scanQuotedLine(cells []coding.Value, buf []byte, at int, delimiter byte, qu
 		case '"':
 			quoted = !quoted
 		case delimiter, '\n':
-			cells = append(cells, coding.NewValue(at, i, 0))
+			cells = append(cells, columns.NewCell(at, i))
 			complete = buf[i] == '\n'
 			at = i + 1
 		}
@@ -90,14 +90,14 @@ func scanQuotedLine(cells []coding.Value, buf []byte, at int, delimiter byte, qu
 }
 
 // markNulls makes a NULL of each field that is spelled as one.
-func markNulls(fields []coding.Value, buf []byte, delimiter byte) {
+func markNulls(fields []columns.Cell, buf []byte, delimiter byte) {
 	for i, v := range fields {
 		isNull := v.Size() == 0
 		if delimiter == '\t' {
 			isNull = buf[v.Start()] == '\\' && v.Size() == 2 && buf[v.Start()+1] == 'N'
 		}
 		if isNull {
-			fields[i] = coding.Null(0)
+			fields[i] = columns.Null
 		}
 	}
 }
@@ -124,9 +124,9 @@ func (t *table) linesSize(values, nulls int) int {
 
 // putFields writes fields to out[at:], each with the delimiter after it, and returns
 // where they end.
-func putFields(out []byte, at int, buf []byte, fields []coding.Value, delimiter byte) int {
+func putFields(out []byte, at int, buf []byte, fields []columns.Cell, delimiter byte) int {
 	for _, v := range fields {
-		at = coding.Copy(out, at, buf, v)
+		at = columns.Copy(out, at, buf, v)
 		if v.IsNull() && delimiter == '\t' {
 			out[at] = '\\'
 			out[at+1] = 'N'

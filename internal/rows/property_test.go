@@ -1,4 +1,4 @@
-package columns
+package rows
 
 import (
 	"bytes"
@@ -10,62 +10,41 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgpress/pgpress/internal/testkit/property"
+	"github.com/pgpress/pgpress/internal/testkit/sample"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
-// damaged returns the value with one byte changed, added or removed.
-func damaged(r *rand.Rand, value []byte) []byte {
-	at := r.IntN(len(value) + 1)
-	replacement := pick(r, "", "0", "9", "-", ".", ":", ",", `"`, "e", "F", "}", "\x00", "\xff")
-	return slices.Concat([]byte{}, value[:at], []byte(replacement), value[min(at+r.IntN(2), len(value)):])
-}
-
-// withOddValues puts look-alikes, damaged values and NULLs in one row out of so many.
-func withOddValues(value generator, rarity int) generator {
-	return func(r *rand.Rand, i int) []byte {
-		switch r.IntN(3 * rarity) {
-		case 0:
-			return []byte(pick(r, lookAlikes...))
-		case 1:
-			return damaged(r, value(r, i))
-		case 2:
-			return nil
-		}
-		return value(r, i)
-	}
-}
-
 // drawColumn draws a sample, or a nesting or a mixture of several.
-func drawColumn(t *rapid.T, depth int) generator {
-	value := samples[rapid.IntRange(0, len(samples)-1).Draw(t, "sample")].value
+func drawColumn(t *rapid.T, depth int) sample.Generator {
+	value := sample.Columns[rapid.IntRange(0, len(sample.Columns)-1).Draw(t, "sample")].Value
 	if depth > 0 {
 		inner, leaf := drawColumn(t, depth-1), value
 		period := rapid.IntRange(1, 300).Draw(t, "period")
-		nestings := []generator{
+		nestings := []sample.Generator{
 			inner,
-			func(r *rand.Rand, i int) []byte { return text(`{"a": %s, "b": "%s"}`, inner(r, i), leaf(r, i)) },
+			func(r *rand.Rand, i int) []byte { return sample.Text(`{"a": %s, "b": "%s"}`, inner(r, i), leaf(r, i)) },
 			func(r *rand.Rand, i int) []byte {
-				return text("{%s}", repeat(r.IntN(4), ",", func() []byte { return inner(r, i) }))
+				return sample.Text("{%s}", sample.Repeat(r.IntN(4), ",", func() []byte { return inner(r, i) }))
 			},
-			func(r *rand.Rand, i int) []byte { return text("%x", inner(r, i)) },
-			func(r *rand.Rand, i int) []byte { return text("<<%s>>", inner(r, i)) },
-			func(r *rand.Rand, i int) []byte { return pick(r, inner, leaf)(r, i) },
-			func(r *rand.Rand, i int) []byte { return []generator{inner, leaf}[i/period%2](r, i) },
+			func(r *rand.Rand, i int) []byte { return sample.Text("%x", inner(r, i)) },
+			func(r *rand.Rand, i int) []byte { return sample.Text("<<%s>>", inner(r, i)) },
+			func(r *rand.Rand, i int) []byte { return sample.Pick(r, inner, leaf)(r, i) },
+			func(r *rand.Rand, i int) []byte { return []sample.Generator{inner, leaf}[i/period%2](r, i) },
 			func(_ *rand.Rand, i int) []byte { return inner(rand.New(rand.NewPCG(uint64(i/period), 0)), i/period) },
 		}
 		value = nestings[rapid.IntRange(0, len(nestings)-1).Draw(t, "nesting")]
 	}
-	return withOddValues(value, rapid.SampledFrom([]int{1 << 20, 100, 8, 2}).Draw(t, "rarity"))
+	return sample.WithOddValues(value, rapid.SampledFrom([]int{1 << 20, 100, 8, 2}).Draw(t, "rarity"))
 }
 
 func drawMessages(t *rapid.T) []byte {
-	columns := make([]generator, rapid.IntRange(1, 5).Draw(t, "width"))
+	columns := make([]sample.Generator, rapid.IntRange(1, 5).Draw(t, "width"))
 	for i := range columns {
 		columns[i] = drawColumn(t, rapid.IntRange(0, 3).Draw(t, "depth"))
 	}
 	if rapid.Bool().Draw(t, "related") {
-		for _, value := range related() {
-			columns = append(columns, withOddValues(value, 50))
+		for _, value := range sample.Related() {
+			columns = append(columns, sample.WithOddValues(value, 50))
 		}
 	}
 	f := formats[rapid.IntRange(0, len(formats)-1).Draw(t, "format")]
@@ -92,26 +71,6 @@ func TestResultsMayFollowEachOtherWithoutReset(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		roundTrip(t, slices.Concat(segments(drawMessages(t), drawCuts(t)), segments(drawMessages(t), drawCuts(t))))
 	})
-}
-
-func TestEachSampleComesBackAmongLookAlikes(t *testing.T) {
-	t.Parallel()
-	for _, s := range samples {
-		t.Run(s.name, func(t *testing.T) {
-			// The first batch is clean, so that it settles the coding.
-			clean := segments(dataRows.messages(1, 100, s.value), asAsked)
-			mixed := dataRows.messages(2, 16*len(lookAlikes), func(r *rand.Rand, i int) []byte {
-				switch i % 16 {
-				case 0:
-					return []byte(lookAlikes[i/16])
-				case 8:
-					return damaged(r, s.value(r, i))
-				}
-				return s.value(r, i)
-			})
-			roundTrip(t, append(clean, segments(mixed, asAsked)...))
-		})
-	}
 }
 
 func TestAnyBytesComeBack(t *testing.T) {
@@ -143,23 +102,23 @@ func TestLinesMayBeCutAtEveryByte(t *testing.T) {
 
 // awkward returns rows that press on the limits of the format, each about so many bytes.
 func awkward(size int) map[string][]byte {
-	constant := func(value []byte) generator { return func(*rand.Rand, int) []byte { return value } }
-	sparse := slices.Repeat([]generator{func(r *rand.Rand, _ int) []byte {
+	constant := func(value []byte) sample.Generator { return func(*rand.Rand, int) []byte { return value } }
+	sparse := slices.Repeat([]sample.Generator{func(r *rand.Rand, _ int) []byte {
 		if r.IntN(20) > 0 {
 			return nil
 		}
-		return text("%d", r.IntN(1000))
+		return sample.Text("%d", r.IntN(1000))
 	}}, 1600)
 	mixed := slices.Repeat(dataRows.allColumns(), 50)
 	huge := func(r *rand.Rand, _ int) []byte {
-		return repeat(size/8, ",", func() []byte { return text("%d", r.IntN(1e7)) })
+		return sample.Repeat(size/8, ",", func() []byte { return sample.Text("%d", r.IntN(1e7)) })
 	}
-	digit := func(r *rand.Rand, _ int) []byte { return text("%d", r.IntN(10)) }
+	digit := func(r *rand.Rand, _ int) []byte { return sample.Text("%d", r.IntN(10)) }
 	return map[string][]byte{
 		"sparse columns":        dataRows.messages(1, size/6800, sparse...),
 		"sparse columns in CSV": csvCopy.messages(1, size/2000, sparse...),
 		"mixed columns":         dataRows.messages(1, size/60000, mixed...),
-		"too many columns":      textCopy.messages(1, size/6000, slices.Repeat([]generator{digit}, 3000)...),
+		"too many columns":      textCopy.messages(1, size/6000, slices.Repeat([]sample.Generator{digit}, 3000)...),
 		"no columns":            dataRows.messages(1, size/7),
 		"one huge value":        dataRows.messages(1, 1, huge),
 		"one huge line":         textCopy.messages(1, 1, digit, huge),
@@ -167,17 +126,17 @@ func awkward(size int) map[string][]byte {
 		"tiny lines":            copyData(bodies(textCopy.messages(1, size/2, digit)), 64<<10),
 		"empty lines":           copyData(bytes.Repeat([]byte("\n"), size), 64<<10),
 		"empty messages":        bytes.Repeat(wire.Append(nil, wire.CopyData, nil), size/5),
-		"empty elements":        dataRows.messages(1, size/1e5, constant(text("{%s}", bytes.Repeat([]byte(","), 1e5)))),
+		"empty elements":        dataRows.messages(1, size/1e5, constant(sample.Text("{%s}", bytes.Repeat([]byte(","), 1e5)))),
 		"ragged lines": textCopy.messages(1, size/20, func(r *rand.Rand, i int) []byte {
-			return repeat(1+r.IntN(12), "\t", func() []byte { return digit(r, i) })
+			return sample.Repeat(1+r.IntN(12), "\t", func() []byte { return digit(r, i) })
 		}),
 		"ever new keys": dataRows.messages(1, size/50, func(r *rand.Rand, _ int) []byte {
-			return text(`{"%s": 1, "%s": {"%s": true}}`, word(r.Int()), word(r.Int()), word(r.Int()))
+			return sample.Text(`{"%s": 1, "%s": {"%s": true}}`, sample.Word(r.Int()), sample.Word(r.Int()), sample.Word(r.Int()))
 		}),
 		"ever new words": dataRows.messages(1, size/40, func(r *rand.Rand, i int) []byte {
-			return text("%s %s", word(i/20+r.IntN(20)), word(r.IntN(4)))
-		}, func(r *rand.Rand, i int) []byte { return text("%s", word(i/3+r.IntN(20))) }),
-		"noise": copyData(noise(rand.New(rand.NewPCG(1, 1)), size), 64<<10),
+			return sample.Text("%s %s", sample.Word(i/20+r.IntN(20)), sample.Word(r.IntN(4)))
+		}, func(r *rand.Rand, i int) []byte { return sample.Text("%s", sample.Word(i/3+r.IntN(20))) }),
+		"noise": copyData(sample.Noise(rand.New(rand.NewPCG(1, 1)), size), 64<<10),
 	}
 }
 
@@ -196,7 +155,7 @@ func TestAwkwardRowsComeBackAndStaySmall(t *testing.T) {
 func ExampleEncoder() {
 	var rows []byte
 	for i, name := range []string{"pear", "fig", "pear", "pear"} {
-		rows = wire.Append(rows, wire.DataRow, tuple([][]byte{text("%d", 7+i), []byte(name)}))
+		rows = wire.Append(rows, wire.DataRow, tuple([][]byte{sample.Text("%d", 7+i), []byte(name)}))
 	}
 	var e Encoder
 	defer e.Reset()

@@ -1,9 +1,9 @@
-package columns
+package rows
 
 import (
 	"bytes"
 
-	"github.com/pgpress/pgpress/internal/columns/coding"
+	"github.com/pgpress/pgpress/internal/columns"
 )
 
 // A flow follows lines that are cut anywhere, as in COPY FROM, from table to table.
@@ -35,7 +35,7 @@ func (f *flow) stop(state flowState) { *f = flow{state: state, tail: f.tail[:0]}
 func (b *batchWriter) writeFlowingLines(p probe) {
 	at := p.start // of what the reader lacks
 	if b.flow.state == lost {
-		newline := bytes.IndexByte(b.w.Buf[at:p.end], '\n')
+		newline := bytes.IndexByte(b.w.Arena()[at:p.end], '\n')
 		if newline < 0 {
 			b.writeText(at, p.end)
 			return
@@ -46,7 +46,7 @@ func (b *batchWriter) writeFlowingLines(p probe) {
 	}
 	for at < p.end {
 		s, last := b.scanFlowingLines(p.shape, at-len(b.flow.tail), p.end)
-		if s.width > maxWidth || b.reshapes >= maxReshapes {
+		if s.width > columns.MaxWidth || b.reshapes >= maxReshapes {
 			b.writeText(at, p.end)
 			b.flow.stop(lost)
 			return
@@ -65,7 +65,7 @@ type lastLine struct {
 // scanFlowingLines fills the table with the lines that have one width. The last may
 // be unfinished if it is also the first, or the last of the batch.
 func (b *batchWriter) scanFlowingLines(s shape, at, end int) (shape, lastLine) {
-	buf := b.w.Buf[:min(end, at+coding.MaxTable)]
+	buf := b.w.Arena()[:min(end, at+columns.MaxTable)]
 	cells, last := scanLine(b.table.cells[:0], buf, at, s, b.flow.quoted)
 	s.width = b.flow.column + len(cells)
 	if !last.complete {
@@ -94,13 +94,13 @@ func (b *batchWriter) writeFlowingTable(s shape, last lastLine) int {
 	w.Flag(&b.flags.resumes, b.flow.state == inLine)
 	t.first = b.flow.column
 	next := flow{state: inLine, column: (t.first + len(t.cells)) % s.width, tail: b.flow.tail[:0]}
-	tail := w.Buf[last.at:last.end]
+	tail := w.Arena()[last.at:last.end]
 	isCut := len(tail) > maxTail
 	switch {
 	case last.complete:
 		next.state = atLineStart
 	case isCut:
-		t.cells = append(t.cells, coding.NewValue(last.at, last.end, 0))
+		t.cells = append(t.cells, columns.NewCell(last.at, last.end))
 		next.quoted = last.quoted
 	default:
 		next.tail = append(next.tail, tail...)
@@ -110,18 +110,19 @@ func (b *batchWriter) writeFlowingTable(s shape, last lastLine) int {
 
 	w.Count(len(t.cells))
 	if !w.Flag(&b.flags.isCut, isCut) && w.Flag(&b.flags.hasTail, len(tail) > 0) {
-		echo := coding.SharedPrefix(tail, t.above(&w.Arena))
+		echo := columns.SharedPrefix(tail, t.above(w.Arena()))
 		w.Count(echo)
-		w.WriteText(tail[echo:])
+		w.Loose(tail[echo:])
 	}
 	t.encode(w)
 	return last.end
 }
 
 // above returns the field one line above the one that follows the table, if there is one.
-func (t *table) above(arena *coding.Arena) []byte {
+func (t *table) above(arena []byte) []byte {
 	if len(t.cells) < t.shape.width {
 		return nil
 	}
-	return arena.Bytes(t.cells[len(t.cells)-t.shape.width])
+	cell := t.cells[len(t.cells)-t.shape.width]
+	return arena[cell.Start():][:cell.Size()]
 }

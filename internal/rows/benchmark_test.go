@@ -1,4 +1,4 @@
-package columns
+package rows
 
 import (
 	"flag"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -97,7 +98,7 @@ func (r reply) measure(b *testing.B) result {
 		func() {
 			d := zstdDecoder()
 			for _, block := range blocks {
-				_ = decompress(d, block, MaxBatch, func([]byte) {})
+				_ = columns.Decompress(d, block, MaxBatch, func([]byte) {})
 			}
 			d.Reset()
 		},
@@ -146,30 +147,6 @@ func BenchmarkCorpus(b *testing.B) {
 			b.ReportMetric(math.Pow(writing, root), "writing")
 			b.ReportMetric(math.Pow(reading, root), "reading")
 		})
-	}
-}
-
-// BenchmarkLeaveOneOut reports by how much the corpus grows without each coding.
-func BenchmarkLeaveOneOut(b *testing.B) {
-	var replies []reply
-	var sizes []int
-	for _, kind := range replyKinds[:2] {
-		for _, r := range readCorpus(b, kind) {
-			r.name += "." + kind
-			replies, sizes = append(replies, r), append(sizes, roundTrip(b, r.columns))
-		}
-	}
-	for _, name := range strings.Fields("decimal timestamp numeric float integer dictionary hex list array affixes template front") {
-		product, most, where := 1.0, 0.0, ""
-		for i, r := range replies {
-			growth := float64(without(b, name, r.columns)) / float64(sizes[i])
-			product *= growth
-			if growth > most {
-				most, where = growth, r.name
-			}
-		}
-		mean := math.Pow(product, 1/float64(len(replies)))
-		fmt.Printf("%-10s mean %+5.1f%%  most %+4.0f%% %s\n", name, 100*(mean-1), 100*(most-1), where)
 	}
 }
 

@@ -1,6 +1,6 @@
 //go:build slow
 
-package columns
+package rows
 
 import (
 	"testing"
