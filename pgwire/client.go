@@ -122,7 +122,7 @@ func (c *client) send(packet startup.Packet) (err error) {
 		return err
 	}
 	c.link.Sent.StartupPacket(packet)
-	return c.socket.Write(packet)
+	return c.writer.WriteBytes(packet)
 }
 
 func (c *client) becomePipe(cause link.Cause, reason string) error {

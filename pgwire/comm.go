@@ -6,7 +6,6 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgpress/pgpress/internal/pool"
-	"github.com/pgpress/pgpress/internal/send"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -20,23 +19,6 @@ type Comm interface {
 	Flush() error
 	// EndFrame sees to it that what follows shares no history with what came before.
 	EndFrame() error
-}
-
-// A commSink lets the sending pipeline write whole messages to any Comm.
-type commSink struct{ Comm }
-
-func (s commSink) Put(message wire.Piece) error { return s.PutMessage(message.Type, message.Body) }
-
-func (s commSink) PutMessages(messages wire.Segment) error { return messages.Each(s.Put) }
-
-func (commSink) NoteRatio(_, _ int) {}
-
-// sinkOf spares a SocketWriter the detour through its Comm methods.
-func sinkOf(next Comm) send.Sink {
-	if socket, ok := next.(*SocketWriter); ok {
-		return &socket.socket
-	}
-	return commSink{next}
 }
 
 // A messageEncoder encodes pgproto3 messages on their way to a Comm.

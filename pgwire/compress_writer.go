@@ -17,7 +17,6 @@ import (
 // It holds up to 3 MiB while a frame is open at the default level, and gives
 // that back when the frame ends or has been unused for a few seconds.
 type CompressWriter struct {
-	next    Comm
 	agreed  *negotiate.Agreement
 	link    *link.Link
 	writer  *send.Writer
@@ -29,11 +28,7 @@ type CompressWriter struct {
 func NewCompressWriter(next Comm, agreed *negotiate.Agreement) *CompressWriter {
 	l := link.New(link.Server)
 	l.Agree(agreed.Terms, agreed.Format != negotiate.NoFormat)
-	return newCompressWriter(next, agreed, l)
-}
-
-func newCompressWriter(next Comm, agreed *negotiate.Agreement, l *link.Link) *CompressWriter {
-	return &CompressWriter{next: next, agreed: agreed, link: l, writer: send.NewWriter(sinkOf(next), l, agreed.Settings)}
+	return &CompressWriter{agreed: agreed, link: l, writer: send.NewWriter(next, l, agreed.Settings)}
 }
 
 // PutMessage implements [Comm]. A message of any size costs bounded memory.
@@ -42,7 +37,7 @@ func (w *CompressWriter) PutMessage(typ byte, body []byte) error {
 		return errTooLarge(len(body))
 	}
 	w.latest = typ
-	return w.writer.Put(wire.Whole(typ, body))
+	return w.writer.PutMessage(typ, body)
 }
 
 // Send is PutMessage for a pgproto3 message. Once warm it does not allocate.
@@ -54,19 +49,11 @@ func (w *CompressWriter) Flush() error { return w.writer.Flush() }
 // EndFrame implements [Comm]. Standard CompressedData has one frame for each
 // ReadyForQuery, so there the rest of the reply goes plain. A call before
 // ReadyForQuery also keeps the client's next request apart from the earlier ones.
-func (w *CompressWriter) EndFrame() error {
-	if err := w.writer.EndFrame(); err != nil {
-		return err
-	}
-	return w.next.EndFrame()
-}
+func (w *CompressWriter) EndFrame() error { return w.writer.EndFrame() }
 
 // Pending reports whether Flush has anything to write. It asks the next Comm
 // too, if that has a Pending method.
-func (w *CompressWriter) Pending() bool {
-	next, ok := w.next.(interface{ Pending() bool })
-	return w.writer.Pending() || ok && next.Pending()
-}
+func (w *CompressWriter) Pending() bool { return w.writer.Pending() }
 
 // Stats may be called at any time, from any goroutine. It counts what was
 // received too, once a [Reader] is paired with w.

@@ -37,7 +37,8 @@ type Conn struct {
 	writeMu    sync.Mutex
 	writers    atomic.Int32 // calls of the user's that hold writeMu or wait for it
 	socket     send.Socket
-	stream     *send.Stream
+	writer     *send.Writer // over socket
+	stream     *send.Stream // over writer
 	halfClosed bool
 
 	closed    atomic.Bool
@@ -67,6 +68,7 @@ type role interface {
 
 func newConn(raw net.Conn, end link.End, t Trace) *Conn {
 	c := &Conn{raw: raw, link: link.New(end), early: receive.Input{Source: raw}, socket: send.Socket{W: raw}}
+	c.writer = send.NewWriter(&c.socket, c.link, nil)
 	if secured, ok := raw.(*tls.Conn); ok {
 		c.secured.Store(secured)
 	}
@@ -78,7 +80,8 @@ func newConn(raw net.Conn, end link.End, t Trace) *Conn {
 func (c *Conn) startFraming(session *guc.Session, options receive.Options) {
 	c.session.Store(session)
 	c.reader = receive.NewReader(&c.early, c.link, options)
-	c.stream = send.NewStream(&c.socket, c.link, session)
+	c.writer.SetSession(session)
+	c.stream = send.NewStream(c.writer)
 	c.phase.Store(framed)
 }
 

@@ -127,7 +127,7 @@ func (c *Conn) finishWriting(fatal *pgproto3.ErrorResponse) error {
 	case c.phase.Load() == framed:
 		return c.stream.Finish(last)
 	case last != nil:
-		return cmp.Or(c.socket.Put(*last), c.socket.Flush())
+		return cmp.Or(c.writer.Put(*last), c.writer.Flush())
 	}
 	return nil
 }

@@ -79,5 +79,5 @@ func (c *Conn) write(p []byte) error {
 
 func (c *Conn) writeOpaque(p []byte) error {
 	c.link.Sent.Opaque(len(p))
-	return c.socket.Write(p)
+	return c.writer.WriteBytes(p)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgpress/pgpress/internal/receive"
+	"github.com/pgpress/pgpress/internal/send"
 	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
 )
@@ -81,7 +82,7 @@ func (s *server) buildStack(agreed *negotiate.Agreement, options receive.Options
 	// The source holds the Conn, so that Totals does not take it for abandoned.
 	source := readingFrom{s.Conn, s.takeEarlyInput()}
 	s.stack.Reader = &Reader{receive.NewReader(source, s.link, options)}
-	s.stack.Writer = newCompressWriter(NewSocketWriter(s.transport()), agreed, s.link)
+	s.stack.Writer = &CompressWriter{agreed: agreed, link: s.link, writer: send.NewWriter(&send.Socket{W: s.transport()}, s.link, agreed.Settings)}
 	if agreed.Reply == nil {
 		return nil
 	}

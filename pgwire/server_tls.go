@@ -66,6 +66,9 @@ type readingFrom struct {
 
 func (c readingFrom) Read(p []byte) (int, error) { return c.src.Read(p) }
 
+// NetConn lets the sender find the socket.
+func (c readingFrom) NetConn() net.Conn { return c.Conn }
+
 func (s *server) handshake(transport net.Conn) error {
 	cfg := s.cfg.TLS
 	if !slices.Contains(cfg.NextProtos, alpnProtocol) {

@@ -12,11 +12,15 @@ import (
 // A SocketWriter is the [Comm] at the bottom of the stack. It buffers messages
 // and writes them as they are. Once flushed it holds at most 2 KiB.
 type SocketWriter struct {
+	// Its methods for speed stay hidden, or a Comm that embeds a SocketWriter
+	// would inherit them and be passed by.
 	socket  send.Socket
 	encoder messageEncoder
 }
 
-// NewSocketWriter returns a SocketWriter that writes to w, usually a net.Conn.
+// NewSocketWriter returns a SocketWriter that writes to w, usually a net.Conn. So that
+// compressed rows do not pile up in a TCP socket, it looks for one beneath w, through
+// any layer that has a NetConn method as a *tls.Conn does.
 func NewSocketWriter(w io.Writer) *SocketWriter { return &SocketWriter{socket: send.Socket{W: w}} }
 
 // PutMessage implements [Comm].
@@ -24,7 +28,7 @@ func (s *SocketWriter) PutMessage(typ byte, body []byte) error {
 	if len(body) > wire.MaxBody {
 		return errTooLarge(len(body))
 	}
-	return s.socket.Put(wire.Whole(typ, body))
+	return s.socket.PutMessage(typ, body)
 }
 
 // Send is PutMessage for a pgproto3 message. Once warm it does not allocate.
@@ -34,7 +38,7 @@ func (s *SocketWriter) Send(msg pgproto3.Message) error { return s.encoder.send(
 func (s *SocketWriter) Flush() error { return s.socket.Flush() }
 
 // EndFrame implements [Comm]. Plain messages have no history, so it does nothing.
-func (s *SocketWriter) EndFrame() error { return s.socket.Err() }
+func (s *SocketWriter) EndFrame() error { return s.socket.EndFrame() }
 
 // Pending reports whether Flush has anything to write.
 func (s *SocketWriter) Pending() bool { return s.socket.Pending() }

@@ -13,49 +13,37 @@ import (
 const (
 	maxUnsentPlain = 512 << 10
 	minUnsent      = 4 << 10
+	// plainPerWrapper is about what a wrapper of a long result stands for: one segment.
+	plainPerWrapper = 128 << 10
 )
 
-// The receiver's socket takes 100 KiB or more unasked, and only the ratio bounds what
-// that stands for. So once a frame has carried longFrame bytes, its ratio is held to
-// about maxRatio.
-const (
-	longFrame = 16 << 20
-	maxRatio  = 1024
-)
-
-// A ratioLimit lowers an extreme ratio by asking for smaller segments. At such ratios a
-// wrapper is all overhead.
-type ratioLimit struct{ carried int }
-
-// nextSize takes the sizes of a segment, and returns that of the next one.
-func (l *ratioLimit) nextSize(plainSize, wireSize, wanted int) int {
-	l.carried = min(l.carried+plainSize, longFrame)
-	if l.carried < longFrame {
-		return wanted
-	}
-	return min(wanted, max(min(wireSize, wanted)*maxRatio, minSegmentSize))
-}
-
-// A backlog limits the unsent bytes of one socket.
+// A backlog limits the unsent bytes of one socket to the size of a few recent wrappers. It
+// goes by what reaches the socket alone, so it works beneath any Comm.
 type backlog struct {
-	plainSize, wireSize int // the sizes of recent segments
-	limit               int // as last set
+	wrappers, wireSize int64 // since the limit was last worked out
+	limit              int   // as last set; zero until wrappers have come
 }
 
-// follow takes a bulk segment's size before and after compression.
-func (b *backlog) follow(w io.Writer, plainSize, wireSize int) {
-	b.plainSize = b.plainSize/2 + plainSize
-	b.wireSize = b.wireSize/2 + wireSize
-	limit := int(int64(maxUnsentPlain) * int64(b.wireSize) / int64(b.plainSize))
-	limit = max(limit, minUnsent)
+// follow counts a write to w.
+func (b *backlog) follow(w io.Writer, size int) {
+	if b.wrappers == 0 && b.limit == 0 {
+		return // A plain connection keeps the system's queue.
+	}
+	b.wireSize += int64(size)
+	plainSize := max(b.wrappers*plainPerWrapper, b.wireSize)
+	if plainSize < maxUnsentPlain {
+		return
+	}
+	limit := max(int(maxUnsentPlain*b.wireSize/plainSize), minUnsent)
+	b.wrappers, b.wireSize = 0, 0
 	if limit > 2*b.limit || limit < b.limit/2 {
 		b.limit = limit
 		limitUnsent(w, limit)
 	}
 }
 
-// limitUnsent does nothing for a writer that is no TCP socket, or on a system that
-// lacks the option.
+// limitUnsent finds the socket beneath w, through each layer that has crypto/tls's NetConn
+// method. It does nothing if that is no TCP socket, or on a system that lacks the option.
 func limitUnsent(w io.Writer, limit int) {
 	switch conn := w.(type) {
 	case syscall.Conn:

@@ -7,7 +7,7 @@ import (
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
-// This file takes the packer's segments through the encoder to the Sink.
+// This file takes the packer's segments through the encoder to the next Comm.
 
 // ship sends a segment that is full.
 func (p *packer) ship(bytes []byte) error {
@@ -36,7 +36,7 @@ func (p *packer) send(s segment, then frameAction) error {
 	if err != nil || !s.full {
 		return err
 	}
-	return p.sink.Flush() // so that the receiver can start on it
+	return p.next.Flush() // so that the receiver can start on it
 }
 
 // sendTimed is send for an adaptive sender, which must learn how long the socket takes.
@@ -49,7 +49,7 @@ func (p *packer) sendTimed(s segment, then frameAction) error {
 	encoded := time.Now()
 	wireSize, err := p.deliver(s, body, way)
 	if err == nil {
-		err = p.sink.Flush()
+		err = p.next.Flush()
 	}
 	written := time.Now()
 	p.encoder.adapter.observe(sample{
@@ -66,19 +66,19 @@ func (p *packer) sendTimed(s segment, then frameAction) error {
 // result of nothing else would never show an adaptive sender that the link is slow.
 func (p *packer) putTimed(piece wire.Piece) error {
 	began := time.Now()
-	err := p.sink.Put(piece)
+	err := putPiece(p.next, piece)
 	written := time.Now()
 	size := len(piece.Body)
 	p.encoder.adapter.observe(sample{began: began, plain: size, wire: size, writing: written.Sub(began)}, written)
 	return err
 }
 
-// deliver gives the Sink a wrapper if there is one, and the segment if it goes plain.
+// deliver gives the next Comm a wrapper if there is one, and the segment if it goes plain.
 func (p *packer) deliver(s segment, body []byte, way route) (wireSize int, err error) {
 	wireSize = len(body)
 	if way == wrapped {
 		p.link.Sent.Inner(s.Bytes)
-		p.segment.release() // The Sink may block for long.
+		p.segment.release() // The next Comm may block for long.
 	} else {
 		wireSize += len(s.Bytes)
 		defer p.segment.release()
@@ -90,18 +90,15 @@ func (p *packer) deliver(s segment, body []byte, way route) (wireSize int, err e
 	if s.full && p.rules.Payload == format.Records {
 		p.maxSize = p.ratio.nextSize(len(s.Bytes), wireSize, p.maxSize)
 	}
-	if len(s.Bytes) >= bulkSize {
-		p.sink.NoteRatio(len(s.Bytes), wireSize)
-	}
 	if len(body) > 0 {
 		wrapper := wire.Whole(wire.Wrapper, body)
 		p.link.Sent.Wrapper(wrapper, p.rules.Payload)
-		err = p.sink.Put(wrapper)
+		err = p.next.PutMessage(wire.Wrapper, body)
 		p.wrapper.Release()
 	}
 	if err == nil && way == plain && len(s.Bytes) > 0 {
 		p.link.Sent.Plain(s.Bytes)
-		err = p.sink.PutMessages(s.Segment)
+		err = putMessages(p.next, s.Segment)
 	}
 	return wireSize, err
 }

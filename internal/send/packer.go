@@ -13,7 +13,7 @@ import (
 
 // A packer gathers messages into segments, and sends each segment as a wrapper.
 type packer struct {
-	sink  Sink
+	next  Comm
 	link  *link.Link
 	rules *format.Rules
 
@@ -47,7 +47,7 @@ func (p *packer) putPlain(piece wire.Piece) error {
 	if piece.Size > wire.WholeLimit && p.rules != nil && p.encoder.wantedEffort() == noEffort {
 		return p.putTimed(piece)
 	}
-	return p.sink.Put(piece)
+	return putPiece(p.next, piece)
 }
 
 // pack adds a message, or a piece of one. Only a message that is larger than a

@@ -94,7 +94,7 @@ func newPipe(t failer, d direction, memory *budget.Budget) *pipe {
 		far = readyLink(link.Server, d.terms)
 	}
 	p := &pipe{t: t, session: session}
-	p.Stream = NewStream(&Socket{W: pipeSocket{p}}, near, session)
+	p.Stream = NewStream(NewWriter(&Socket{W: pipeSocket{p}}, near, session))
 	p.encoder = &p.writer.packer.encoder
 	p.reader = receive.NewReader(&p.wire, far, receive.Options{})
 	return p

@@ -65,7 +65,7 @@ func (w *Writer) hold(piece wire.Piece) error {
 	return nil
 }
 
-// endRun passes all that is pending to the Sink, and restarts the count.
+// endRun passes all that is pending to the next Comm, and restarts the count.
 func (w *Writer) endRun(then frameAction) error {
 	w.run = counting
 	w.counted = 0

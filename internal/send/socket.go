@@ -16,8 +16,8 @@ const (
 	copyLimit = 64 << 10
 )
 
-// A Socket is the Sink that buffers messages and writes them as they are. After
-// a failed write it fails for good.
+// A Socket is the Comm at the bottom. It buffers messages and writes them as they are,
+// and keeps the system's queue of unsent bytes short. After a failed write it fails for good.
 type Socket struct {
 	W       io.Writer
 	buffer  pool.Buffer
@@ -26,14 +26,20 @@ type Socket struct {
 	err     error
 }
 
-// Put implements Sink.
-func (s *Socket) Put(piece wire.Piece) error {
+// PutMessage implements Comm.
+func (s *Socket) PutMessage(typ byte, body []byte) error { return s.PutPiece(wire.Whole(typ, body)) }
+
+// PutPiece implements StreamComm.
+func (s *Socket) PutPiece(piece wire.Piece) error {
 	if piece.First {
+		if piece.Type == wire.Wrapper {
+			s.backlog.wrappers++
+		}
 		s.buffer.Grow(wire.HeaderSize)
 		s.buffer.B = wire.AppendHeader(s.buffer.B, piece.Type, piece.Size)
 	}
 	if len(piece.Body) > copyLimit {
-		return s.Write(piece.Body)
+		return s.WriteBytes(piece.Body)
 	}
 	s.buffer.Append(piece.Body)
 	if len(s.buffer.B) >= writeAt {
@@ -42,26 +48,16 @@ func (s *Socket) Put(piece wire.Piece) error {
 	return s.err
 }
 
-// PutMessages implements Sink.
-func (s *Socket) PutMessages(messages wire.Segment) error {
-	if len(messages.Bytes) >= writeAt/2 {
-		return s.Write(messages.Bytes)
+// PutMessages implements StreamComm.
+func (s *Socket) PutMessages(messages []byte) error {
+	if len(messages) >= writeAt/2 {
+		return s.WriteBytes(messages)
 	}
-	return s.Put(wire.Piece{Body: messages.Bytes})
+	return s.PutPiece(wire.Piece{Body: messages})
 }
 
-// NoteRatio implements Sink.
-func (s *Socket) NoteRatio(plainSize, wireSize int) { s.backlog.follow(s.W, plainSize, wireSize) }
-
-// Flush implements Sink.
-func (s *Socket) Flush() error {
-	s.write(s.buffer.B)
-	s.buffer.Release()
-	return s.err
-}
-
-// Write flushes, and then writes p without copying it.
-func (s *Socket) Write(p []byte) error {
+// WriteBytes implements StreamComm.
+func (s *Socket) WriteBytes(p []byte) error {
 	if s.Pending() {
 		_ = s.Flush() // The error is kept.
 	}
@@ -69,10 +65,21 @@ func (s *Socket) Write(p []byte) error {
 	return s.err
 }
 
+// Flush implements Comm.
+func (s *Socket) Flush() error {
+	s.write(s.buffer.B)
+	s.buffer.Release()
+	return s.err
+}
+
+// EndFrame implements Comm. A Socket keeps no history.
+func (s *Socket) EndFrame() error { return s.err }
+
 func (s *Socket) write(p []byte) {
 	if s.err != nil || len(p) == 0 {
 		return
 	}
+	s.backlog.follow(s.W, len(p))
 	n, err := s.W.Write(p)
 	s.written += int64(n)
 	if err == nil && n < len(p) {

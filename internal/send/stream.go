@@ -3,21 +3,19 @@ package send
 import (
 	"cmp"
 
-	"github.com/pgpress/pgpress/guc"
 	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/pool"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
 // A Stream takes plain protocol bytes that are cut anywhere, and gives the messages
-// in them to a Writer over a Socket. Messages of up to wire.WholeLimit bytes reach
+// in them to a Writer over a StreamComm. Messages of up to wire.WholeLimit bytes reach
 // the Writer whole, however they were cut.
 type Stream struct {
 	// MergeCopyData joins short CopyData messages where each would need a wrapper.
 	MergeCopyData bool
 
 	writer  *Writer
-	socket  *Socket
 	link    *link.Link
 	scanner wire.Scanner
 	message messageState
@@ -34,13 +32,11 @@ type messageState uint8
 const (
 	collecting messageState = iota // into partial, until it is whole
 	streaming                      // to the Writer, piece by piece
-	straight                       // to the Socket, as they are
+	straight                       // through the Writer, unread
 )
 
 // NewStream returns a Stream that stands at the start of a message.
-func NewStream(socket *Socket, l *link.Link, session *guc.Session) *Stream {
-	return &Stream{writer: NewWriter(socket, l, session), socket: socket, link: l}
-}
+func NewStream(w *Writer) *Stream { return &Stream{writer: w, link: w.link} }
 
 // Write takes all of p, and does not keep it.
 func (s *Stream) Write(p []byte) error {
@@ -78,7 +74,7 @@ func (s *Stream) writeStraight(p []byte) error {
 		return err
 	}
 	s.link.Sent.Plain(p)
-	return s.socket.Write(p)
+	return s.writer.WriteBytes(p)
 }
 
 // putRows is the fast way for the rows of a result. It returns the rest of p.
@@ -165,7 +161,7 @@ func (s *Stream) Finish(last *wire.Piece) error {
 	}
 	unfinished := append(s.scanner.Header(), s.partial.B...)
 	s.link.Sent.Opaque(len(unfinished))
-	return cmp.Or(s.Flush(), s.socket.Write(unfinished))
+	return cmp.Or(s.Flush(), s.writer.WriteBytes(unfinished))
 }
 
 // Close gives back the Stream's memory, and writes nothing.

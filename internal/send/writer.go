@@ -1,6 +1,7 @@
 // Package send is the sending pipeline. A Stream cuts bytes into messages, the
 // Writer routes each message, the packer gathers those to be compressed into
-// segments, and the encoder turns each segment into a wrapper for a Sink.
+// segments, and the encoder turns each segment into a wrapper for the next Comm,
+// which in the end is a Socket.
 package send
 
 import (
@@ -13,20 +14,8 @@ import (
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
-// A Sink takes messages, plain ones and wrappers, on their way to the peer.
-type Sink interface {
-	// Put does not keep the piece's body. A message comes in several pieces only
-	// if it was given to the Writer so.
-	Put(piece wire.Piece) error
-	// PutMessages takes a segment of whole messages.
-	PutMessages(s wire.Segment) error
-	Flush() error
-	// NoteRatio tells what a bulk segment that is about to be put was compressed to.
-	NoteRatio(plainSize, wireSize int)
-}
-
-// A Writer compresses one direction of a connection into a Sink. It serves one
-// goroutine at a time, and after an error it fails for good.
+// A Writer is the Comm that compresses one direction of a connection into the next
+// Comm. It serves one goroutine at a time, and after an error it fails for good.
 type Writer struct {
 	link     *link.Link
 	session  *guc.Session
@@ -44,14 +33,34 @@ type Writer struct {
 }
 
 // NewWriter returns a Writer that follows the link's terms and the session's settings.
-func NewWriter(sink Sink, l *link.Link, session *guc.Session) *Writer {
+// The session may be nil until the link has terms.
+func NewWriter(next Comm, l *link.Link, session *guc.Session) *Writer {
 	w := &Writer{link: l, session: session}
-	w.packer.sink = sink
+	w.packer.next = next
 	w.packer.link = l
 	return w
 }
 
-// Put takes a message, whole or piece by piece. It does not keep the body.
+// SetSession gives the Writer the session that it lacked during the startup.
+func (w *Writer) SetSession(session *guc.Session) { w.session = session }
+
+// PutMessage implements Comm.
+func (w *Writer) PutMessage(typ byte, body []byte) error { return w.Put(wire.Whole(typ, body)) }
+
+// WriteBytes flushes, and passes p on without looking at it or counting it. It is for what is
+// no message, and for a direction that is not compressed. The next Comm must be a StreamComm.
+func (w *Writer) WriteBytes(p []byte) error {
+	if w.err == nil {
+		w.err = w.endRun(keepFrame)
+	}
+	if w.err == nil {
+		w.err = writeBytes(w.packer.next, p)
+	}
+	return w.err
+}
+
+// Put takes a message, whole or piece by piece. It does not keep the body. For pieces,
+// the next Comm must be a StreamComm.
 func (w *Writer) Put(piece wire.Piece) error {
 	if w.err == nil {
 		w.err = w.put(piece)
@@ -65,7 +74,7 @@ func (w *Writer) Flush() error {
 		w.err = w.endRun(keepFrame)
 	}
 	if w.err == nil {
-		w.err = w.packer.sink.Flush()
+		w.err = w.packer.next.Flush()
 	}
 	return w.err
 }
@@ -78,11 +87,17 @@ func (w *Writer) EndFrame() error {
 		w.err = w.endFrame()
 		w.justEndedFrame = true
 	}
+	if w.err == nil {
+		w.err = w.packer.next.EndFrame()
+	}
 	return w.err
 }
 
-// Pending reports whether the Writer holds messages that the Sink has not seen.
-func (w *Writer) Pending() bool { return w.held.size() > 0 || w.packer.segment.size() > 0 }
+// Pending reports whether Flush has anything to write. It asks the next Comm too, if that can tell.
+func (w *Writer) Pending() bool {
+	next, ok := w.packer.next.(interface{ Pending() bool })
+	return w.held.size() > 0 || w.packer.segment.size() > 0 || ok && next.Pending()
+}
 
 // Close gives back the Writer's memory, and writes nothing.
 func (w *Writer) Close() {

@@ -41,6 +41,9 @@ func (t *transport) CallAtEnd(end func()) { t.end = end }
 
 func (t *transport) Read(p []byte) (int, error) { return t.reader.Read(p) }
 
+// NetConn lets the sender find the socket.
+func (t *transport) NetConn() net.Conn { return t.Conn }
+
 // terminate is what pgx writes, by itself, before it closes a connection.
 const terminate = "X\x00\x00\x00\x04"
 

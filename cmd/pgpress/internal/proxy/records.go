@@ -33,3 +33,6 @@ func (c *recordConn) Read(p []byte) (int, error) {
 	c.left -= n
 	return n, err
 }
+
+// NetConn lets the sender find the socket, whose queue it keeps short.
+func (c *recordConn) NetConn() net.Conn { return c.Conn }
