@@ -77,3 +77,15 @@ func TestCloseInterruptsAWriteAndARead(t *testing.T) {
 		t.Errorf("Read gives %v and Write %v", readErr, writeErr)
 	}
 }
+
+// Only a server waits for its peer behind an ErrorResponse, whose type byte Execute shares.
+func TestAClientClosesAtOnceWhateverItSentLast(t *testing.T) {
+	for _, typ := range []byte("CDEHS") {
+		client, _ := connect(t, defaultMode, nil)
+		send(t, client, msg(typ, ""))
+		must(t, client.Close())
+		if err := client.NetConn().SetDeadline(time.Time{}); !errors.Is(err, net.ErrClosed) {
+			t.Errorf("after a message of type %c the socket is still open", typ)
+		}
+	}
+}

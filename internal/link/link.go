@@ -23,6 +23,22 @@ const (
 	Client
 )
 
+// Sends returns the direction of what the end sends.
+func (e End) Sends() wire.Direction {
+	if e == Server {
+		return wire.FromServer
+	}
+	return wire.FromClient
+}
+
+// Receives returns the direction of what the end receives.
+func (e End) Receives() wire.Direction {
+	if e == Server {
+		return wire.FromClient
+	}
+	return wire.FromServer
+}
+
 // A Phase is how far the startup has come.
 type Phase uint32
 
@@ -136,12 +152,6 @@ func (l *Link) NoteAlgorithm(a compress.Algorithm) {
 
 // SetTrace traces both directions to w, or neither if w is nil.
 func (l *Link) SetTrace(w io.Writer, regress bool) {
-	sends := trace.Backend
-	receives := trace.Frontend
-	if l.End == Client {
-		sends = trace.Frontend
-		receives = trace.Backend
-	}
-	l.Sent.trace = trace.New(w, sends, regress)
-	l.Received.trace = trace.New(w, receives, regress)
+	l.Sent.trace = trace.New(w, l.End.Sends(), regress)
+	l.Received.trace = trace.New(w, l.End.Receives(), regress)
 }

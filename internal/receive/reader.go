@@ -157,7 +157,8 @@ func (r *Reader) isInMessage() bool {
 
 // expectsMore guesses that much input follows, and is worth a large buffer.
 func (r *Reader) expectsMore() bool {
-	return r.latest == wire.DataRow || r.latest == wire.CopyData || r.isInMessage()
+	latest := r.link.End.Receives().ServerType(r.latest)
+	return latest == wire.DataRow || latest == wire.CopyData || r.isInMessage()
 }
 
 // step consumes some input, and perhaps makes some output ready. Room is where the

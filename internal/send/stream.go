@@ -124,6 +124,7 @@ func (s *Stream) put(piece wire.Piece) error {
 // usuallyHasMore reports whether more output usually follows a server's message. In
 // COPY BOTH a commit may be waiting for the standby's answer to any CopyData.
 func (s *Stream) usuallyHasMore(typ byte) bool {
+	typ = s.link.End.Sends().ServerType(typ)
 	return typ == wire.RowDescription || typ == wire.DataRow || typ == wire.CopyData && !s.link.InCopyBoth()
 }
 
@@ -146,7 +147,9 @@ func (s *Stream) EndFrame() error {
 }
 
 // EndsInError reports whether the latest message is an ErrorResponse.
-func (s *Stream) EndsInError() bool { return s.scanner.Last() == wire.ErrorResponse }
+func (s *Stream) EndsInError() bool {
+	return s.link.End.Sends().ServerType(s.scanner.Last()) == wire.ErrorResponse
+}
 
 // Finish sends all that is pending, and then the last message if it is not nil. A
 // message that was cut short goes as far as it came, so that the peer sees the cut.

@@ -21,7 +21,7 @@ func FuzzTrace(f *testing.F) {
 	f.Add(byte('K'), []byte("\x04\xd2\x16\x2epid!key!"), byte(0))
 	f.Add(byte('E'), wire.Append(nil, 'E', []byte("Mno\x00L7\x00\x00")), byte(3))
 	f.Fuzz(func(t *testing.T, typ byte, body []byte, flags byte) {
-		r := tracing{t, []Direction{Backend, Frontend}[flags&1], flags&2 != 0, flags&4 != 0, 1 + int(flags>>3)}
+		r := tracing{t, []wire.Direction{wire.FromServer, wire.FromClient}[flags&1], flags&2 != 0, flags&4 != 0, 1 + int(flags>>3)}
 		r.checkStream(append(wire.Append(nil, typ, body), body...))
 		r.checkSecrets(body)
 		if len(body) >= 4 {
@@ -32,7 +32,7 @@ func FuzzTrace(f *testing.F) {
 
 type tracing struct {
 	*testing.T
-	direction           Direction
+	direction           wire.Direction
 	regress, listsTypes bool
 	piece               int
 }
@@ -89,7 +89,7 @@ func (r tracing) checkLines(lines []string, want int) {
 func (r tracing) checkSecrets(secret []byte) {
 	printed := func(secret []byte) []string {
 		return r.lines(func(s *Stream) {
-			if r.direction == Frontend {
+			if r.direction == wire.FromClient {
 				s.Outer(wire.Append(nil, wire.PasswordMessage, secret), r.listsTypes)
 				s.Startup(slices.Concat(startup.Request(startup.CancelRequest), []byte("pid!"), secret))
 			} else {

@@ -23,8 +23,8 @@ const (
 	always
 )
 
-var kinds = map[Direction]map[byte]kind{
-	Backend: {
+var kinds = map[wire.Direction]map[byte]kind{
+	wire.FromServer: {
 		'1': {name: "ParseComplete"},
 		'2': {name: "BindComplete"},
 		'3': {name: "CloseComplete"},
@@ -49,7 +49,7 @@ var kinds = map[Direction]map[byte]kind{
 		't': {name: "ParameterDescription", layout: "(I)"},
 		'v': {name: "NegotiateProtocolVersion", layout: "ii[s]"},
 	},
-	Frontend: {
+	wire.FromClient: {
 		'B': {name: "Bind", layout: "ss(h)(v)(h)"},
 		'C': {name: "Close", layout: "cs"},
 		'D': {name: "Describe", layout: "cs"},
@@ -72,13 +72,13 @@ var authenticationNames = map[uint32]string{
 	10: "SASL", 11: "SASLContinue", 12: "SASLFinal",
 }
 
-func describe(direction Direction, m message, listsTypes bool) kind {
+func describe(direction wire.Direction, m message, listsTypes bool) kind {
 	switch {
 	case m.typ == wire.Wrapper && listsTypes:
 		return kind{"CompressedMessages", "csX", inRegress}
 	case m.typ == wire.Wrapper:
 		return kind{"CompressedData", "X", inRegress}
-	case m.typ == wire.Authentication && direction == Backend && m.size >= 4:
+	case m.typ == wire.Authentication && direction == wire.FromServer && m.size >= 4:
 		k := kind{name: "Authentication" + authenticationNames[binary.BigEndian.Uint32(m.body)]}
 		if m.size > 4 {
 			k.layout = "!"

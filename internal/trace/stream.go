@@ -13,26 +13,17 @@ import (
 // maxShown is how much of a message's body is printed.
 const maxShown = 64 << 10
 
-// A Direction says who sends.
-type Direction byte
-
-// The two directions, as they are printed.
-const (
-	Backend  Direction = 'B'
-	Frontend Direction = 'F'
-)
-
 // A Stream traces one direction of a connection. A nil Stream traces nothing.
 type Stream struct {
 	w            io.Writer
-	direction    Direction
+	direction    wire.Direction
 	regress      bool
 	outer, inner collector
 }
 
 // New returns a Stream that prints to w, or nil if w is nil. In regress mode it
 // omits the time and masks whatever differs from run to run.
-func New(w io.Writer, direction Direction, regress bool) *Stream {
+func New(w io.Writer, direction wire.Direction, regress bool) *Stream {
 	if w == nil {
 		return nil
 	}
@@ -69,7 +60,7 @@ func (s *Stream) print(suffix string, k kind, m message) {
 	if !s.regress {
 		line = time.Now().AppendFormat(line, "2006-01-02 15:04:05.000000\t")
 	}
-	line = append(line, byte(s.direction))
+	line = append(line, "BF"[s.direction])
 	line = append(line, suffix...)
 	line = k.appendTo(line, m, s.regress)
 	line = append(line, '\n')

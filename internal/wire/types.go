@@ -1,5 +1,25 @@
 package wire
 
+// A Direction says who sends a message. A type byte means nothing without one: C, D, E, H
+// and S each name one message of the server's and another of the client's.
+type Direction uint8
+
+// The two directions.
+const (
+	FromServer Direction = iota
+	FromClient
+)
+
+// ServerType returns typ if it is to be compared with the types of a server's messages, or with
+// those that either end sends. For any other message of a client's it returns zero. Code that
+// serves both directions asks this first, so that it does not take Execute for ErrorResponse.
+func (d Direction) ServerType(typ byte) byte {
+	if d == FromServer || typ == CopyData || typ == CopyDone || typ == Wrapper {
+		return typ
+	}
+	return 0
+}
+
 // The types of the messages that either end sends.
 const (
 	CopyData = 'd'
