@@ -79,7 +79,7 @@ func (r tracing) checkLines(lines []string, want int) {
 	for _, line := range lines {
 		columns := strings.Split(line, "\t")
 		unprintable := strings.ContainsFunc(strings.Join(columns, ""), func(c rune) bool { return !unicode.IsPrint(c) })
-		if len(columns) < 3 || len(columns) > 4 || columns[0] != string(r.direction) || unprintable || !utf8.ValidString(line) {
+		if len(columns) < 3 || len(columns) > 4 || columns[0] != string("BF"[r.direction]) || unprintable || !utf8.ValidString(line) {
 			r.Fatalf("the line is %q", line)
 		}
 	}
