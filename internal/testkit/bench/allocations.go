@@ -37,7 +37,7 @@ func countAllocations(m mode, reply []byte) allocationCount {
 	if m.offer.Format == negotiate.NoFormat {
 		settings = defaults() // framing would empty the table of repeats, so no query would be warm
 	}
-	s := newSession(m, settings)
+	s := newSession(m, settings, atEndOfReply)
 	defer s.close()
 	talk := download(reply)
 	s.carry(talk)

@@ -32,12 +32,12 @@ func (b *bench) batchRow(m mode, settings guc.Settings) []string {
 	large := download(b.reply("accounts"))
 	small := slices.Repeat(download(b.reply("accounts_100")), repetitions)
 	carry := func(c conversation) int {
-		s := newSession(m, settings)
+		s := newSession(m, settings, atEndOfReply)
 		defer s.close()
-		return s.carry(c)
+		return s.carry(c)[server]
 	}
 	costs := b.leastCosts([]trial{func() cost {
-		s := newSession(m, settings)
+		s := newSession(m, settings, atEndOfReply)
 		defer s.close()
 		return s.time(large)
 	}})

@@ -37,15 +37,17 @@ func newBench(ctx context.Context, o options) *bench {
 }
 
 func (b *bench) workloads() []workload.Workload {
-	return matching(workload.All, b.options.workloads, func(w workload.Workload) string { return w.Name })
+	return matching(workload.All, b.options.only, func(w workload.Workload) string { return w.Name })
 }
 
 func (b *bench) corpus() *corpus {
 	if b.tables == nil {
-		b.tables = loadCorpus(b.options.corpus, b.options.tables)
+		b.tables = loadCorpus(b.options.corpus, b.options.only)
 	}
 	return b.tables
 }
+
+func (b *bench) recordings() []group { return loadRecordings(b.options.conversations, b.options.only) }
 
 func matching[T any](all []T, pattern string, name func(T) string) []T {
 	re := get(regexp.Compile(pattern))

@@ -23,6 +23,7 @@ const (
 type turn struct {
 	sender    side
 	plain     []byte
+	due       []byte // the messages that the turn completes, if those are not plain itself
 	writeSize int
 	measured  bool // otherwise the turn only sets the scene
 }
@@ -32,6 +33,14 @@ func (t turn) receiver() side {
 		return server
 	}
 	return client
+}
+
+// delivered is what the receiver must get before anybody says more.
+func (t turn) delivered() []byte {
+	if t.due == nil {
+		return t.plain
+	}
+	return t.due
 }
 
 // A conversation is turns that follow one another.

@@ -56,17 +56,8 @@ func (t corpusTable) conversation(f form) conversation {
 
 // loadCorpus reads the tables whose names match a pattern.
 func loadCorpus(dir, pattern string) *corpus {
-	var names []string
-	for _, entry := range get(os.ReadDir(dir)) {
-		if name, ok := strings.CutSuffix(entry.Name(), ".text.zst"); ok {
-			names = append(names, name)
-		}
-	}
-	if len(names) == 0 {
-		must(fmt.Errorf("%s holds no file named TABLE.text.zst", dir))
-	}
 	c := &corpus{known: loadKnownSizes(filepath.Join(dir, "bytes.tsv"))}
-	for _, name := range matching(names, pattern, func(name string) string { return name }) {
+	for _, name := range namesIn(dir, ".text.zst", pattern) {
 		t := corpusTable{name: name, replies: map[string][]byte{}}
 		for _, recording := range []string{"text", "binary", "copy"} {
 			t.replies[recording] = loadReply(filepath.Join(dir, name+"."+recording+".zst"))
@@ -76,11 +67,30 @@ func loadCorpus(dir, pattern string) *corpus {
 	return c
 }
 
-func loadReply(file string) []byte {
-	reply, err := zstd.DecodeTo(nil, get(os.ReadFile(file)))
+// namesIn returns the names that match a pattern, among the files with a suffix.
+func namesIn(dir, suffix, pattern string) []string {
+	var names []string
+	for _, entry := range get(os.ReadDir(dir)) {
+		if name, ok := strings.CutSuffix(entry.Name(), suffix); ok {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		must(fmt.Errorf("%s holds no file named NAME%s", dir, suffix))
+	}
+	return matching(names, pattern, func(name string) string { return name })
+}
+
+func loadZstd(file string) []byte {
+	content, err := zstd.DecodeTo(nil, get(os.ReadFile(file)))
 	if err != nil {
 		must(fmt.Errorf("%s: %w", file, err))
 	}
+	return content
+}
+
+func loadReply(file string) []byte {
+	reply := loadZstd(file)
 	if !bytes.HasSuffix(reply, ready) {
 		must(fmt.Errorf("%s does not end with ReadyForQuery", file))
 	}

@@ -120,7 +120,7 @@ func busyHeap(m mode, rows []byte) heapUse {
 	before := liveHeap()
 	var inTransit int
 	for i := range sessions {
-		s := newSession(m, defaults())
+		s := newSession(m, defaults(), atEndOfReply)
 		defer s.close()
 		s.carry(query)
 		s.send(unfinished)

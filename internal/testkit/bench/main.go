@@ -22,7 +22,8 @@ import (
 
 type options struct {
 	corpus, docs, streams, profile string
-	modes, tables, workloads       string // patterns
+	conversations                  string
+	modes, only                    string // patterns
 	passes                         int
 	relay                          string
 }
@@ -30,13 +31,13 @@ type options struct {
 func main() {
 	var o options
 	flag.StringVar(&o.corpus, "corpus", "", "take recorded replies for real tables from this `directory`")
+	flag.StringVar(&o.conversations, "conversations", "", "take recorded conversations from this `directory`")
 	flag.StringVar(&o.docs, "docs", "", "rewrite the tables and the chart of benchmarks.md in this `directory`")
 	flag.StringVar(&o.streams, "streams", "", "keep the generated workloads' replies in this `directory`, and reuse those that are there")
 	flag.StringVar(&o.profile, "cpuprofile", "", "write a CPU profile of this process to a `file`")
 	flag.StringVar(&o.modes, "modes", "", "in the sections that compare all modes, measure only those that match a `regexp`")
-	flag.StringVar(&o.tables, "tables", "", "measure only the corpus's tables that match a `regexp`")
-	flag.StringVar(&o.workloads, "workloads", "", "in bytes, throughput and shapes, measure only the workloads that match a `regexp`")
-	flag.IntVar(&o.passes, "passes", 5, "take the least CPU time of this `many` passes")
+	flag.StringVar(&o.only, "only", "", "measure only the tables, recordings or shapes whose names match a `regexp`")
+	flag.IntVar(&o.passes, "passes", 5, "take the least CPU time of this `many` passes; with 0, conversations counts only bytes")
 	flag.StringVar(&o.relay, "relay", "", "only relay connections, as `from,to`; the benchmark starts itself so")
 	flag.Usage = usage
 	flag.Parse()
@@ -62,8 +63,8 @@ func usage() {
 }
 
 func (o options) validate() error {
-	if o.passes < 1 {
-		return errors.New("-passes must be at least 1")
+	if o.passes < 0 {
+		return errors.New("-passes must not be negative")
 	}
 	if o.docs == "" {
 		return nil
@@ -71,7 +72,7 @@ func (o options) validate() error {
 	if o.corpus == "" {
 		return errors.New("-docs needs -corpus")
 	}
-	if o.modes != "" || o.tables != "" || o.workloads != "" || o.profile != "" {
+	if o.modes != "" || o.only != "" || o.profile != "" {
 		return errors.New("-docs takes only whole sections, without a profile")
 	}
 	return nil

@@ -20,7 +20,11 @@ var (
 	})
 	ready = encode(&pgproto3.ReadyForQuery{TxStatus: 'I'})
 	// greeting answers a login that needs no password.
-	greeting = slices.Concat(encode(&pgproto3.AuthenticationOk{}), ready)
+	greeting = slices.Concat(
+		encode(&pgproto3.AuthenticationOk{}),
+		encode(&pgproto3.ParameterStatus{Name: "client_encoding", Value: "UTF8"}),
+		encode(&pgproto3.ParameterStatus{Name: "standard_conforming_strings", Value: "on"}),
+		ready)
 )
 
 func encode(m pgproto3.Message) []byte { return get(m.Encode(nil)) }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pgpress/pgpress/internal/testkit/bench/cpeer"
+	"github.com/pgpress/pgpress/internal/testkit/clib"
 )
 
 var cLibraries = cpeer.Versions()
@@ -21,6 +22,27 @@ func (p peer) time() cost { return cost{write: timeOf(p.c.Write), read: timeOf(p
 func (p peer) timeCodecAlone() cost { return cost{read: timeOf(p.c.Decompress)} }
 
 func (p peer) close() { p.c.Close() }
+
+// asStreams compresses each direction as one stream, which it flushes after each turn.
+func asStreams(codec streamCodec, talk conversation) (size int, took time.Duration) {
+	var streams [2]clib.Encoder // by side
+	for i := range streams {
+		if codec == zlibStream {
+			streams[i] = get(clib.NewSSHEncoder())
+		} else {
+			streams[i] = get(clib.NewZstdEncoder(clib.ZstdOptions{Level: 3, WindowLog: 20}))
+		}
+		defer streams[i].Close()
+	}
+	var out []byte
+	for _, t := range talk {
+		start := cpuTime()
+		out = get(streams[t.sender].Encode(out[:0], t.plain, clib.Flush))
+		took += cpuTime() - start
+		size += len(out)
+	}
+	return size, took
+}
 
 func timeOf(task func() error) time.Duration {
 	start := cpuTime()

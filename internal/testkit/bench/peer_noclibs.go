@@ -4,6 +4,7 @@ package main
 
 import (
 	"errors"
+	"time"
 
 	"github.com/pgpress/pgpress/internal/testkit/bench/cpeer"
 )
@@ -16,6 +17,8 @@ type peer struct {
 	close                func()
 }
 
-func newPeer(cpeer.Design, []byte) peer {
-	panic(failure{errors.New("this section needs libzstd and liblz4: build with -tags clibs")})
-}
+var needsC = failure{errors.New("this section needs the C libraries: build with -tags clibs")}
+
+func newPeer(cpeer.Design, []byte) peer { panic(needsC) }
+
+func asStreams(streamCodec, conversation) (int, time.Duration) { panic(needsC) }

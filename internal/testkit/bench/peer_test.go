@@ -25,7 +25,7 @@ func TestPeerCarriesTheWholeReply(t *testing.T) {
 		t.Run(m.name, func(t *testing.T) {
 			c := get(cpeer.New(m.peer, reply))
 			defer c.Close()
-			s := newSession(m, defaults())
+			s := newSession(m, defaults(), atEndOfReply)
 			defer s.close()
 			s.wires[server].Write(c.Wire)
 			s.verify(turn{sender: server, plain: reply})

@@ -75,6 +75,24 @@ func (r *report) check(what, format string, value float64, t target) {
 	r.checks = append(r.checks, check{what, format, value, t})
 }
 
+// A worst is the highest figure so far, and what gave it.
+type worst struct {
+	name  string
+	value float64
+}
+
+func (w *worst) consider(name string, value float64) {
+	if value > w.value {
+		*w = worst{name, value}
+	}
+}
+
+func (r *report) checkWorst(what string, w worst, t target) {
+	if w.name != "" {
+		r.check(what+", at worst: "+w.name, "%.3f", w.value, t)
+	}
+}
+
 func (r *report) table(caption string, header ...string) *table {
 	t := &table{caption: caption, rows: [][]string{header}}
 	r.tables = append(r.tables, t)
@@ -133,6 +151,8 @@ func ratio(part, whole int) float64 { return float64(part) / float64(whole) }
 
 func twoPlaces(v float64) string   { return fmt.Sprintf("%.2f", v) }
 func threePlaces(v float64) string { return fmt.Sprintf("%.3f", v) }
+
+func fourPlaces(v float64) string { return fmt.Sprintf("%.4f", v) }
 
 // commas groups the digits of a count.
 func commas(n int) string {

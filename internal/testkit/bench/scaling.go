@@ -28,7 +28,7 @@ func (b *bench) scaling(r *report) {
 }
 
 func (b *bench) timeFactor(m mode, small, large []byte) float64 {
-	s := newSession(m, framed())
+	s := newSession(m, framed(), atEndOfReply)
 	defer s.close()
 	// Ten small replies take as long as the large one, and so meet as much noise.
 	tenSmall := slices.Repeat(download(small), 10)
@@ -43,7 +43,7 @@ func (b *bench) timeFactor(m mode, small, large []byte) float64 {
 // furtherMemory returns a bound on how far the peak of memory rose: all that the
 // large reply allocates once the small one, and smaller ones, have been carried.
 func furtherMemory(m mode, small, large []byte) uint64 {
-	s := newSession(m, framed())
+	s := newSession(m, framed(), atEndOfReply)
 	defer s.close()
 	s.wires[server].Grow(2 * len(large)) // the network is not what is measured
 	talk := download(large)

@@ -22,6 +22,7 @@ var sections = []section{
 	{name: "traffic", about: "bytes of small queries on the corpus", measure: (*bench).traffic, needsCorpus: true},
 	{name: "speed", about: "the writer's and the reader's speed on the corpus", measure: (*bench).tableSpeed, needsCorpus: true, published: true},
 	{name: "export", about: "COPY of the corpus at 100 Mbit/s, beside ssh -C", measure: (*bench).export, needsCorpus: true, published: true},
+	{name: "conversations", about: "bytes and sending speed of recorded writes, pages and replication", measure: (*bench).conversations},
 	{name: "tableheap", about: "heap during each table's result", measure: (*bench).tableHeap, needsCorpus: true},
 	{name: "shapes", about: "speed on awkward shapes of data", measure: (*bench).shapes},
 	{name: "passthrough", about: "Write on a connection that does not compress", measure: (*bench).passThrough},
@@ -48,9 +49,10 @@ var sections = []section{
 // docs need if they are to be rewritten, and otherwise all that can run.
 func choose(names []string, o options) ([]section, error) {
 	lacksCorpus := func(s section) bool { return s.needsCorpus && o.corpus == "" }
+	lacksRecordings := func(s section) bool { return s.name == "conversations" && o.conversations == "" }
 	if len(names) == 0 {
 		return slices.DeleteFunc(slices.Clone(sections), func(s section) bool {
-			return lacksCorpus(s) || o.docs != "" && !s.published
+			return lacksCorpus(s) || lacksRecordings(s) || o.docs != "" && !s.published
 		}), nil
 	}
 	var chosen []section
@@ -61,6 +63,9 @@ func choose(names []string, o options) ([]section, error) {
 		}
 		if lacksCorpus(sections[i]) {
 			return nil, fmt.Errorf("the section %s needs -corpus", name)
+		}
+		if lacksRecordings(sections[i]) {
+			return nil, fmt.Errorf("the section %s needs -conversations", name)
 		}
 		chosen = append(chosen, sections[i])
 	}

@@ -5,6 +5,7 @@ package main
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -26,11 +27,17 @@ type session struct {
 // readBuffer is shared, so that no session's heap includes it.
 var readBuffer = make([]byte, 128*kib)
 
-func newSession(m mode, settings guc.Settings) *session {
+// When a session's server sends the rows that it has been given. Neither depends on
+// a clock, so a pause of this process changes no byte.
+const (
+	atEndOfReply = time.Hour
+	atEachWrite  = -1 // as the proxy does
+)
+
+func newSession(m mode, settings guc.Settings, linger time.Duration) *session {
 	up := new(bytes.Buffer)
 	down := new(bytes.Buffer)
-	// The linger never ends, so that a pause of this process changes no byte.
-	config := &pgwire.Config{Settings: settings, Linger: time.Hour}
+	config := &pgwire.Config{Settings: settings, Linger: linger}
 	s := &session{
 		ends: [2]*pgwire.Conn{
 			client: pgwire.Client(&memoryConn{in: down, out: up}, &pgwire.ClientConfig{Offer: m.offer}),
@@ -57,16 +64,20 @@ func (s *session) send(t turn) int {
 
 // discard reads a turn as fast as it can.
 func (s *session) discard(t turn) {
-	for left := len(t.plain); left > 0; {
-		left -= get(s.ends[t.receiver()].Read(readBuffer))
+	for left := len(t.delivered()); left > 0; {
+		left -= get(s.ends[t.receiver()].Read(readBuffer[:min(left, len(readBuffer))]))
 	}
 }
 
 // verify reads a turn, and fails unless it is what was written.
 func (s *session) verify(t turn) {
-	for want := range slices.Chunk(t.plain, len(readBuffer)) {
+	for want := range slices.Chunk(t.delivered(), len(readBuffer)) {
 		got := readBuffer[:len(want)]
-		get(io.ReadFull(s.ends[t.receiver()], got))
+		_, err := io.ReadFull(s.ends[t.receiver()], got)
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			err = errors.New("a whole message was written, and has not arrived")
+		}
+		must(err)
 		if !bytes.Equal(got, want) {
 			must(errors.New("what arrived is not what was sent"))
 		}
@@ -84,17 +95,22 @@ func (s *session) drain(t turn) {
 	}
 }
 
-// carry holds a conversation, checks every byte, and returns the size of the
-// measured turns on the wire.
-func (s *session) carry(c conversation) (size int) {
+// carry holds a conversation, checks every byte, and returns the size of each
+// side's measured turns on the wire.
+func (s *session) carry(c conversation) (sizes [2]int) {
 	for _, t := range c {
 		sent := s.send(t)
 		s.verify(t)
 		if t.measured {
-			size += sent
+			sizes[t.sender] += sent
 		}
 	}
-	return size
+	for _, end := range s.ends {
+		if n, err := end.Read(readBuffer); !errors.Is(err, os.ErrDeadlineExceeded) {
+			must(errors.Join(fmt.Errorf("%d bytes arrived after the last turn", n), err))
+		}
+	}
+	return sizes
 }
 
 // time holds a conversation, and returns the CPU time of the measured turns.
@@ -120,9 +136,10 @@ func (s *session) close() {
 
 // wireSize is the size of a conversation on a new connection at default settings.
 func wireSize(m mode, c conversation) int {
-	s := newSession(m, defaults())
+	s := newSession(m, defaults(), atEndOfReply)
 	defer s.close()
-	return s.carry(c)
+	sizes := s.carry(c)
+	return sizes[client] + sizes[server]
 }
 
 // timeModes returns the least CPU time that a conversation takes in each mode,
@@ -130,7 +147,7 @@ func wireSize(m mode, c conversation) int {
 func (b *bench) timeModes(c conversation, in []mode, further ...trial) []cost {
 	var trials []trial
 	for _, m := range in {
-		s := newSession(m, framed())
+		s := newSession(m, framed(), atEndOfReply)
 		defer s.close()
 		s.carry(c)
 		trials = append(trials, func() cost { return s.time(c) })

@@ -156,7 +156,7 @@ func (b *bench) shapes(r *report) {
 		writing.consider(name, megabytesPerSecond(size, costs[0].write))
 		reading.consider(name, megabytesPerSecond(size, costs[0].read))
 	}
-	for _, s := range matching(awkwardShapes, b.options.workloads, func(s shape) string { return s.name }) {
+	for _, s := range matching(awkwardShapes, b.options.only, func(s shape) string { return s.name }) {
 		measure(s.name, download(s.result()))
 		measure(s.name+", COPY", download(s.copyOut()))
 	}

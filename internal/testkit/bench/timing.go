@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"math"
 	"runtime"
 	"slices"
@@ -46,6 +47,9 @@ func (t trial) meanCost() cost {
 // leastCosts runs the trials in turn, several times over, and returns the least
 // cost of each, since noise only ever adds to a cost. Each pass starts with another trial.
 func (b *bench) leastCosts(trials []trial) []cost {
+	if b.options.passes == 0 {
+		must(errors.New("this section measures speed, so -passes must be at least 1"))
+	}
 	runtime.GC()
 	least := slices.Repeat([]cost{{write: math.MaxInt64, read: math.MaxInt64}}, len(trials))
 	for pass := range b.options.passes {
@@ -99,6 +103,15 @@ func (b *bench) sleep(d time.Duration) {
 	case <-b.ctx.Done():
 		must(b.ctx.Err())
 	}
+}
+
+// meanOf is the geometric mean of a figure of each item.
+func meanOf[T any](items []T, figure func(T) float64) float64 {
+	var values []float64
+	for _, item := range items {
+		values = append(values, figure(item))
+	}
+	return geometricMean(values)
 }
 
 func geometricMean(values []float64) float64 {

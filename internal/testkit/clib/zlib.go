@@ -32,16 +32,25 @@ import (
 type zlibStream struct {
 	stream    *C.z_stream
 	deflating bool
+	flush     C.int // what Flush means
 }
 
 func newZlibStream(deflating bool) *zlibStream {
-	return &zlibStream{(*C.z_stream)(C.calloc(1, C.sizeof_z_stream)), deflating}
+	return &zlibStream{(*C.z_stream)(C.calloc(1, C.sizeof_z_stream)), deflating, C.Z_SYNC_FLUSH}
 }
 
 // NewGzipEncoder returns an encoder of gzip members on zlib.
 func NewGzipEncoder(level int) (Encoder, error) {
 	z := newZlibStream(true)
 	return z, z.error(C.open_deflate(z.stream, C.int(level)))
+}
+
+// NewSSHEncoder returns an encoder that drives zlib as OpenSSH does: at level 6,
+// and with partial flushes, which are three or four bytes shorter.
+func NewSSHEncoder() (Encoder, error) {
+	z := newZlibStream(true)
+	z.flush = C.Z_PARTIAL_FLUSH
+	return z, z.error(C.open_deflate(z.stream, 6))
 }
 
 // NewGzipDecoder returns a decoder of gzip members on zlib.
@@ -56,7 +65,7 @@ func (z *zlibStream) run(dst, src []byte, flush C.int) (made, used int, ended bo
 }
 
 func (z *zlibStream) Encode(dst, src []byte, how Directive) ([]byte, error) {
-	flush := [...]C.int{Continue: C.Z_NO_FLUSH, Flush: C.Z_SYNC_FLUSH, End: C.Z_FINISH}[how]
+	flush := [...]C.int{Continue: C.Z_NO_FLUSH, Flush: z.flush, End: C.Z_FINISH}[how]
 	for {
 		dst = slices.Grow(dst, room)
 		made, used, ended, err := z.run(dst[len(dst):len(dst)+room], src, flush)
