@@ -1,3 +1,5 @@
+// Package compress names the algorithms that pgpress has, and reads the METHOD[:DETAIL]
+// syntax that selects one.
 package compress
 
 import (
@@ -9,13 +11,57 @@ import (
 	"github.com/pgpress/pgpress/internal/value"
 )
 
+// An Algorithm is a way to compress. Its value is its id in CompressedMessages.
+type Algorithm uint8
+
+const (
+	// None is the absence of compression.
+	None Algorithm = 0
+	// Gzip is for peers that have only zlib, with levels from 1 to 9 and the default 6.
+	Gzip Algorithm = 1
+	// LZ4 is the LZ4 frame format, with levels from 0, the default, to 12.
+	LZ4 Algorithm = 2
+	// Zstd is Zstandard, with levels from -131072 to 22 and the default 3.
+	Zstd Algorithm = 3
+)
+
+var algorithms = [...]struct {
+	name                             string
+	minLevel, maxLevel, defaultLevel int
+}{
+	None: {name: "none"},
+	Gzip: {name: "gzip", maxLevel: 9, defaultLevel: 6},
+	LZ4:  {name: "lz4", maxLevel: 12},
+	Zstd: {name: "zstd", minLevel: -131072, maxLevel: 22, defaultLevel: 3},
+}
+
+// Algorithms lists the algorithms that are built in, best first.
+func Algorithms() []Algorithm { return []Algorithm{Zstd, LZ4, Gzip} }
+
+// ParseAlgorithm finds an algorithm, or [None], by name in any letter case.
+func ParseAlgorithm(name string) (Algorithm, error) {
+	for a, known := range algorithms {
+		if strings.EqualFold(strings.TrimSpace(name), known.name) {
+			return Algorithm(a), nil
+		}
+	}
+	return None, fmt.Errorf("unknown compression algorithm %q (use one of zstd, lz4, gzip, none)", name)
+}
+
+// String returns the algorithm's name.
+func (a Algorithm) String() string {
+	if int(a) < len(algorithms) {
+		return algorithms[a].name
+	}
+	return fmt.Sprintf("algorithm %d", uint8(a))
+}
+
 // A Method is an algorithm with its details. The zero Method is "none".
 type Method struct {
 	Algorithm Algorithm
 	// Level is on the C library's scale. Zero is the algorithm's default.
 	Level int
-	// Long widens zstd's window to 128 MiB, or as far as the Encoder's MaxWindow
-	// permits: on a server, pgpress.max_window.
+	// Long widens zstd's window to 128 MiB, or as far as pgpress.max_window permits.
 	Long bool
 }
 
@@ -46,7 +92,7 @@ func ParseMethod(s string) (Method, error) {
 	if err != nil {
 		return Method{}, err
 	}
-	if m.Level == codecs[algorithm].defaultLevel {
+	if m.Level == algorithms[algorithm].defaultLevel {
 		m.Level = 0
 	}
 	return m, nil
@@ -77,7 +123,7 @@ func (m *Method) parseOption(option string) (err error) {
 		m.Level, err = value.Int(text)
 	case key != "long" && key != "workers":
 		return fmt.Errorf("unknown compression option %q (use level=N or long)", option)
-	case !codecs[m.Algorithm].takesLong:
+	case m.Algorithm != Zstd:
 		return fmt.Errorf("%s does not take the option %s", m.Algorithm, key)
 	case key == "workers":
 		var workers int
@@ -98,16 +144,15 @@ func (m *Method) parseOption(option string) (err error) {
 
 // Validate reports why a Method that was put together by hand cannot be used.
 func (m Method) Validate() error {
-	c := codecs[m.Algorithm]
-	switch {
-	case c == nil:
-		_, err := m.Algorithm.codec()
-		return err
+	if int(m.Algorithm) >= len(algorithms) {
+		return fmt.Errorf("unknown compression algorithm id %d", uint8(m.Algorithm))
+	}
+	switch c := algorithms[m.Algorithm]; {
 	case m.Algorithm == None && m.Level != 0:
 		return errors.New("none does not take a level")
 	case m.Level < c.minLevel || m.Level > c.maxLevel:
 		return fmt.Errorf("%s takes a level from %d to %d, not %d", c.name, c.minLevel, c.maxLevel, m.Level)
-	case m.Long && !c.takesLong:
+	case m.Long && m.Algorithm != Zstd:
 		return fmt.Errorf("%s does not take the option long", c.name)
 	}
 	return nil

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/records"
 	"github.com/pgpress/pgpress/pgwire"
 )
@@ -32,7 +32,7 @@ func hugeRow(t *testing.T, r route) io.Reader {
 		return bytes.NewReader(r.inOneWrapper(zstdHeader, zstdRaw(header('d', 1<<30)), zstdRun(17<<20)))
 	}
 	// Any block but the first of a run stands for all the others.
-	encoder := compress.Encoder{Method: r.offer.Method}
+	encoder := codec.Encoder{Method: r.offer.Method}
 	run := bytes.Repeat([]byte{'x'}, 64<<10)
 	defer encoder.End(nil)
 	first, err := encoder.Append(nil, append([]byte(header('d', 1<<30)), run...))

@@ -15,8 +15,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/testkit/captures"
 	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
@@ -132,7 +132,7 @@ func TestClientRefusesCaptures(t *testing.T) {
 		cfg  pgwire.ClientConfig
 		want error
 	}{
-		"zstd_long":         {pgwire.ClientConfig{}, compress.ErrWindow},
+		"zstd_long":         {pgwire.ClientConfig{}, codec.ErrWindow},
 		"rejected_required": {pgwire.ClientConfig{Offer: negotiate.Offer{Mode: negotiate.Require}}, negotiate.ErrDeclined},
 	} {
 		c := all[slices.IndexFunc(all, func(c captures.Capture) bool { return c.Name == name })]

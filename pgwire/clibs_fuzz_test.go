@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/testkit/clib"
 	"github.com/pgpress/pgpress/pgwire"
 )
@@ -65,7 +65,7 @@ func FuzzReaderAgainstC(f *testing.F) {
 		r := routes[int(which)%len(routes)]
 		stream := forge(t, r, script)
 		ours := r.read(t, inPieces(stream, 1+int(cut)), 1<<16)
-		if errors.Is(ours.err, errTooMuch) || errors.Is(ours.err, compress.ErrWindow) && r.listsTypes() {
+		if errors.Is(ours.err, errTooMuch) || errors.Is(ours.err, codec.ErrWindow) && r.listsTypes() {
 			return
 		}
 		inC := r.readInC(t, stream)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -16,7 +17,7 @@ import (
 type forger struct {
 	t                    failer
 	route                route
-	encoder              compress.Encoder
+	encoder              codec.Encoder
 	inner, payload, wire []byte
 }
 
@@ -30,7 +31,7 @@ type forger struct {
 //	pTbody  a plain message                         B       the route's boundary message
 func forge(t failer, r route, script string) []byte {
 	t.Helper()
-	f := forger{t: t, route: r, encoder: compress.Encoder{Method: compress.Method{Algorithm: r.algorithm()}, MaxWindow: 64 << 10}}
+	f := forger{t: t, route: r, encoder: codec.Encoder{Method: compress.Method{Algorithm: r.algorithm()}, MaxWindow: 64 << 10}}
 	defer f.encoder.End(nil)
 	for step := range strings.SplitSeq(script, "|") {
 		if step != "" {

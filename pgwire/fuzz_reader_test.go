@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/pgwire"
 )
@@ -121,7 +122,7 @@ func checkAccepted(t *testing.T, r route, stream, got []byte) {
 }
 
 func unwrap(t *testing.T, r route, stream []byte) (plain []byte) {
-	decoder := compress.Decoder{Algorithm: compress.Zstd}
+	decoder := codec.Decoder{Algorithm: compress.Zstd}
 	defer decoder.Reset()
 	for typ, body, rest, ok := wire.Cut(stream); ok; typ, body, rest, ok = wire.Cut(rest) {
 		if typ != 'z' {

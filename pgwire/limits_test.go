@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/records"
 	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/pgwire"
@@ -247,7 +248,7 @@ func TestLimitOfTheStartupTime(t *testing.T) {
 func TestAMegabyteOfTypesDecodes(t *testing.T) {
 	eachRoute(t, func(t *testing.T, r route) {
 		const rows = 1 << 20
-		encoder := compress.Encoder{Method: r.offer.Method}
+		encoder := codec.Encoder{Method: r.offer.Method}
 		plain := bytes.Repeat(msg('D', "\x00\x00"), rows)
 		payload, err := encoder.Append(nil, plain)
 		must(t, err)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/pool"
 	"github.com/pgpress/pgpress/pgwire"
 )
@@ -69,7 +70,7 @@ func (r route) fillPools(t *testing.T) {
 
 // backReference returns a block that repeats the 600 bytes before it.
 func backReference(t *testing.T, a compress.Algorithm) string {
-	encoder := compress.Encoder{Method: compress.Method{Algorithm: a}, MaxWindow: 64 << 10}
+	encoder := codec.Encoder{Method: compress.Method{Algorithm: a}, MaxWindow: 64 << 10}
 	defer encoder.End(nil)
 	_, err := encoder.Append(nil, noise(0, 600))
 	must(t, err)

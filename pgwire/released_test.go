@@ -10,6 +10,7 @@ import (
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"
@@ -95,7 +96,7 @@ func TestAClientThatDecodesWrappersItself(t *testing.T) {
 	reply := slices.Concat(msg('T', "\x00\x00"), orders(1, 100).dataRows(), ready)
 	send(t, server, reply)
 	var got []byte
-	decoder := compress.Decoder{Algorithm: compress.Zstd}
+	decoder := codec.Decoder{Algorithm: compress.Zstd}
 	for typ, body, rest, ok := wire.Cut(down.Bytes()); ok; typ, body, rest, ok = wire.Cut(rest) {
 		if typ == 'z' {
 			got = decodeAll(t, &decoder, got, body)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"
@@ -107,7 +108,7 @@ func shape(t failer, m mode, stream []byte) string {
 	t.Helper()
 	var words []string
 	var inner []byte
-	decoder := compress.Decoder{Algorithm: compress.Zstd}
+	decoder := codec.Decoder{Algorithm: compress.Zstd}
 	for typ, body, rest, ok := wire.Cut(stream); ok; typ, body, rest, ok = wire.Cut(rest) {
 		if typ != 'z' {
 			words = append(words, string(typ))
@@ -139,7 +140,7 @@ func shape(t failer, m mode, stream []byte) string {
 	return strings.Join(words, " ")
 }
 
-func decodeAll(t failer, decoder *compress.Decoder, dst, src []byte) []byte {
+func decodeAll(t failer, decoder *codec.Decoder, dst, src []byte) []byte {
 	t.Helper()
 	for {
 		plain, n, err := decoder.Decode(src)

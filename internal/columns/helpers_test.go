@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/testkit/sample"
 )
 
@@ -106,7 +107,7 @@ func (e *encoder) append(t failer, dst []byte, b batch) []byte {
 
 // encode returns the bytes of each batch, and resets the encoder.
 func (e *encoder) encode(t failer, batches []batch) (encoded [][]byte) {
-	e.text = Text{Stream: &compress.Encoder{Method: compress.Method{Algorithm: compress.Zstd}, MaxWindow: Window}}
+	e.text = Text{Stream: &codec.Encoder{Method: compress.Method{Algorithm: compress.Zstd}, MaxWindow: Window}}
 	defer e.text.Stream.End(nil)
 	defer e.Reset()
 	for _, b := range batches {
@@ -117,7 +118,7 @@ func (e *encoder) encode(t failer, batches []batch) (encoded [][]byte) {
 
 // decode returns the values of all batches of an encoder.
 func decode(r *Reader, encoded [][]byte) (values [][]byte, err error) {
-	text := &compress.Decoder{Algorithm: compress.Zstd, MaxWindow: Window}
+	text := &codec.Decoder{Algorithm: compress.Zstd, MaxWindow: Window}
 	defer text.Reset()
 	defer r.Reset()
 	var tables [maxTestTables]Table

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/columns/coding"
 	"github.com/pgpress/pgpress/internal/columns/numbers"
 )
@@ -38,7 +38,7 @@ var (
 
 // Open starts on a batch, which must not change until Close. It reports whether the
 // batch restarts, in which case it has emptied the Tables.
-func (r *Reader) Open(batch []byte, text *compress.Decoder) (restarted bool, err error) {
+func (r *Reader) Open(batch []byte, text *codec.Decoder) (restarted bool, err error) {
 	header, n := binary.Uvarint(batch)
 	if n <= 0 || header < firstHeader {
 		return false, errHeader
@@ -80,7 +80,7 @@ func (r *Reader) Open(batch []byte, text *compress.Decoder) (restarted bool, err
 }
 
 // Decompress passes to add what some whole zstd blocks hold, which is at most limit bytes.
-func Decompress(stream *compress.Decoder, blocks []byte, limit int, add func([]byte)) error {
+func Decompress(stream *codec.Decoder, blocks []byte, limit int, add func([]byte)) error {
 	for {
 		plain, n, err := stream.Decode(blocks)
 		switch {

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"math/bits"
 
-	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/columns/coding"
 	"github.com/pgpress/pgpress/internal/columns/numbers"
 )
@@ -108,7 +108,7 @@ var ErrTooLarge = errors.New("columns: a batch is too large")
 
 // Text is the zstd stream that the text of batches goes through.
 type Text struct {
-	Stream *compress.Encoder
+	Stream *codec.Encoder
 	// framed says that the stream's frame is known to be open.
 	framed bool
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/format"
 )
 
@@ -53,7 +54,7 @@ func (u *unpacker) decodeStream(p, room []byte) (plain []byte, n int, err error)
 		return plain, n, nil
 	case errors.Is(err, io.EOF):
 		return nil, n, u.endFrame()
-	case errors.Is(err, compress.ErrWindow) && u.rules.Window == 0:
+	case errors.Is(err, codec.ErrWindow) && u.rules.Window == 0:
 		return nil, n, format.Violation("%w; raise ClientConfig.MaxWindow, or lower pgpress.max_window on the server", err)
 	case err != nil:
 		return nil, n, format.Violation("%w", err)

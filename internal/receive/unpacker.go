@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/format"
 	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/records"
@@ -37,7 +38,7 @@ type unpacker struct {
 	part      part
 	remaining int // bytes of the wrapper's body
 	frame     format.Frame
-	codec     compress.Decoder
+	codec     codec.Decoder
 	records   *records.Decoder // over the codec, if the payload is records
 	checker   checker
 	emptyRun  int

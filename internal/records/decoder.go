@@ -5,7 +5,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/pool"
 	"github.com/pgpress/pgpress/internal/repeats"
 	"github.com/pgpress/pgpress/internal/rows"
@@ -21,8 +21,8 @@ type Decoder struct {
 	Scratch []byte
 
 	options Options
-	text    *compress.Decoder
-	lz4     compress.Decoder
+	text    *codec.Decoder
+	lz4     codec.Decoder
 	columns rows.Decoder
 	repeats repeats.Decoder
 
@@ -33,7 +33,7 @@ type Decoder struct {
 
 // NewDecoder returns a Decoder that reads text with the given zstd decoder, and
 // resets that decoder where a frame ends.
-func NewDecoder(o Options, text *compress.Decoder) *Decoder {
+func NewDecoder(o Options, text *codec.Decoder) *Decoder {
 	return &Decoder{options: o, text: text, repeats: repeats.Decoder{RowsOnly: !o.Repeats}}
 }
 

@@ -8,11 +8,12 @@ import (
 	"testing"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/rows"
 )
 
 func zstdRecord(t *testing.T, plain []byte, window int) []byte {
-	text := compress.Encoder{Method: compress.Method{Algorithm: compress.Zstd, Level: 9}, MaxWindow: window}
+	text := codec.Encoder{Method: compress.Method{Algorithm: compress.Zstd, Level: 9}, MaxWindow: window}
 	defer text.End(nil)
 	payload, err := text.Append([]byte{byte(formZstd)}, plain)
 	if err != nil {

@@ -3,7 +3,7 @@ package records
 import (
 	"fmt"
 
-	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/repeats"
 	"github.com/pgpress/pgpress/internal/rows"
 	"github.com/pgpress/pgpress/internal/wire"
@@ -22,8 +22,8 @@ type Encoder struct {
 	Hurry bool
 
 	options Options
-	text    *compress.Encoder
-	lz4     compress.Encoder
+	text    *codec.Encoder
+	lz4     codec.Encoder
 	columns rows.Encoder
 	repeats repeats.Encoder
 	unsent  [3]byte // room for the end of a zstd frame
@@ -35,7 +35,7 @@ type Encoder struct {
 
 // NewEncoder returns an Encoder that sends text through the given zstd encoder,
 // and ends that encoder's frames.
-func NewEncoder(o Options, text *compress.Encoder) *Encoder {
+func NewEncoder(o Options, text *codec.Encoder) *Encoder {
 	return &Encoder{
 		options: o,
 		text:    text,

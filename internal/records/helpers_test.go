@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -27,12 +28,12 @@ type link struct {
 }
 
 func newLink(o Options) *link {
-	text := &compress.Encoder{Method: compress.Method{Algorithm: compress.Zstd, Level: 3}, MaxWindow: Window}
+	text := &codec.Encoder{Method: compress.Method{Algorithm: compress.Zstd, Level: 3}, MaxWindow: Window}
 	return &link{options: o, encoder: NewEncoder(o, text), decoder: newDecoder(o)}
 }
 
 func newDecoder(o Options) *Decoder {
-	return NewDecoder(o, &compress.Decoder{Algorithm: compress.Zstd, MaxWindow: Window})
+	return NewDecoder(o, &codec.Decoder{Algorithm: compress.Zstd, MaxWindow: Window})
 }
 
 // decodeAll returns what a payload yields.

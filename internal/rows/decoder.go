@@ -3,7 +3,7 @@ package rows
 import (
 	"fmt"
 
-	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/pool"
 )
@@ -28,7 +28,7 @@ func (d *Decoder) Reset() {
 // Decode appends the plain bytes of a batch, at most MaxBatch, to dst. It reads
 // the batch's text through the given zstd stream. After an error it has appended
 // nothing, and has been Reset.
-func (d *Decoder) Decode(dst []byte, text *compress.Decoder, batch []byte) ([]byte, error) {
+func (d *Decoder) Decode(dst []byte, text *codec.Decoder, batch []byte) ([]byte, error) {
 	out, err := d.decode(dst, text, batch)
 	if err != nil {
 		d.Reset()
@@ -37,7 +37,7 @@ func (d *Decoder) Decode(dst []byte, text *compress.Decoder, batch []byte) ([]by
 	return out, nil
 }
 
-func (d *Decoder) decode(dst []byte, text *compress.Decoder, batch []byte) ([]byte, error) {
+func (d *Decoder) decode(dst []byte, text *codec.Decoder, batch []byte) ([]byte, error) {
 	if len(batch) > 0 && batch[0] == plainBatch {
 		err := columns.Decompress(text, batch[1:], MaxBatch, func(p []byte) { dst = append(dst, p...) })
 		return dst, err

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"hash/maphash"
 
-	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/pool"
 	"github.com/pgpress/pgpress/internal/wire"
@@ -63,7 +63,7 @@ func (e *Encoder) Reset() {
 // Append appends one batch that decodes to exactly rows.Bytes, which are at most
 // MaxBatch and may be anything. The batch is less than 64 KiB larger. Its text goes
 // through the given zstd stream.
-func (e *Encoder) Append(dst []byte, text *compress.Encoder, rows wire.Segment) ([]byte, error) {
+func (e *Encoder) Append(dst []byte, text *codec.Encoder, rows wire.Segment) ([]byte, error) {
 	if len(rows.Bytes) > MaxBatch {
 		return dst, fmt.Errorf("columns: %d bytes are too many for a batch", len(rows.Bytes))
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -15,12 +16,12 @@ type failer interface {
 	Fatalf(format string, args ...any)
 }
 
-func zstdEncoder(window int) *compress.Encoder {
-	return &compress.Encoder{Method: compress.Method{Algorithm: compress.Zstd}, MaxWindow: window}
+func zstdEncoder(window int) *codec.Encoder {
+	return &codec.Encoder{Method: compress.Method{Algorithm: compress.Zstd}, MaxWindow: window}
 }
 
-func zstdDecoder() *compress.Decoder {
-	return &compress.Decoder{Algorithm: compress.Zstd, MaxWindow: Window}
+func zstdDecoder() *codec.Decoder {
+	return &codec.Decoder{Algorithm: compress.Zstd, MaxWindow: Window}
 }
 
 // segments cuts messages as a connection does: at most at the given size, between

@@ -3,8 +3,8 @@ package send
 import (
 	"sync"
 
-	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/format"
 	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/pool"
@@ -39,7 +39,7 @@ type encoder struct {
 	rules    *format.Rules
 	settings *guc.Settings
 	frame    format.Frame
-	codec    compress.Encoder
+	codec    codec.Encoder
 	encoding encoding
 	timer    idleTimer
 

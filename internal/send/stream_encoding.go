@@ -3,14 +3,14 @@ package send
 import (
 	"slices"
 
-	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/format"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
 // A streamEncoding is the standard one: the messages pass through a codec as they are.
 type streamEncoding struct {
-	codec *compress.Encoder
+	codec *codec.Encoder
 	rules *format.Rules
 	// pendingEnd is the bytes that end a parked frame. They need no encoder.
 	pendingEnd []byte

@@ -1,4 +1,4 @@
-package compress
+package codec
 
 import (
 	"encoding/binary"

@@ -1,21 +1,12 @@
-package compress
+package codec
 
 import (
 	"math/bits"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/pgpress/pgpress/compress"
 )
-
-// Zstd is Zstandard, with levels from -131072 to 22 and the default 3.
-const Zstd Algorithm = 3
-
-func init() {
-	codecs[Zstd] = &codec{
-		name: "zstd", minLevel: -131072, maxLevel: 22, defaultLevel: 3, takesLong: true,
-		tune: tuneZstd, memory: zstdMemory, newEncoder: newZstdEncoder,
-		newDecoder: func() frameDecoder { return new(zstdDecoder) },
-	}
-}
 
 const (
 	zstdMinWindow = 64 << 10
@@ -39,8 +30,8 @@ var zstdTiers = []struct{ upToLevel, effort, window int }{
 	{22, int(zstd.SpeedUltraCompression), zstdMaxWindow},
 }
 
-func tuneZstd(m Method, maxWindow int) tuning {
-	t := tuning{algorithm: Zstd}
+func tuneZstd(m compress.Method, maxWindow int) tuning {
+	t := tuning{algorithm: compress.Zstd}
 	for _, tier := range zstdTiers {
 		t.effort = tier.effort
 		t.window = tier.window

@@ -1,4 +1,4 @@
-package compress_test
+package codec_test
 
 import (
 	"bytes"
@@ -10,24 +10,30 @@ import (
 	"testing"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 )
 
-func Example() {
-	encoder := compress.Encoder{Method: compress.Method{Algorithm: compress.Zstd}}
-	frame, _ := encoder.Append(nil, []byte("a row, "))
-	frame, _ = encoder.Append(frame, []byte("another row"))
-	frame = encoder.End(frame)
-
-	decoder := compress.Decoder{Algorithm: compress.Zstd}
-	for {
-		plain, n, err := decoder.Decode(frame)
-		if err != nil { // io.EOF, at the end of the frame
-			break
+func TestDrain(t *testing.T) {
+	e := codec.Encoder{Method: compress.Method{Algorithm: compress.Zstd}}
+	src := text(1, 300_000)
+	blocks, _ := e.Append(nil, src)
+	for name, c := range map[string]struct {
+		blocks  []byte
+		limit   int
+		refused bool
+	}{
+		"whole blocks":    {blocks, len(src), false},
+		"above the limit": {blocks, len(src) - 1, true},
+		"a cut block":     {blocks[:len(blocks)-1], len(src), true},
+		"a last block":    {e.End(slices.Clone(blocks)), len(src), true},
+	} {
+		var got []byte
+		d := codec.Decoder{Algorithm: compress.Zstd}
+		err := d.Drain(c.blocks, c.limit, func(plain []byte) { got = append(got, plain...) })
+		if (err != nil) != c.refused || len(got) > c.limit || err == nil && !bytes.Equal(got, src) {
+			t.Errorf("%s: %d bytes, %v", name, len(got), err)
 		}
-		fmt.Printf("%s", plain)
-		frame = frame[n:]
 	}
-	// Output: a row, another row
 }
 
 func text(seed uint64, size int) []byte {
@@ -46,7 +52,7 @@ func noise(size int) []byte {
 }
 
 // feed gives the decoder src in pieces of the given size.
-func feed(d *compress.Decoder, src []byte, piece int) (out []byte, frames int, err error) {
+func feed(d *codec.Decoder, src []byte, piece int) (out []byte, frames int, err error) {
 	for p := range slices.Chunk(src, piece) {
 		for {
 			plain, n, err := d.Decode(p)
@@ -67,7 +73,7 @@ func feed(d *compress.Decoder, src []byte, piece int) (out []byte, frames int, e
 	return out, frames, nil
 }
 
-func encode(t *testing.T, e *compress.Encoder, src []byte) []byte {
+func encode(t *testing.T, e *codec.Encoder, src []byte) []byte {
 	t.Helper()
 	out, err := e.Append(nil, src)
 	if err != nil {
@@ -86,8 +92,8 @@ func TestEveryAppendIsDecodableAtOnce(t *testing.T) {
 	parts := [][]byte{text(1, 1), text(1, 300), noise(70_000), text(2, 5000), text(3, 300_000), noise(100), text(1, 300), text(1, 9000)}
 	eachAlgorithm(t, func(t *testing.T, a compress.Algorithm) {
 		for _, piece := range []int{1, 7, 1 << 20} {
-			e := compress.Encoder{Method: compress.Method{Algorithm: a}}
-			d := compress.Decoder{Algorithm: a}
+			e := codec.Encoder{Method: compress.Method{Algorithm: a}}
+			d := codec.Decoder{Algorithm: a}
 			for _, d.Scratch = range [][]byte{nil, make([]byte, 100), make([]byte, 128<<10)} {
 				for i, part := range parts {
 					if got, _, err := feed(&d, encode(t, &e, part), piece); err != nil || !bytes.Equal(got, part) {
@@ -104,7 +110,7 @@ func TestEveryAppendIsDecodableAtOnce(t *testing.T) {
 
 func TestHistoryLastsForOneFrame(t *testing.T) {
 	eachAlgorithm(t, func(t *testing.T, a compress.Algorithm) {
-		e := compress.Encoder{Method: compress.Method{Algorithm: a}}
+		e := codec.Encoder{Method: compress.Method{Algorithm: a}}
 		row := noise(1000)
 		first := encode(t, &e, row)
 		again := encode(t, &e, row)
@@ -116,7 +122,7 @@ func TestHistoryLastsForOneFrame(t *testing.T) {
 }
 
 func TestNothingInNothingOut(t *testing.T) {
-	e := compress.Encoder{Method: compress.Method{Algorithm: compress.Zstd}}
+	e := codec.Encoder{Method: compress.Method{Algorithm: compress.Zstd}}
 	if out := e.End(encode(t, &e, nil)); len(out) > 0 {
 		t.Errorf("got %x", out)
 	}
@@ -127,9 +133,9 @@ func TestLevelsChangeTheOutput(t *testing.T) {
 	for a, levels := range map[compress.Algorithm][]int{compress.Zstd: {-1, 3, 4, 7, 10, 18}, compress.LZ4: {0, 3, 12}, compress.Gzip: {1, 6, 9}} {
 		var sizes []int
 		for _, level := range levels {
-			e := compress.Encoder{Method: compress.Method{Algorithm: a, Level: level}, MaxWindow: 1 << 20}
+			e := codec.Encoder{Method: compress.Method{Algorithm: a, Level: level}, MaxWindow: 1 << 20}
 			out := e.End(encode(t, &e, src))
-			if got, _, err := feed(&compress.Decoder{Algorithm: a}, out, len(out)); err != nil || !bytes.Equal(got, src) {
+			if got, _, err := feed(&codec.Decoder{Algorithm: a}, out, len(out)); err != nil || !bytes.Equal(got, src) {
 				t.Fatalf("%s:%d does not round-trip: %v", a, level, err)
 			}
 			sizes = append(sizes, len(out))
@@ -146,9 +152,9 @@ func TestWindowsAreBounded(t *testing.T) {
 		sender, receiver int
 		refused          bool
 	}{{1 << 20, 1 << 20, false}, {3 << 20, 2 << 20, false}, {2 << 20, 1 << 20, true}, {16 << 20, 0, true}} {
-		e := compress.Encoder{Method: long, MaxWindow: c.sender}
-		_, _, err := feed(&compress.Decoder{Algorithm: compress.Zstd, MaxWindow: c.receiver}, encode(t, &e, text(1, 100)), 1)
-		if errors.Is(err, compress.ErrWindow) != c.refused || err != nil && !c.refused {
+		e := codec.Encoder{Method: long, MaxWindow: c.sender}
+		_, _, err := feed(&codec.Decoder{Algorithm: compress.Zstd, MaxWindow: c.receiver}, encode(t, &e, text(1, 100)), 1)
+		if errors.Is(err, codec.ErrWindow) != c.refused || err != nil && !c.refused {
 			t.Errorf("%+v: %v", c, err)
 		}
 	}
@@ -161,7 +167,7 @@ func TestZstdBlocksThatYieldNothing(t *testing.T) {
 		"raw literals": "\x14\x00\x00\x00\x00", "long raw literals": "\x24\x00\x00\x0c\x00\x00\x00",
 		"run literals": "\x1c\x00\x00\x01y\x00",
 	} {
-		got, frames, err := feed(&compress.Decoder{Algorithm: compress.Zstd}, []byte(header+block+rawX+block+end), 1)
+		got, frames, err := feed(&codec.Decoder{Algorithm: compress.Zstd}, []byte(header+block+rawX+block+end), 1)
 		if string(got) != "x" || frames != 1 || err != nil {
 			t.Errorf("%s: %q, %d frames, %v", name, got, frames, err)
 		}

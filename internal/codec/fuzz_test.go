@@ -1,4 +1,4 @@
-package compress_test
+package codec_test
 
 import (
 	"bytes"
@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 )
 
 // The fuzz targets keep windows and outputs small, for speed.
@@ -41,7 +42,7 @@ func addFrames(f *testing.F) {
 
 // frameOf flushes after each piece.
 func frameOf(t testing.TB, a compress.Algorithm, content []byte, piece int) (frame []byte) {
-	e := compress.Encoder{Method: compress.Method{Algorithm: a}, MaxWindow: 64 << 10}
+	e := codec.Encoder{Method: compress.Method{Algorithm: a}, MaxWindow: 64 << 10}
 	for p := range slices.Chunk(content, piece) {
 		var err error
 		frame, err = e.Append(frame, p)
@@ -67,7 +68,7 @@ func (d decoding) String() string {
 var errTooMuch = errors.New("more output than a fuzz target keeps")
 
 func decodeFrame(t *testing.T, a compress.Algorithm, src []byte, piece int) (got decoding) {
-	d := compress.Decoder{Algorithm: a, MaxWindow: fuzzWindow}
+	d := codec.Decoder{Algorithm: a, MaxWindow: fuzzWindow}
 	defer d.Reset()
 	for p := range slices.Chunk(src, piece) {
 		for more := true; more; {

@@ -1,4 +1,4 @@
-package compress
+package codec
 
 import (
 	"cmp"
@@ -6,31 +6,24 @@ import (
 	"hash/crc32"
 
 	"github.com/klauspost/compress/flate"
+
+	"github.com/pgpress/pgpress/compress"
 )
 
-// Gzip is for peers that have only zlib, with levels from 1 to 9 and the
-// default 6. A frame is a gzip member without optional header fields.
-const Gzip Algorithm = 1
+// gzipHeader says deflate, no flags, no time and an unknown system. A frame is a gzip
+// member without optional header fields.
+const gzipHeader = "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
 
-const (
-	gzipDefaultLevel = 6
-	// gzipHeader says deflate, no flags, no time and an unknown system.
-	gzipHeader = "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
-)
+func tuneGzip(m compress.Method, _ int) tuning {
+	const defaultLevel = 6
+	return tuning{algorithm: compress.Gzip, effort: cmp.Or(m.Level, defaultLevel)}
+}
 
-func init() {
-	codecs[Gzip] = &codec{
-		name: "gzip", maxLevel: 9, defaultLevel: gzipDefaultLevel,
-		tune: func(m Method, _ int) tuning {
-			return tuning{algorithm: Gzip, effort: cmp.Or(m.Level, gzipDefaultLevel)}
-		},
-		memory: func(t tuning) int { return (720 + 72*t.effort) << 10 },
-		newEncoder: func(t tuning) (frameEncoder, error) {
-			lib, err := flate.NewWriter(nil, t.effort)
-			return &gzipEncoder{lib: lib}, err
-		},
-		newDecoder: func() frameDecoder { return new(gzipDecoder) },
-	}
+func gzipMemory(t tuning) int { return (720 + 72*t.effort) << 10 }
+
+func newGzipEncoder(t tuning) (frameEncoder, error) {
+	lib, err := flate.NewWriter(nil, t.effort)
+	return &gzipEncoder{lib: lib}, err
 }
 
 // gzipSums are the two numbers in a member's trailer.

@@ -1,22 +1,13 @@
-package compress
+package codec
 
 import (
 	"encoding/binary"
 	"slices"
 
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/pgpress/pgpress/compress"
 )
-
-// LZ4 is the LZ4 frame format, with levels from 0, the default, to 12.
-const LZ4 Algorithm = 2
-
-func init() {
-	codecs[LZ4] = &codec{
-		name: "lz4", maxLevel: 12,
-		tune: tuneLZ4, memory: func(tuning) int { return 416 << 10 }, newEncoder: newLZ4Encoder,
-		newDecoder: func() frameDecoder { return new(lz4Decoder) },
-	}
-}
 
 const (
 	lz4Stored = 1 << 31 // in a block's size: the block is not compressed
@@ -26,8 +17,8 @@ const (
 	lz4Dictionary  = 4 << 10
 )
 
-func tuneLZ4(m Method, maxWindow int) tuning {
-	t := tuning{algorithm: LZ4, window: 256 << 10}
+func tuneLZ4(m compress.Method, maxWindow int) tuning {
+	t := tuning{algorithm: compress.LZ4, window: 256 << 10}
 	if m.Level >= 3 { // liblz4's first level of high compression
 		t.effort = m.Level
 	}
@@ -36,6 +27,8 @@ func tuneLZ4(m Method, maxWindow int) tuning {
 	}
 	return t
 }
+
+func lz4Memory(tuning) int { return 416 << 10 }
 
 type lz4Encoder struct {
 	maxBlock int

@@ -1,6 +1,6 @@
 //go:build clibs
 
-package compress_test
+package codec_test
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/testkit/clib"
 )
 
@@ -114,7 +115,7 @@ var overlookedInC = []string{
 
 func compareDecodings(t *testing.T, a compress.Algorithm, ours, inC decoding) {
 	switch {
-	case errors.Is(ours.err, errTooMuch), errors.Is(ours.err, compress.ErrWindow):
+	case errors.Is(ours.err, errTooMuch), errors.Is(ours.err, codec.ErrWindow):
 	case !agreeSoFar(ours.plain, inC.plain):
 		t.Fatalf("%s yields other bytes\nours: %v\nC: %v", a, ours, inC)
 	case !ours.ended && !inC.ended: // Each checks a header or a block at its own time.

@@ -1,6 +1,11 @@
-package compress
+package codec
 
-import "github.com/pgpress/pgpress/internal/pool"
+import (
+	"io"
+
+	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/pool"
+)
 
 // A frameEncoder is a codec's compressor, reusable from frame to frame.
 type frameEncoder interface {
@@ -12,7 +17,7 @@ type frameEncoder interface {
 
 // A tuning is a configuration that is fixed when a frameEncoder is made.
 type tuning struct {
-	algorithm      Algorithm
+	algorithm      compress.Algorithm
 	effort, window int
 }
 
@@ -24,7 +29,7 @@ type Encoder struct {
 	// Method and MaxWindow apply from the next frame. MaxWindow is in bytes and
 	// bounds the history that a receiver must keep. Zero sets no bound, and
 	// less than 64 KiB counts as 64 KiB.
-	Method    Method
+	Method    compress.Method
 	MaxWindow int
 
 	frame frameEncoder
@@ -60,7 +65,7 @@ func (e *Encoder) End(dst []byte) []byte {
 // Memory estimates how many bytes a frame with e's Method and MaxWindow holds
 // while it is open.
 func (e *Encoder) Memory() int {
-	c, err := e.Method.Algorithm.codec()
+	c, err := codecOf(e.Method.Algorithm)
 	if err != nil {
 		return 0
 	}
@@ -68,7 +73,7 @@ func (e *Encoder) Memory() int {
 }
 
 func (e *Encoder) borrow() error {
-	c, err := e.Method.Algorithm.codec()
+	c, err := codecOf(e.Method.Algorithm)
 	if err != nil {
 		return err
 	}
@@ -83,4 +88,29 @@ func (e *Encoder) borrow() error {
 	}
 	e.frame = frame
 	return nil
+}
+
+// An appender turns a library that writes its output into one that appends it.
+type appender struct{ dst []byte }
+
+func (a *appender) Write(p []byte) (int, error) {
+	a.dst = append(a.dst, p...)
+	return len(p), nil
+}
+
+type flushWriter interface {
+	io.Writer
+	Flush() error
+}
+
+// flushed passes src through w, which writes to a, and appends all that comes out.
+func (a *appender) flushed(dst, src []byte, w flushWriter) ([]byte, error) {
+	a.dst = dst
+	_, err := w.Write(src)
+	if err == nil {
+		err = w.Flush()
+	}
+	dst = a.dst
+	a.dst = nil
+	return dst, err
 }

@@ -1,4 +1,4 @@
-package compress
+package codec
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/internal/pool"
 	"github.com/pgpress/pgpress/internal/value"
 )
@@ -29,7 +30,7 @@ type frameDecoder interface {
 
 var (
 	errStarved = errors.New("more input needed")
-	decoders   pool.Group[Algorithm, frameDecoder]
+	decoders   pool.Group[compress.Algorithm, frameDecoder]
 )
 
 const (
@@ -43,7 +44,7 @@ const (
 type Decoder struct {
 	// Algorithm and MaxWindow apply from the next frame. MaxWindow is the most
 	// history, in bytes, that a frame may declare. Zero means 8 MiB.
-	Algorithm Algorithm
+	Algorithm compress.Algorithm
 	MaxWindow int
 	// Scratch, if it is large enough, is where Decode may put its output. That
 	// saves a copy to a caller who wants it there. 128 KiB is usually enough.
@@ -97,6 +98,32 @@ func (d *Decoder) nextOutput() ([]byte, error) {
 	return nil, fmt.Errorf("%d parts of a frame in a row yield nothing", maxEmptySteps)
 }
 
+// ErrTooLarge is the error of Drain for more output than its limit.
+var ErrTooLarge = errors.New("too much output")
+
+// Drain passes to add all that some whole blocks hold, which is at most limit bytes.
+// The frame must stay open.
+func (d *Decoder) Drain(blocks []byte, limit int, add func(plain []byte)) error {
+	for {
+		plain, n, err := d.Decode(blocks)
+		switch {
+		case errors.Is(err, io.EOF):
+			return fmt.Errorf("a %s frame has a last block", d.Algorithm)
+		case err != nil:
+			return err
+		case len(plain) > limit:
+			return ErrTooLarge
+		case len(plain) == 0 && d.InBlock():
+			return fmt.Errorf("the input ends inside a %s block", d.Algorithm)
+		case len(plain) == 0:
+			return nil
+		}
+		add(plain)
+		limit -= len(plain)
+		blocks = blocks[n:]
+	}
+}
+
 // InFrame reports whether a frame has begun and not ended.
 func (d *Decoder) InFrame() bool { return d.frame != nil }
 
@@ -118,7 +145,7 @@ func (d *Decoder) Reset() {
 }
 
 func (d *Decoder) borrow() error {
-	c, err := d.Algorithm.codec()
+	c, err := codecOf(d.Algorithm)
 	if err != nil {
 		return err
 	}
