@@ -1,6 +1,6 @@
 package pgwire
 
-import "github.com/pgpress/pgpress/internal/budget"
+import "github.com/pgpress/pgpress/internal/resource"
 
 // A Budget bounds the memory that the encoders of many connections hold together.
 // Give the same one to each [Config] and [ClientConfig] that is to share it.
@@ -9,10 +9,10 @@ import "github.com/pgpress/pgpress/internal/budget"
 // back after each segment, and sends plain messages if the processors are busy too.
 // No connection ever fails for lack of room. Decoders are not covered: a receiver
 // must decode what it is sent.
-type Budget struct{ budget *budget.Budget }
+type Budget struct{ budget *resource.Budget }
 
 // NewBudget returns a Budget of so many bytes.
-func NewBudget(limit int64) *Budget { return &Budget{budget.New(limit)} }
+func NewBudget(limit int64) *Budget { return &Budget{resource.NewBudget(limit)} }
 
 // BudgetStats is a snapshot of a [Budget], in bytes.
 type BudgetStats struct {
@@ -27,7 +27,7 @@ type BudgetStats struct {
 // Stats may be called at any time, from any goroutine.
 func (b *Budget) Stats() BudgetStats { return BudgetStats(b.budget.Counts()) }
 
-func (b *Budget) inner() *budget.Budget {
+func (b *Budget) inner() *resource.Budget {
 	if b == nil {
 		return nil
 	}

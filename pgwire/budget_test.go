@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/pgpress/pgpress/compress"
-	"github.com/pgpress/pgpress/internal/turn"
+	"github.com/pgpress/pgpress/internal/resource"
 	"github.com/pgpress/pgpress/pgwire"
 )
 
@@ -63,8 +63,8 @@ func fillBudget(t *testing.T, m mode) {
 
 func TestWithoutMemoryOrATurnRowsGoPlain(t *testing.T) {
 	reply := append(orders(1, 2000).dataRows(), ready...)
-	for turn.Encoding.Try() {
-		defer turn.Encoding.Done()
+	for resource.Encoding.Try() {
+		defer resource.Encoding.Done()
 	}
 	eachMode(t, func(t *testing.T, m mode) {
 		budget := pgwire.NewBudget(0)
@@ -85,8 +85,8 @@ func TestACrowdThatWaitsForTurnsDoesNotCountOnTheSameMemory(t *testing.T) {
 		budget := pgwire.NewBudget(limit)
 		var senders sync.WaitGroup
 		defer senders.Wait()
-		for turn.Encoding.Try() {
-			defer turn.Encoding.Done()
+		for resource.Encoding.Try() {
+			defer resource.Encoding.Done()
 		}
 		finished := make(chan error, crowd)
 		for range crowd {
@@ -110,8 +110,8 @@ func TestACrowdThatWaitsForTurnsDoesNotCountOnTheSameMemory(t *testing.T) {
 }
 
 func TestAShortReplyNeedsNoTurn(t *testing.T) {
-	for turn.Encoding.Try() {
-		defer turn.Encoding.Done()
+	for resource.Encoding.Try() {
+		defer resource.Encoding.Done()
 	}
 	reply := replyOf(orders(1, 100))
 	eachRoute(t, func(t *testing.T, r route) {

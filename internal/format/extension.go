@@ -1,7 +1,9 @@
 package format
 
 import (
+	"github.com/pgpress/pgpress/internal/history"
 	"github.com/pgpress/pgpress/internal/records"
+	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
 )
 
@@ -14,7 +16,7 @@ func extend(standard *Rules, with negotiate.Extensions) *Rules {
 	r.OneMessage = false
 	if with.ScopeAll {
 		r.Sendable = allButWrappers
-		r.Boundary = nil
+		r.Scope = history.Session
 		r.PausesInCopyBoth = false
 	}
 	if with.Columns || with.Repeats {
@@ -23,7 +25,7 @@ func extend(standard *Rules, with negotiate.Extensions) *Rules {
 			Columns:    with.Columns,
 			Repeats:    with.Repeats,
 			ScopeAll:   with.ScopeAll,
-			FromClient: standard == dataFromClient,
+			FromClient: r.From == wire.FromClient,
 		}
 		r.Sendable = r.Records.Carries()
 		r.Window = records.Window

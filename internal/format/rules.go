@@ -3,14 +3,17 @@
 package format
 
 import (
+	"github.com/pgpress/pgpress/internal/history"
 	"github.com/pgpress/pgpress/internal/records"
 	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
 )
 
-// Rules are all that sets one direction of one format apart. The sender and the
-// receiver are the same for every format.
+// Rules say what one direction of one format wraps, what it accepts, and how long its
+// history lasts. An extension is a changed copy of them.
 type Rules struct {
+	From    wire.Direction
+	Scope   history.Scope
 	Payload Payload
 	Records records.Options // if the payload is Records
 
@@ -20,9 +23,6 @@ type Rules struct {
 	Rows *wire.TypeSet
 	// MayBeLong, if not nil, lists the types that may exceed shortLimit.
 	MayBeLong *wire.TypeSet
-	// Boundary, if not nil, lists the plain messages that no frame outlives.
-	// Otherwise frames begin and end anywhere.
-	Boundary *wire.TypeSet
 
 	SegmentSize int   // the most plain bytes that pgpress puts into a wrapper of a stream
 	Window      int   // if not zero, the most that the format permits
@@ -59,7 +59,6 @@ var (
 		Sendable:    rowTypes,
 		Receivable:  rowTypes,
 		Rows:        rowTypes,
-		Boundary:    wire.Only(wire.ReadyForQuery),
 		SegmentSize: 64 << 10,
 		Window:      64 << 10,
 		MaxWrapper:  17 << 20,
@@ -67,10 +66,10 @@ var (
 	}
 
 	dataFromClient = &Rules{
+		From:             wire.FromClient,
 		Sendable:         copyData,
 		Receivable:       copyData,
 		Rows:             copyData,
-		Boundary:         wire.Only(wire.CopyDone, wire.CopyFail),
 		SegmentSize:      dataFromServer.SegmentSize,
 		Window:           dataFromServer.Window,
 		MaxWrapper:       dataFromServer.MaxWrapper,
@@ -80,6 +79,7 @@ var (
 	}
 
 	messagesFromServer = &Rules{
+		Scope:   history.Session,
 		Payload: TypedStream,
 		// Poolers must see the first five, and libpq loses the next two if they
 		// come in a wrapper while it is idle. A zero would end the list of types.
@@ -128,7 +128,15 @@ func (r *Rules) IsIncidental(typ byte, size int) bool {
 }
 
 // IsBoundary reports whether a plain message of this type must find the frame ended.
-func (r *Rules) IsBoundary(typ byte) bool { return r.Boundary != nil && r.Boundary[typ] }
+func (r *Rules) IsBoundary(typ byte) bool { return r.Scope.IsBoundary(r.From, typ) }
 
 // HasOneFrame reports whether only one frame may stand between two boundaries.
-func (r *Rules) HasOneFrame() bool { return r.Boundary != nil && r.Payload == Stream }
+func (r *Rules) HasOneFrame() bool { return r.Scope == history.Exchange && r.Payload == Stream }
+
+// ListSize returns how many bytes a wrapper spends on listing so many messages.
+func (r *Rules) ListSize(messages int) int {
+	if r.Payload == TypedStream {
+		return messages
+	}
+	return 0
+}

@@ -7,8 +7,9 @@ import (
 	"sync/atomic"
 
 	"github.com/pgpress/pgpress/compress"
-	"github.com/pgpress/pgpress/internal/budget"
 	"github.com/pgpress/pgpress/internal/format"
+	"github.com/pgpress/pgpress/internal/history"
+	"github.com/pgpress/pgpress/internal/resource"
 	"github.com/pgpress/pgpress/internal/trace"
 	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
@@ -54,13 +55,13 @@ const (
 type Link struct {
 	End            End
 	Sent, Received Meter
-	Budget         *budget.Budget // nil is no limit; set before the connection is in use
+	History        *history.History
+	Budget         *resource.Budget // nil is no limit; set before the connection is in use
 
 	status    atomic.Pointer[Status]
 	phase     atomic.Uint32
 	copyBoth  atomic.Bool
 	algorithm atomic.Uint32
-	forget    atomic.Bool
 }
 
 // A Status is the terms, and the rules that follow from them. It is never modified.
@@ -78,7 +79,7 @@ type Status struct {
 
 // New returns the Link of a connection that has not started up.
 func New(end End) *Link {
-	l := &Link{End: end}
+	l := &Link{End: end, History: history.New(end.Sends())}
 	l.StayPlain(NoLogin, "the connection has not started up")
 	return l
 }
@@ -132,13 +133,6 @@ func (l *Link) Observe(typ byte) {
 // InCopyBoth is true from a CopyBothResponse until the next CopyInResponse. It
 // outlasts ReadyForQuery, because a standby's last reply can be late.
 func (l *Link) InCopyBoth() bool { return l.copyBoth.Load() }
-
-// AskToForget passes a server's wish from a client's receiver to its sender: what
-// the client sends next is to share no history with what it sent before.
-func (l *Link) AskToForget() { l.forget.Store(true) }
-
-// ShouldForget reports, once, that AskToForget has been called.
-func (l *Link) ShouldForget() bool { return l.forget.Load() && l.forget.Swap(false) }
 
 // Algorithm returns that of the latest wrapper, in either direction.
 func (l *Link) Algorithm() compress.Algorithm { return compress.Algorithm(l.algorithm.Load()) }

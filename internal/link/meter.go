@@ -70,8 +70,8 @@ func (m *Meter) Wrapper(piece wire.Piece, payload format.Payload) {
 	m.piece(&m.wrapped, piece, payload == format.TypedStream)
 }
 
-// Frame counts the beginning of a frame.
-func (m *Meter) Frame() { m.frames.Add(1) }
+// Frames counts frames that have begun.
+func (m *Meter) Frames(n int) { m.frames.Add(int64(n)) }
 
 func (m *Meter) piece(count *atomic.Int64, piece wire.Piece, listsTypes bool) {
 	size := len(piece.Body)

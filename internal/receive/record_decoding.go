@@ -2,7 +2,6 @@ package receive
 
 import (
 	"github.com/pgpress/pgpress/internal/format"
-	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/records"
 )
 
@@ -16,25 +15,19 @@ func (u *unpacker) decodeRecord(p, room []byte) (plain []byte, n int, err error)
 		return nil, 0, format.Violation("%w", err)
 	}
 	if u.records.Frames() > frames {
-		u.link.Received.Frame()
+		u.link.Received.Frames(1)
 	}
 	switch {
 	case records.IsNotice(p):
-		u.followNotice()
+		u.link.History.ReceivedNotice()
 		err = u.countEmpty()
 	case records.IsNotice(rest):
 		// The driver may answer this record's messages before it reads again.
 		_, rest, err = u.records.Next(rest)
-		u.followNotice()
+		u.link.History.ReceivedNotice()
 	}
 	if len(rest) == 0 {
 		u.part = noWrapper
 	}
 	return plain, len(p) - len(rest), err
-}
-
-func (u *unpacker) followNotice() {
-	if u.link.End == link.Client {
-		u.link.AskToForget()
-	}
 }

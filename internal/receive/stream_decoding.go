@@ -71,7 +71,7 @@ func (u *unpacker) openFrame() error {
 		return format.Violation("more compressed data follows the end of the frame")
 	case format.Closed:
 		u.frame.Open()
-		u.link.Received.Frame()
+		u.link.Received.Frames(1)
 	}
 	return nil
 }

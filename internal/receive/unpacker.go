@@ -8,7 +8,7 @@ import (
 	"github.com/pgpress/pgpress/internal/format"
 	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/records"
-	"github.com/pgpress/pgpress/internal/turn"
+	"github.com/pgpress/pgpress/internal/resource"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -172,8 +172,8 @@ func (u *unpacker) decode(arrived, room []byte) (plain []byte, n int, err error)
 		return nil, 0, errStarved // Records are decoded from a whole wrapper.
 	}
 	if len(arrived) >= bulkSize {
-		turn.Decoding.Wait()
-		defer turn.Decoding.Done()
+		resource.Decoding.Wait()
+		defer resource.Decoding.Done()
 	}
 	if u.records != nil {
 		return u.decodeRecord(arrived, room)

@@ -19,6 +19,8 @@ const (
 // level returns the level that stands for an effort.
 func (e effort) level(asked compress.Method, maxLevel int) int {
 	switch {
+	case e == normalEffort:
+		return asked.Level
 	case e == highEffort:
 		return max(asked.Level, min(9, maxLevel))
 	case asked.Algorithm == compress.Zstd:
@@ -67,7 +69,8 @@ type sample struct {
 func (s *sample) waited() bool { return s.writing > s.encoding }
 
 // observe takes what one segment cost, and may change the effort.
-func (a *adapter) observe(segment sample, now time.Time) {
+func (a *adapter) observe(segment sample) {
+	now := segment.began.Add(segment.encoding + segment.writing)
 	s := &a.sample
 	if s.began.IsZero() {
 		s.began = segment.began

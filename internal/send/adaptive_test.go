@@ -36,7 +36,7 @@ func (m *model) transfer(size int, linkSpeed float64) (took time.Duration, wireB
 		m.drained = m.drained.Add(seconds(float64(s.wire) / linkSpeed))
 		s.writing = max(m.drained.Sub(m.now)-seconds(buffer/linkSpeed), seconds(float64(s.wire)/(2000*megabyte)))
 		m.now = m.now.Add(s.writing)
-		m.adapter.observe(s, m.now)
+		m.adapter.observe(s)
 		wireBytes += s.wire
 	}
 	return m.now.Sub(start), wireBytes

@@ -2,260 +2,189 @@ package send
 
 import (
 	"sync"
+	"time"
 
 	"github.com/pgpress/pgpress/guc"
-	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/format"
+	"github.com/pgpress/pgpress/internal/history"
 	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/pool"
-	"github.com/pgpress/pgpress/internal/turn"
-	"github.com/pgpress/pgpress/internal/wire"
+	"github.com/pgpress/pgpress/internal/resource"
 )
 
-// A frameAction is what becomes of the frame after a segment.
-type frameAction uint8
-
-const (
-	keepFrame frameAction = iota
-	endFrame
-	passBoundary // the frame ends because one of the rules' boundary messages follows
-)
-
-// A segment is a wire.Segment on its way to the encoder.
-type segment struct {
-	wire.Segment
-	full       bool // it has reached a limit, so more is likely to follow
-	unfinished bool // its last message goes on in the next segment
-}
-
-// isWhole reports whether the segment could go plain, since it cuts no message.
-func (s *segment) isWhole() bool { return !s.unfinished && len(s.Head()) == 0 }
-
-// An encoder turns segments into the bodies of wrappers, and keeps their frame.
+// An encoder turns segments into the bodies of wrappers. It finds the memory and the
+// processor for each plan, and gives the memory back when it is not in use.
 type encoder struct {
 	// mu shares the encoder with its idle timer. It is never held during a write.
-	mu       sync.Mutex
+	mu sync.Mutex
+	conditions
 	link     *link.Link
-	rules    *format.Rules
-	settings *guc.Settings
-	frame    format.Frame
-	codec    codec.Encoder
 	encoding encoding
-	timer    idleTimer
-
+	frame    format.Frame // stays Closed if the payload is records
 	adapter  adapter
-	effort   effort // of the open frame
-	thrift   thrift
-	reserved int // of the budget
-	// unshrunk counts the bytes that went plain because they did not shrink, since a
-	// frame last had to end.
-	unshrunk int
+	reserved int // bytes of the budget
+	timer    *time.Timer
+	activity activity
 }
 
-// An encoding makes the payload of wrappers.
+// An encoding makes the bodies of one format's wrappers.
 type encoding interface {
-	// segmentSize is the most plain bytes that the next segment should have.
-	segmentSize() int
-	// memory estimates what an open frame holds beside the codec.
-	memory() int
-	setEffort(effort)
-	appendSegment(dst []byte, s wire.Segment) ([]byte, error)
-	// hasHistory reports whether the latest segment has left a frame open.
-	hasHistory() bool
-	// appendEnd ends the frame, if there is one, and gives back its memory.
-	appendEnd(dst []byte, why frameAction) []byte
-	// park gives back the frame's memory. The next call makes up for it.
+	// encode appends a body, which is empty if there is nothing to say, and then ends some
+	// history. The route is plain if the segment must follow that wrapper as it is.
+	encode(dst []byte, s *segment, p plan, then history.End) ([]byte, route, error)
+	holdsMemory() bool
+	// park gives that memory back. The next call of encode makes up for it.
 	park()
 }
 
 func (e *encoder) configure(l *link.Link, rules *format.Rules, settings *guc.Settings) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.link = l
-	e.rules = rules
-	e.settings = settings
+	e.link, e.rules, e.settings = l, rules, settings
 	switch {
 	case e.encoding != nil:
 	case rules.Payload == format.Records:
-		e.encoding = newRecordEncoding(e)
+		e.encoding = newRecordEncoding(l, rules)
 	default:
-		e.encoding = &streamEncoding{codec: &e.codec, rules: rules}
+		e.encoding = &standardEncoding{conditions: &e.conditions, link: l, frame: &e.frame}
 	}
 }
 
-func (e *encoder) segmentSize() int {
+// encode is encoding.encode, into room that it borrows in out.
+func (e *encoder) encode(out *pool.Buffer, s *segment, then history.End) (body []byte, way route, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.thrift == noHistory {
-		return minSegmentSize
+	p := e.prepare(s)
+	if p.turn != noTurn {
+		defer resource.Encoding.Done()
 	}
-	return e.encoding.segmentSize()
-}
-
-// encode returns the body of a wrapper, for which it borrows room in out. The body is
-// empty if there is nothing to say. The route is plain if the segment must be sent as
-// it is, behind the wrapper.
-func (e *encoder) encode(out *pool.Buffer, s segment, then frameAction) (body []byte, way route, err error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	way = plain
-	if len(s.Bytes) > 0 {
-		body, way, err = e.encodeSegment(out, s, then)
+	const headers = 128
+	if p.route == wrapped {
+		// Of what does not shrink, LZ4 makes the most. CompressedMessages lists the types too.
+		out.Grow(len(s.Bytes) + len(s.Bytes)/255 + headers + e.rules.ListSize(len(s.Starts)))
+	} else {
+		out.Grow(headers)
 	}
-	if then == keepFrame {
-		return body, way, err
-	}
-	if way == plain {
-		out.Grow(1)
-		body = out.B
-		if e.frame.IsUnfinished() {
-			body = e.appendTypes(body, segment{})
+	body, way, err = e.encoding.encode(out.B, s, p, then)
+	if way == wrapped {
+		e.link.NoteAlgorithm(p.method.Algorithm)
+		if e.grant != askedLevel && e.encoding.holdsMemory() {
+			e.link.Budget.CountCheaper(len(s.Bytes))
 		}
 	}
-	return e.appendEnd(body, then), way, err
-}
-
-func (e *encoder) encodeSegment(out *pool.Buffer, s segment, then frameAction) ([]byte, route, error) {
-	chosen := e.choose(s)
-	if chosen.route == plain {
-		return nil, plain, nil
-	}
-	if chosen.hasTurn {
-		defer turn.Encoding.Done()
-	}
-	out.Grow(e.wrapperRoom(s))
-	body, err := e.encoding.appendSegment(e.appendTypes(out.B, s), s.Segment)
-	if err != nil {
-		return nil, wrapped, err
-	}
-	if e.frame.State() == format.Closed && e.isBetterPlain(s, len(body), then) {
-		e.unshrunk += len(s.Bytes)
-		e.encoding.appendEnd(body, endFrame)
-		e.releaseMemory()
-		return nil, plain, nil
-	}
-	e.link.NoteAlgorithm(e.codec.Method.Algorithm)
-	if e.encoding.hasHistory() {
-		e.openFrame()
-		e.keepHistory(len(s.Bytes))
+	if e.encoding.holdsMemory() && e.grant != noMemory {
+		e.noteUse()
 	} else {
-		e.frame.End(e.rules)
-		e.releaseMemory()
-	}
-	return body, wrapped, nil
-}
-
-// wrapperRoom is enough for a segment that does not shrink.
-func (e *encoder) wrapperRoom(s segment) int {
-	const headers = 128
-	size := len(s.Bytes)
-	if e.rules.Payload == format.TypedStream {
-		size += len(s.Starts)
-	}
-	if e.rules.Payload == format.TypedStream || e.effort == lowEffort {
-		return size + size/255 + headers // LZ4 grows the most.
-	}
-	return size + size/512 + headers
-}
-
-func (e *encoder) openFrame() {
-	state := e.frame.State()
-	if state == format.Closed || state == format.Parked && !e.rules.HasOneFrame() {
-		e.link.Sent.Frame()
-	}
-	e.frame.Open()
-	e.timer.noteUse(e)
-}
-
-// isBetterPlain reports whether the segment that would begin a frame should go plain. A
-// later one cannot be taken back, because the encoder's history has it.
-func (e *encoder) isBetterPlain(s segment, compressedSize int, then frameAction) bool {
-	const (
-		frameEndSize = 3
-		// A frame that goes on may pay later through its history, so it is begun in the end.
-		maxUnshrunk = 1 << 10
-	)
-	// Whoever lowers the threshold asks for wrappers around what is too short to shrink.
-	wantsAllWrapped := e.settings.Threshold < defaultThreshold && !e.rules.OneMessage
-	switch {
-	case wantsAllWrapped, e.rules.Payload == format.Records:
-		return false
-	case s.full, !s.isWhole():
-		return false
-	case then == keepFrame && e.unshrunk >= maxUnshrunk:
-		return false
-	}
-	cost := wire.HeaderSize + compressedSize
-	if then != keepFrame {
-		cost += frameEndSize
-	} else if e.rules.HasOneFrame() {
-		cost += wire.HeaderSize + frameEndSize
-	}
-	return cost >= len(s.Bytes)
-}
-
-// appendTypes appends what precedes the payload in CompressedMessages: the
-// algorithm, and the type of each message that the segment completes.
-func (e *encoder) appendTypes(dst []byte, s segment) []byte {
-	if e.rules.Payload != format.TypedStream {
-		return dst
-	}
-	dst = append(dst, byte(e.codec.Method.Algorithm))
-	if len(s.Head()) > 0 {
-		dst = append(dst, s.Continues)
-	}
-	for _, start := range s.Starts {
-		dst = append(dst, s.Bytes[start])
-	}
-	if s.unfinished {
-		dst = dst[:len(dst)-1]
-	}
-	return append(dst, 0)
-}
-
-func (e *encoder) appendEnd(dst []byte, why frameAction) []byte {
-	dst = e.encoding.appendEnd(dst, why)
-	e.releaseMemory()
-	e.unshrunk = 0
-	if e.frame.IsUnfinished() {
-		e.frame.End(e.rules)
-	}
-	if why == passBoundary {
-		e.frame.PassBoundary()
-	}
-	return dst
-}
-
-// postponeEnd ends the frame as far as that is possible without a wrapper.
-func (e *encoder) postponeEnd() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.unshrunk = 0
-	if e.frame.IsUnfinished() {
 		e.park()
-		e.frame.PostponeEnd()
+	}
+	return body, way, err
+}
+
+// prepare returns a segment's plan, once it has the memory and the turn for it.
+func (e *encoder) prepare(s *segment) plan {
+	if len(s.Bytes) == 0 {
+		return plan{route: plain}
+	}
+	if wanted := e.wantedEffort(); wanted != e.effort {
+		e.park()
+		e.effort = wanted
+	}
+	if e.skips(s) {
+		e.park() // The segment may hold a message at which the history must end.
+		return plan{route: plain}
+	}
+	if !e.encoding.holdsMemory() {
+		e.reserve() // before waiting, so that waiting senders do not overcommit the budget
+	}
+	p := e.plan(s)
+	switch {
+	case p.turn == awaitTurn:
+		resource.Encoding.Wait()
+	case p.route == plain, p.turn == turnIfFree && !resource.Encoding.Try():
+		e.link.Budget.CountPlain(len(s.Bytes))
+		return plan{route: plain}
+	}
+	return p
+}
+
+func (e *encoder) wantedEffort() effort {
+	if !e.settings.Adaptive {
+		return normalEffort
+	}
+	return e.adapter.effort
+}
+
+// reserve takes the best grant that the budget has room for.
+func (e *encoder) reserve() {
+	budget := e.link.Budget
+	if budget == nil {
+		return
+	}
+	asked, cheap := e.memory(askedLevel), e.memory(defaultLevel)
+	switch {
+	case (asked <= cheap || budget.FitsEasily(asked)) && budget.Reserve(asked):
+		e.grant, e.reserved = askedLevel, asked
+	case budget.Reserve(cheap):
+		e.grant, e.reserved = defaultLevel, cheap
+	default:
+		e.grant = noMemory
 	}
 }
 
-// release is park for a caller that does not hold the lock.
+// park gives back all memory. The caller holds the lock.
+func (e *encoder) park() {
+	e.encoding.park()
+	if e.reserved > 0 {
+		e.link.Budget.Release(e.reserved)
+		e.reserved = 0
+	}
+}
+
+// release is park for a caller that does not hold the lock. It also stops the idle timer.
 func (e *encoder) release() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.park()
-}
-
-// park gives back the memory of an open frame.
-func (e *encoder) park() {
-	if e.frame.State() == format.Open {
-		e.encoding.park()
-		e.frame.Park()
+	if e.encoding != nil {
+		e.park()
 	}
-	e.releaseMemory()
+	if e.timer != nil {
+		e.timer.Stop()
+		e.activity = stopped
+	}
 }
 
-func (e *encoder) close() {
+// idlePeriod is the idle timer's. An encoder is parked after one to two such periods without a
+// segment, whether it has nothing to say or its peer does not read. The timer ticks rather
+// than being reset, which would cost time on every segment.
+const idlePeriod = 3 * time.Second
+
+// An activity is what the idle timer knows.
+type activity uint8
+
+const (
+	stopped activity = iota
+	used             // during this period
+	unused
+)
+
+func (e *encoder) noteUse() {
+	switch {
+	case e.timer == nil:
+		e.timer = time.AfterFunc(idlePeriod, e.tick)
+	case e.activity == stopped:
+		e.timer.Reset(idlePeriod)
+	}
+	e.activity = used
+}
+
+func (e *encoder) tick() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if e.activity == used && e.encoding.holdsMemory() {
+		e.activity = unused
+		e.timer.Reset(idlePeriod)
+		return
+	}
+	e.activity = stopped
 	e.park()
-	e.timer.stop()
 }

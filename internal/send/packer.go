@@ -3,9 +3,11 @@ package send
 import (
 	"cmp"
 	"math"
+	"time"
 
 	"github.com/pgpress/pgpress/guc"
 	"github.com/pgpress/pgpress/internal/format"
+	"github.com/pgpress/pgpress/internal/history"
 	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/pool"
 	"github.com/pgpress/pgpress/internal/wire"
@@ -17,7 +19,6 @@ type packer struct {
 	link  *link.Link
 	rules *format.Rules
 
-	threshold   int
 	maxMessages int // in a wrapper
 	maxSize     int // of the current segment
 
@@ -26,12 +27,11 @@ type packer struct {
 	missing int   // bytes of the latest message that have yet to be packed
 	encoder encoder
 	wrapper pool.Buffer
-	ratio   ratioLimit
+	sending segment // here, so that it needs no allocation
 }
 
 func (p *packer) configure(rules *format.Rules, s *guc.Settings) {
 	p.rules = rules
-	p.threshold = thresholdFor(rules, s)
 	p.maxMessages = cmp.Or(s.NumberMessages, math.MaxInt)
 	if rules.OneMessage {
 		p.maxMessages = 1
@@ -40,14 +40,16 @@ func (p *packer) configure(rules *format.Rules, s *guc.Settings) {
 	p.maxSize = p.encoder.segmentSize()
 }
 
-func (p *packer) frameState() format.FrameState { return p.encoder.frame.State() }
-
 func (p *packer) putPlain(piece wire.Piece) error {
 	p.link.Sent.PlainPiece(piece)
-	if piece.Size > wire.WholeLimit && p.rules != nil && p.encoder.wantedEffort() == noEffort {
-		return p.putTimed(piece)
+	if piece.Size <= wire.WholeLimit || p.rules == nil || p.encoder.wantedEffort() != noEffort {
+		return putPiece(p.next, piece)
 	}
-	return putPiece(p.next, piece)
+	// Large messages pass no segment, and yet they must show the adapter that the link is slow.
+	began := time.Now()
+	err := putPiece(p.next, piece)
+	p.encoder.adapter.observe(sample{began: began, plain: len(piece.Body), wire: len(piece.Body), writing: time.Since(began)})
+	return err
 }
 
 // pack adds a message, or a piece of one. Only a message that is larger than a
@@ -57,9 +59,10 @@ func (p *packer) pack(piece wire.Piece) error {
 		p.segment.addMessage(piece.Type, piece.Size, piece.Body)
 		return nil
 	}
-	if piece.First && wire.HeaderSize+piece.Size > p.maxSize && !p.encoder.wrapsLargeMessage() {
+	if piece.First && wire.HeaderSize+piece.Size > p.maxSize && p.encoder.wantedEffort() == noEffort {
+		// Once its first segment was wrapped, all the others would have to be.
 		p.current = plain
-		if err := p.emit(keepFrame); err != nil {
+		if err := p.emit(history.Nothing); err != nil {
 			return err
 		}
 		return p.putPlain(piece)
@@ -81,7 +84,7 @@ func (p *packer) pack(piece wire.Piece) error {
 	case !piece.Last || p.messages() < p.maxMessages:
 		return nil
 	case p.rules.OneMessage:
-		return p.emit(keepFrame) // A client flushes with each Write anyway.
+		return p.emit(history.Nothing) // A client flushes with each Write anyway.
 	}
 	return p.ship(p.segment.bytes.B)
 }
@@ -173,15 +176,75 @@ func (p *packer) messages() int {
 	return len(starts)
 }
 
-// dropHistory makes what follows independent of what came before, down to the sizes of
-// its segments. The segment must be empty.
-func (p *packer) dropHistory() {
-	p.encoder.release()
-	p.ratio = ratioLimit{}
-	p.maxSize = p.encoder.segmentSize()
+// ship sends a segment that is full.
+func (p *packer) ship(bytes []byte) error {
+	return p.send(segment{Segment: p.segment.over(bytes), full: true}, history.Nothing)
+}
+
+// emit sends what there is of a segment, and then ends some history.
+func (p *packer) emit(then history.End) error {
+	if p.segment.size() == 0 && then == history.Nothing {
+		return nil
+	}
+	return p.send(segment{Segment: p.segment.over(p.segment.bytes.B)}, then)
+}
+
+// send takes a segment through the encoder to the next Comm.
+func (p *packer) send(next segment, then history.End) error {
+	s, e := &p.sending, &p.encoder
+	*s = next
+	s.unfinished = p.missing > 0
+	defer func() { *s = segment{} }()
+	defer p.wrapper.Release()
+	timed := e.settings.Adaptive && len(s.Bytes) >= shortSize
+	var cost sample
+	if timed {
+		cost.began = time.Now()
+	}
+	body, way, err := e.encode(&p.wrapper, s, then)
+	if err != nil {
+		return err
+	}
+	if timed {
+		cost.encoding = time.Since(cost.began)
+	}
+	cost.plain, cost.wire = len(s.Bytes), len(body)
+	if way == plain {
+		cost.wire += len(s.Bytes)
+	}
+	e.progress = e.after(s, cost.wire, then)
+	p.maxSize = e.segmentSize()
+	if err := p.deliver(s, body, way); err != nil || !s.full && !timed {
+		return err
+	}
+	err = p.next.Flush() // so that the receiver can start on it
+	if timed {
+		cost.writing = time.Since(cost.began) - cost.encoding
+		e.adapter.observe(cost)
+	}
+	return err
+}
+
+// deliver gives the next Comm a wrapper if there is one, and the segment if it goes plain.
+func (p *packer) deliver(s *segment, body []byte, way route) (err error) {
+	defer p.segment.release()
+	if way == wrapped {
+		p.link.Sent.Inner(s.Bytes)
+		p.segment.release() // The next Comm may block for long.
+	}
+	if len(body) > 0 {
+		p.link.Sent.Wrapper(wire.Whole(wire.Wrapper, body), p.rules.Payload)
+		err = p.next.PutMessage(wire.Wrapper, body)
+		p.wrapper.Release()
+	}
+	if err == nil && way == plain && len(s.Bytes) > 0 {
+		p.link.Sent.Plain(s.Bytes)
+		err = putMessages(p.next, s.Segment)
+	}
+	return err
 }
 
 func (p *packer) close() {
 	p.segment.release()
-	p.encoder.close()
+	p.encoder.release()
 }

@@ -12,9 +12,9 @@ import (
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/guc"
-	"github.com/pgpress/pgpress/internal/budget"
 	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/receive"
+	"github.com/pgpress/pgpress/internal/resource"
 	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
 )
@@ -81,7 +81,7 @@ type pipe struct {
 	onWrite func() // runs in each write to the socket, if it is not nil
 }
 
-func newPipe(t failer, d direction, memory *budget.Budget) *pipe {
+func newPipe(t failer, d direction, memory *resource.Budget) *pipe {
 	settings := guc.Default()
 	settings.Compression = compress.Method{Algorithm: d.algorithm}
 	settings.Adaptive = true

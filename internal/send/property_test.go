@@ -7,8 +7,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/pgpress/pgpress/internal/budget"
 	"github.com/pgpress/pgpress/internal/link"
+	"github.com/pgpress/pgpress/internal/resource"
 	"github.com/pgpress/pgpress/internal/testkit/property"
 	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
@@ -37,7 +37,7 @@ func TestAnyStreamArrivesWhateverTheEffortAndTheMemory(t *testing.T) {
 func anyStreamArrives(t *rapid.T, d direction) {
 	const limit = 32 << 20
 	defer letPoolsExpire()
-	memory := budget.New(limit)
+	memory := resource.NewBudget(limit)
 	p := newPipe(t, d, memory)
 	defer p.close()
 	var taken int // of the budget, by other connections

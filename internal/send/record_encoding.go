@@ -1,56 +1,59 @@
 package send
 
 import (
+	"github.com/pgpress/pgpress/internal/codec"
+	"github.com/pgpress/pgpress/internal/format"
+	"github.com/pgpress/pgpress/internal/history"
 	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/records"
-	"github.com/pgpress/pgpress/internal/wire"
 )
 
 // A recordEncoding is the one between two pgpress ends that have columns or repeats.
 type recordEncoding struct {
 	records *records.Encoder
+	codec   codec.Encoder
 	link    *link.Link
 	// tellsClient means that the client's table of repeats is emptied with ours.
 	tellsClient bool
 }
 
-func newRecordEncoding(e *encoder) recordEncoding {
-	options := e.rules.Records
-	r := recordEncoding{
-		records:     records.NewEncoder(options, &e.codec),
-		link:        e.link,
-		tellsClient: options.Repeats && !options.FromClient,
-	}
-	r.records.Forget() // Behind a pooler, the peer may have a table from another connection.
-	return r
+func newRecordEncoding(l *link.Link, rules *format.Rules) *recordEncoding {
+	e := &recordEncoding{link: l, tellsClient: rules.Records.Repeats && !rules.Records.FromClient}
+	e.records = records.NewEncoder(rules.Records, &e.codec)
+	e.records.Forget() // Behind a pooler, the peer may have a table from another connection.
+	return e
 }
 
-func (e recordEncoding) segmentSize() int { return e.records.SegmentSize() }
-
-// The columns' state and the segment's buffers come to about five segments.
-func (recordEncoding) memory() int { return 5 * records.MaxSegment }
-
-func (e recordEncoding) setEffort(effort effort) { e.records.Hurry = effort == lowEffort }
-
-func (e recordEncoding) appendSegment(dst []byte, s wire.Segment) ([]byte, error) {
-	if e.link.ShouldForget() {
-		e.records.Forget()
+func (e *recordEncoding) encode(dst []byte, s *segment, p plan, then history.End) (body []byte, way route, err error) {
+	body = dst
+	if p.route == wrapped {
+		if e.link.History.BeforeSegment() == history.All {
+			e.records.Forget()
+		}
+		e.codec.Method, e.codec.MaxWindow, e.records.Hurry = p.method, p.window, p.hurried
+		wasInFrame := e.records.InFrame()
+		body, err = e.records.Append(dst, s.Segment)
+		if !wasInFrame && e.records.InFrame() {
+			e.link.Sent.Frames(1)
+		}
 	}
-	return e.records.Append(dst, s)
-}
-
-func (e recordEncoding) hasHistory() bool { return e.records.InFrame() }
-
-func (e recordEncoding) appendEnd(dst []byte, why frameAction) []byte {
 	switch {
-	case why == passBoundary:
+	case then == history.Set:
+		e.records.Release()
+	case then == history.Frame:
 		e.records.EndFrame()
-	case e.tellsClient:
-		return e.records.AppendNotice(dst)
-	default:
+	case then == history.All && e.tellsClient:
+		body = e.records.AppendNotice(body)
+	case then == history.All:
 		e.records.Forget()
 	}
-	return dst
+	return body, p.route, err
 }
 
-func (e recordEncoding) park() { e.records.Release() }
+func (e *recordEncoding) holdsMemory() bool { return e.records.InFrame() }
+
+func (e *recordEncoding) park() {
+	if e.records.InFrame() {
+		e.records.Release()
+	}
+}

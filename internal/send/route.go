@@ -2,13 +2,15 @@ package send
 
 import (
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/guc"
 	"github.com/pgpress/pgpress/internal/format"
+	"github.com/pgpress/pgpress/internal/history"
 	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
 )
 
-// This file is the router. It decides which messages are wrapped, and when frames end.
+// This file decides which messages are wrapped.
 
 // A route is the way that a message takes.
 type route uint8
@@ -80,8 +82,8 @@ func (w *Writer) route(piece wire.Piece) error {
 	if err := w.putEligible(piece); err != nil {
 		return err
 	}
-	if w.endsTransactionFrame(piece) {
-		return w.endRun(endFrame)
+	if w.settings.TransactionFrame && w.link.History.EndsTransaction(piece) {
+		return w.endRun(history.All)
 	}
 	return nil
 }
@@ -123,10 +125,10 @@ func (w *Writer) followSettings() error {
 	newMethod := current.Compression != old.Compression || current.MaxWindow != old.MaxWindow
 	var err error
 	switch {
-	case newMethod && w.rules.Boundary == nil:
+	case newMethod && w.rules.Scope == history.Session:
 		err = w.endFrame()
 	case newMethod, current.NumberMessages != old.NumberMessages, current.Threshold != old.Threshold:
-		err = w.endRun(keepFrame)
+		err = w.endRun(history.Nothing)
 	}
 	w.settings = current
 	w.packer.configure(w.rules, current)
@@ -141,7 +143,7 @@ func (w *Writer) followReply(typ byte) error {
 	w.link.Observe(typ)
 	if w.client == idle && !unsolicited[typ] {
 		w.client = awaitingReply
-		if w.packer.frameState() == format.Ending {
+		if w.packer.encoder.frame.State() == format.Ending {
 			return w.endFrame()
 		}
 	}
@@ -159,7 +161,7 @@ func (w *Writer) mayWrap(piece wire.Piece) bool {
 	switch {
 	case w.settings.Compression.Algorithm == compress.None, w.client == idle:
 		return false
-	case w.packer.frameState() == format.Spent:
+	case w.packer.encoder.frame.State() == format.Spent:
 		return false
 	case w.rules.PausesInCopyBoth && w.link.InCopyBoth():
 		return false
@@ -169,36 +171,103 @@ func (w *Writer) mayWrap(piece wire.Piece) bool {
 
 // putIneligible sends a message that stays plain whatever the threshold.
 func (w *Writer) putIneligible(piece wire.Piece) error {
-	if w.endsTransactionFrame(piece) {
-		if err := w.endRun(endFrame); err != nil {
-			return err
-		}
-	}
-	then := keepFrame
-	if w.rules.IsBoundary(piece.Type) {
-		then = passBoundary
-	}
-	if err := w.endRun(then); err != nil {
+	if err := w.endRun(w.link.History.BeforePlain(piece, w.rules.Scope, w.settings.TransactionFrame)); err != nil {
 		return err
 	}
-	switch {
-	case w.link.End == link.Server && piece.Type == wire.ReadyForQuery:
+	if w.rules.IsBoundary(piece.Type) {
+		w.packer.encoder.frame.PassBoundary()
+	}
+	if w.rules.From.ServerType(piece.Type) == wire.ReadyForQuery {
 		w.becomeIdle()
-	case w.link.End == link.Client:
-		// A COPY that failed may never send CopyDone, and the next must not share its history.
-		w.packer.dropHistory()
 	}
 	return w.packer.putPlain(piece)
 }
 
-func (w *Writer) endsTransactionFrame(piece wire.Piece) bool {
-	return piece.Type == wire.ReadyForQuery && w.settings.TransactionFrame && string(piece.Body) == "I"
+// endFrame ends all history. While a standard client is idle, the frame's last bytes must wait.
+func (w *Writer) endFrame() error {
+	if w.client == awaitingReply || w.rules.Payload == format.Records {
+		return w.endRun(history.All)
+	}
+	err := w.endRun(history.Set)
+	if frame := &w.packer.encoder.frame; frame.IsUnfinished() {
+		frame.PostponeEnd()
+	}
+	return err
 }
 
-func (w *Writer) endFrame() error {
-	if w.client == idle && w.rules.Payload != format.Records {
-		w.packer.encoder.postponeEnd()
+// A run is a sequence of messages that may be compressed. A flush or any other message ends it.
+type run uint8
+
+const (
+	// counting means that the messages are held until they exceed the threshold.
+	counting run = iota
+	compressing
+)
+
+var defaultThreshold = guc.Default().Threshold
+
+// threshold returns how many bytes of a run may go plain.
+func (w *Writer) threshold() int {
+	const clientCopyThreshold = 64
+	switch {
+	case w.rules.Records.Repeats && w.settings.Threshold <= defaultThreshold:
+		return 0 // Repeats pay at any size.
+	case w.rules.PausesInCopyBoth:
+		return clientCopyThreshold
+	}
+	return w.settings.Threshold
+}
+
+// putEligible takes a message that is wrapped if its run is long enough.
+func (w *Writer) putEligible(piece wire.Piece) error {
+	if w.rules.OneMessage {
+		w.counted = 0 // Each message has a wrapper to itself, and must be worth it.
+	}
+	w.counted += int64(wire.HeaderSize + piece.Size)
+	if w.counted <= int64(w.threshold()) {
+		return w.hold(piece)
+	}
+	w.packer.current = wrapped
+	if !w.rules.OneMessage {
+		w.run = compressing
+	}
+	if err := w.held.drain(w.packer.pack); err != nil {
+		return err
+	}
+	return w.packer.pack(piece)
+}
+
+// hold keeps a message back until it is known whether the threshold is crossed.
+// Memory is bounded: under a very high threshold the earliest messages go plain.
+func (w *Writer) hold(piece wire.Piece) error {
+	cannotWait := piece.Size > wire.WholeLimit || w.rules.OneMessage
+	if cannotWait || w.held.size() > wire.WholeLimit {
+		if err := w.sendPending(history.Nothing); err != nil {
+			return err
+		}
+	}
+	if cannotWait {
+		return w.packer.putPlain(piece)
+	}
+	w.held.addMessage(piece.Type, piece.Size, piece.Body)
+	return nil
+}
+
+// endRun passes all that is pending to the next Comm, and restarts the count.
+func (w *Writer) endRun(then history.End) error {
+	w.run = counting
+	w.counted = 0
+	if w.rules == nil {
 		return nil
 	}
-	return w.endRun(endFrame)
+	return w.sendPending(then)
+}
+
+// sendPending sends the segment, and then the held messages plain. Both can hold bytes
+// after a flush inside a wrapped message, whose end is then in the segment.
+func (w *Writer) sendPending(then history.End) error {
+	if err := w.packer.emit(then); err != nil {
+		return err
+	}
+	return w.held.drain(w.packer.putPlain)
 }

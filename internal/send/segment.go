@@ -7,8 +7,22 @@ import (
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
-// minSegmentSize holds any message that must not be cut.
-const minSegmentSize = wire.WholeLimit + 1<<10
+// A segment is a wire.Segment on its way to the encoder.
+type segment struct {
+	wire.Segment
+	full       bool // it has reached a limit, so more is likely to follow
+	unfinished bool // its last message goes on in the next segment
+}
+
+// isWhole reports whether the segment could go plain, since it cuts no message.
+func (s *segment) isWhole() bool { return !s.unfinished && len(s.Head()) == 0 }
+
+func (s *segment) lastType() byte {
+	if len(s.Starts) == 0 {
+		return s.Continues
+	}
+	return s.Bytes[s.Starts[len(s.Starts)-1]]
+}
 
 // A segmentBuffer collects a wire.Segment. It borrows its memory while it is large.
 type segmentBuffer struct {

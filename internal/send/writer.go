@@ -1,7 +1,6 @@
-// Package send is the sending pipeline. A Stream cuts bytes into messages, the
-// Writer routes each message, the packer gathers those to be compressed into
-// segments, and the encoder turns each segment into a wrapper for the next Comm,
-// which in the end is a Socket.
+// Package send is the sending pipeline. A Stream cuts bytes into messages, the Writer routes
+// each message, and the packer gathers those to be compressed into segments. The encoder follows
+// a plan to turn each segment into a wrapper for the next Comm, which in the end is a Socket.
 package send
 
 import (
@@ -10,6 +9,7 @@ import (
 
 	"github.com/pgpress/pgpress/guc"
 	"github.com/pgpress/pgpress/internal/format"
+	"github.com/pgpress/pgpress/internal/history"
 	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/wire"
 )
@@ -51,7 +51,7 @@ func (w *Writer) PutMessage(typ byte, body []byte) error { return w.Put(wire.Who
 // no message, and for a direction that is not compressed. The next Comm must be a StreamComm.
 func (w *Writer) WriteBytes(p []byte) error {
 	if w.err == nil {
-		w.err = w.endRun(keepFrame)
+		w.err = w.endRun(history.Nothing)
 	}
 	if w.err == nil {
 		w.err = writeBytes(w.packer.next, p)
@@ -71,7 +71,7 @@ func (w *Writer) Put(piece wire.Piece) error {
 // Flush returns when all that was put is on the wire and decodable.
 func (w *Writer) Flush() error {
 	if w.err == nil {
-		w.err = w.endRun(keepFrame)
+		w.err = w.endRun(history.Nothing)
 	}
 	if w.err == nil {
 		w.err = w.packer.next.Flush()

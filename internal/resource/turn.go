@@ -1,13 +1,10 @@
-// Package turn makes bulk compression take turns, so that short replies never queue
-// behind it.
-//
-// Go looks for connections that have input only when a processor has nothing else to
-// run, or every 10 ms. So bulk work gets all processors but one.
-package turn
+package resource
 
 import "runtime"
 
-// A Queue gives out turns, first come first served.
+// A Queue gives out turns for bulk work, first come first served, so that short replies never
+// wait behind that work. Go looks for connections that have input only when a processor has
+// nothing else to run, or every 10 ms. So there is one turn fewer than there are processors.
 type Queue chan struct{}
 
 // Each direction has its own Queue, so that a process which holds both ends of a

@@ -1,9 +1,10 @@
-// Package budget accounts for the memory that the senders of many connections hold.
-package budget
+// Package resource shares memory and processors among connections.
+package resource
 
 import "sync/atomic"
 
-// A Budget is safe for concurrent use. A nil Budget has no limit, and counts nothing.
+// A Budget accounts for the memory that many connections hold. It is safe for
+// concurrent use. A nil Budget has no limit.
 type Budget struct {
 	limit int64
 	used  atomic.Int64
@@ -12,14 +13,11 @@ type Budget struct {
 	plain   atomic.Int64
 }
 
-// New returns a Budget of so many bytes.
-func New(limit int64) *Budget { return &Budget{limit: limit} }
+// NewBudget returns a Budget of so many bytes.
+func NewBudget(limit int64) *Budget { return &Budget{limit: limit} }
 
-// Fits reports whether Reserve would succeed now.
-func (b *Budget) Fits(size int) bool { return b == nil || b.used.Load()+int64(size) <= b.limit }
-
-// FitsEasily is Fits for a costly level. It leaves a quarter of the Budget to the
-// cheap ones, each of which serves a connection with far less.
+// FitsEasily reports whether there is room for a costly level. It leaves a quarter of the
+// Budget to the cheap ones, each of which serves a connection with far less.
 func (b *Budget) FitsEasily(size int) bool {
 	if b == nil {
 		return true
