@@ -7,12 +7,14 @@
 // comes next, so the caller of the [Reader] asks for them in the order of writing.
 //
 // Package coding turns each column into numbers and text, package numbers predicts
-// the numbers, package entropy writes what the predictions missed, and zstd takes the text.
+// the numbers, package entropy writes what the predictions missed, and package text
+// compresses the text of each column apart from all others.
 package columns
 
 import (
 	"github.com/pgpress/pgpress/internal/columns/coding"
 	"github.com/pgpress/pgpress/internal/columns/entropy"
+	"github.com/pgpress/pgpress/internal/columns/text"
 )
 
 const (
@@ -22,8 +24,6 @@ const (
 	MaxTable = coding.MaxTable
 	// MaxWidth is the most columns in a Table.
 	MaxWidth = 2048
-	// Window is the zstd window that text uses.
-	Window = 256 << 10
 	// Slack is how many bytes may be read beyond the end of an arena, and how many
 	// [Copy] may write beyond a Cell.
 	Slack = coding.Slack
@@ -54,13 +54,17 @@ func SharedPrefix(a, b []byte) int { return coding.SharedPrefix(a, b) }
 // The zero Flag is ready. The caller zeroes its Flags at both ends when a batch restarts.
 type Flag = entropy.Flag
 
+// An Effort says how hard a Writer works: at which Level of zstd, or else in a Hurry.
+// The zero Effort is the default. A Reader reads any.
+type Effort = text.Effort
+
 // maxSections bounds a batch's flags, bits and uncompressed text together.
-const maxSections = MaxBatch + 32<<10
+const maxSections = text.MaxText
 
 // A batch begins with a uvarint: firstHeader plus these bits, plus the size of the
 // flags shifted above them.
 const (
-	compressedText = 1 << iota
+	hurried = 1 << iota
 	restarts
 	headerBits = iota
 )

@@ -5,8 +5,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/pgpress/pgpress/compress"
-	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/testkit/sample"
 )
 
@@ -68,7 +66,7 @@ type encoder struct {
 	Writer
 	tables [maxTestTables]Table
 	cells  []Cell
-	text   Text
+	effort Effort
 }
 
 func (e *encoder) append(t failer, dst []byte, b batch) []byte {
@@ -76,7 +74,7 @@ func (e *encoder) append(t failer, dst []byte, b batch) []byte {
 	for _, p := range b {
 		size += sizeOf(p.values)
 	}
-	e.Begin(size)
+	e.Begin(size, e.effort)
 	if e.NeedsRestart() {
 		e.Restart(sizeOf(b[0].values)*b[0].width/len(b[0].values), b[0].width)
 	}
@@ -98,7 +96,7 @@ func (e *encoder) append(t failer, dst []byte, b batch) []byte {
 		}
 	}
 	e.Bool(false)
-	dst, err := e.Finish(dst, &e.text)
+	dst, err := e.Finish(dst)
 	if err != nil {
 		t.Fatalf("Finish: %v", err)
 	}
@@ -107,8 +105,6 @@ func (e *encoder) append(t failer, dst []byte, b batch) []byte {
 
 // encode returns the bytes of each batch, and resets the encoder.
 func (e *encoder) encode(t failer, batches []batch) (encoded [][]byte) {
-	e.text = Text{Stream: &codec.Encoder{Method: compress.Method{Algorithm: compress.Zstd}, MaxWindow: Window}}
-	defer e.text.Stream.End(nil)
 	defer e.Reset()
 	for _, b := range batches {
 		encoded = append(encoded, e.append(t, nil, b))
@@ -118,12 +114,10 @@ func (e *encoder) encode(t failer, batches []batch) (encoded [][]byte) {
 
 // decode returns the values of all batches of an encoder.
 func decode(r *Reader, encoded [][]byte) (values [][]byte, err error) {
-	text := &codec.Decoder{Algorithm: compress.Zstd, MaxWindow: Window}
-	defer text.Reset()
 	defer r.Reset()
 	var tables [maxTestTables]Table
 	for _, b := range encoded {
-		if _, err := r.Open(b, text); err != nil {
+		if _, err := r.Open(b); err != nil {
 			return values, err
 		}
 		for room := MaxBatch; r.Bool() && r.Err() == nil; {

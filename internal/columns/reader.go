@@ -3,9 +3,7 @@ package columns
 import (
 	"encoding/binary"
 	"errors"
-	"io"
 
-	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/columns/coding"
 	"github.com/pgpress/pgpress/internal/columns/numbers"
 )
@@ -23,6 +21,7 @@ type Reader struct {
 	tables  tables
 	column  [numbers.MaxSpan]Cell
 	started bool
+	hurried bool // the current batch is
 }
 
 // Reset forgets all earlier batches, and empties their Tables.
@@ -31,14 +30,11 @@ func (r *Reader) Reset() {
 	r.tables.empty()
 }
 
-var (
-	errHeader      = errors.New("a batch has a bad header")
-	errTooMuchText = errors.New("a batch has too much text")
-)
+var errHeader = errors.New("a batch has a bad header")
 
 // Open starts on a batch, which must not change until Close. It reports whether the
 // batch restarts, in which case it has emptied the Tables.
-func (r *Reader) Open(batch []byte, text *codec.Decoder) (restarted bool, err error) {
+func (r *Reader) Open(batch []byte) (restarted bool, err error) {
 	header, n := binary.Uvarint(batch)
 	if n <= 0 || header < firstHeader {
 		return false, errHeader
@@ -51,18 +47,10 @@ func (r *Reader) Open(batch []byte, text *codec.Decoder) (restarted bool, err er
 		return false, errHeader
 	}
 	batch = batch[n:]
-	r.r.Begin(batch[:flagsSize], batch[flagsSize:][:streamSize])
-	rest, limit := batch[flagsSize+streamSize:], maxSections-int(flagsSize+streamSize)
-	switch {
-	case header&compressedText != 0:
-		if err := Decompress(text, rest, limit, r.r.AddText); err != nil {
-			return false, err
-		}
-	case len(rest) > limit:
-		return false, errTooMuchText
-	default:
-		r.r.AddText(rest)
+	if err := r.r.Begin(batch[:flagsSize], batch[flagsSize:][:streamSize], batch[flagsSize+streamSize:]); err != nil {
+		return false, err
 	}
+	r.hurried = header&hurried != 0
 	if header&restarts == 0 {
 		if !r.started {
 			return false, errors.New("the first batch does not restart")
@@ -77,28 +65,6 @@ func (r *Reader) Open(batch []byte, text *codec.Decoder) (restarted bool, err er
 	r.tables.empty()
 	r.started = true
 	return true, r.Err()
-}
-
-// Decompress passes to add what some whole zstd blocks hold, which is at most limit bytes.
-func Decompress(stream *codec.Decoder, blocks []byte, limit int, add func([]byte)) error {
-	for {
-		plain, n, err := stream.Decode(blocks)
-		switch {
-		case errors.Is(err, io.EOF):
-			return errors.New("the zstd frame ends inside a batch")
-		case err != nil:
-			return err
-		case len(plain) > limit:
-			return errTooMuchText
-		case len(plain) == 0 && stream.InBlock():
-			return errors.New("a batch ends inside a zstd block")
-		case len(plain) == 0:
-			return nil
-		}
-		add(plain)
-		limit -= len(plain)
-		blocks = blocks[n:]
-	}
 }
 
 // Close checks that the batch is used up, and returns its first error.
@@ -132,4 +98,4 @@ func (r *Reader) Count(what string, limit int) int { return r.r.Count(what, limi
 func (r *Reader) Int() int64 { return r.r.Int() }
 
 // Loose reads at most limit loose bytes, which are valid until Close.
-func (r *Reader) Loose(limit int) []byte { return r.r.ReadText(limit) }
+func (r *Reader) Loose(limit int) []byte { return r.r.ReadLoose(limit) }

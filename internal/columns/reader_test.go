@@ -42,10 +42,10 @@ func (f *forger) number(n int64) {
 
 func forge(write func(*forger)) []byte {
 	var f forger
-	f.Begin(0)
+	f.Begin(0, Effort{})
 	f.Restart(MaxTable, 1)
 	write(&f)
-	batch, _ := f.Finish(nil, new(Text))
+	batch, _ := f.Finish(nil)
 	return batch
 }
 

@@ -68,7 +68,9 @@ func (t *Table) Encode(w *Writer, cells []Cell, width, first int) {
 	g := grid{len(cells), width, first}
 	w.w.BeginTable(g.rows(), first > 0)
 	for column := range width {
-		if index, row, count := g.column(column); count > 0 {
+		if index, row, count := g.column(column); count > 0 && w.effort.Hurry {
+			t.fields[column].EncodeHurried(&w.w, cells[index:], width)
+		} else if count > 0 {
 			gather(w.column[:count], cells[index:], width, w.w.TableRows()[row:])
 			t.fields[column].Encode(&w.w, w.column[:count])
 		}
@@ -101,7 +103,10 @@ func (t *Table) Decode(r *Reader, cells []Cell, width, first int) (size, nulls i
 		blank[i] = coding.Null(row)
 	}
 	for column := range width {
-		if index, row, count := g.column(column); count > 0 {
+		if index, row, count := g.column(column); count > 0 && r.hurried {
+			s, n := t.fields[column].DecodeHurried(&r.r, cells[index:], width)
+			size, nulls = size+s, nulls+n
+		} else if count > 0 {
 			values := r.column[:count]
 			copy(values, blank[row:])
 			nulls += t.fields[column].Decode(&r.r, values)

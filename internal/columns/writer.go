@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math/bits"
 
-	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/columns/coding"
 	"github.com/pgpress/pgpress/internal/columns/numbers"
 )
@@ -20,6 +19,7 @@ type Writer struct {
 	tables tables
 	column [numbers.MaxSpan]Cell
 
+	effort   Effort
 	started  bool // the reader shares the state of the Tables
 	restarts bool // the current batch does
 	size     int  // that the current batch stands for
@@ -37,8 +37,10 @@ func (w *Writer) Reset() {
 	w.tables.empty()
 }
 
-// Begin starts a batch that stands for about size bytes, with an empty arena.
-func (w *Writer) Begin(size int) {
+// Begin starts a batch that stands for about size bytes, with an empty arena. Hurried
+// batches may come between others, and leave what the Tables have learned as it is.
+func (w *Writer) Begin(size int, effort Effort) {
+	w.effort = effort
 	w.w.Begin()
 	w.w.Grow(size)
 	w.size = size
@@ -99,26 +101,19 @@ func (w *Writer) Count(n int) { w.w.Count(n) }
 // Int writes any number. Those near 0 take few bits.
 func (w *Writer) Int(n int64) { w.w.Int(n) }
 
-// Loose writes bytes that belong to no column, and their count.
-func (w *Writer) Loose(p []byte) { w.w.WriteText(p) }
+// Loose writes bytes that belong to no column, and their count. They are never compressed.
+func (w *Writer) Loose(p []byte) { w.w.WriteLoose(p) }
 
 // ErrTooLarge says that a batch came out much larger than MaxBatch, which only very odd
 // cells cause. The Writer has been Reset, and the caller sends the bytes in another way.
 var ErrTooLarge = errors.New("columns: a batch is too large")
 
-// Text is the zstd stream that the text of batches goes through.
-type Text struct {
-	Stream *codec.Encoder
-	// framed says that the stream's frame is known to be open.
-	framed bool
-}
-
 // Finish appends the batch, which is less than 64 KiB larger than MaxBatch and does
-// not begin with a zero byte.
-func (w *Writer) Finish(dst []byte, text *Text) ([]byte, error) {
+// not begin with a zero byte. It borrows a zstd encoder for the time of the call.
+func (w *Writer) Finish(dst []byte) ([]byte, error) {
 	w.age = min(w.age+w.size, mostPatience)
 	flags, stream := w.w.End()
-	if len(flags)+len(stream)+len(w.w.Text) > maxSections {
+	if len(flags)+len(stream)+len(w.w.Text.Buf) > maxSections {
 		w.Reset()
 		return dst, ErrTooLarge
 	}
@@ -126,26 +121,11 @@ func (w *Writer) Finish(dst []byte, text *Text) ([]byte, error) {
 	if w.restarts {
 		header |= restarts
 	}
-	// The text must pay for a zstd block, and for the frame if that is not yet open.
-	const forBlock, forFrame = 32, 128
-	if len(w.w.Text) >= forFrame || text.framed && len(w.w.Text) >= forBlock {
-		header |= compressedText
+	if w.effort.Hurry {
+		header |= hurried
 	}
 	dst = binary.AppendUvarint(dst, firstHeader+header)
 	dst = binary.AppendUvarint(dst, uint64(len(stream)))
 	dst = append(append(dst, flags...), stream...)
-	if header&compressedText == 0 {
-		return append(dst, w.w.Text...), nil
-	}
-	text.framed = true
-	start := 0
-	for _, cut := range w.w.Cuts {
-		var err error
-		dst, err = text.Stream.Append(dst, w.w.Text[start:cut])
-		if err != nil {
-			return dst, err
-		}
-		start = cut
-	}
-	return text.Stream.Append(dst, w.w.Text[start:])
+	return w.w.Text.Finish(dst, w.effort), nil
 }

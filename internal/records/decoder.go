@@ -110,10 +110,10 @@ func (d *Decoder) decodeBatch(batch []byte) ([]byte, error) {
 	}
 	d.enterFrame()
 	if len(d.Scratch) >= rows.FullBatch {
-		return d.columns.Decode(slices.Clip(d.Scratch)[:0], d.text, batch)
+		return d.columns.Decode(slices.Clip(d.Scratch)[:0], batch)
 	}
 	d.out.Grow(MaxSegment)
-	return d.columns.Decode(d.out.B, d.text, batch)
+	return d.columns.Decode(d.out.B, batch)
 }
 
 func (d *Decoder) enterFrame() {

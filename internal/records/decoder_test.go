@@ -9,6 +9,7 @@ import (
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/internal/codec"
+	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/rows"
 )
 
@@ -117,7 +118,7 @@ func TestABatchIsDecodedIntoScratchIfItFits(t *testing.T) {
 			buffer := make([]byte, 2*rows.MaxBatch)
 			l.decoder.Scratch = buffer[:c.scratch]
 			for range 2 { // The second batch refers to the first, which the caller has overwritten.
-				payload, err := encoder.Append([]byte{byte(formColumns)}, l.encoder.text, segmentOf(plain))
+				payload, err := encoder.Append([]byte{byte(formColumns)}, columns.Effort{}, segmentOf(plain))
 				if err != nil {
 					t.Fatal(err)
 				}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/pgpress/pgpress/internal/codec"
+	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/repeats"
 	"github.com/pgpress/pgpress/internal/rows"
 	"github.com/pgpress/pgpress/internal/wire"
@@ -129,7 +130,7 @@ func (e *Encoder) appendBatch(dst []byte, s *wire.Segment, part stretch) ([]byte
 		shift(batch.Starts, -start)
 		defer shift(batch.Starts, start)
 	}
-	return e.columns.Append(dst, e.text, batch)
+	return e.columns.Append(dst, columns.Effort{Level: e.text.Method.Level}, batch)
 }
 
 func shift(offsets []int32, by int) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/rows"
 	"github.com/pgpress/pgpress/internal/wire"
 )
@@ -156,7 +157,7 @@ func TestABatchIsARecordOfForm2(t *testing.T) {
 	plain := bytes.Repeat(row("1", "a"), 100)
 	var encoder rows.Encoder
 	defer encoder.Reset()
-	payload, err := encoder.Append([]byte{2}, newLink(server).encoder.text, segmentOf(plain))
+	payload, err := encoder.Append([]byte{2}, columns.Effort{}, segmentOf(plain))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -18,7 +18,7 @@ import (
 
 const (
 	// Window is the most history, in bytes, that a zstd frame may declare.
-	Window = rows.Window
+	Window = 256 << 10
 	// MaxSegment is the most plain bytes in a Segment, and the most that one
 	// record may yield.
 	MaxSegment = rows.MaxBatch

@@ -48,7 +48,10 @@ func (b *batchReader) read(dst []byte) ([]byte, error) {
 		if r.Flag(&b.flags.isTable) {
 			dst = b.appendTable(dst, room, enveloped)
 		} else {
-			dst = append(dst, r.Loose(room)...)
+			var err error
+			if dst, err = columns.ReadValue(dst, r.Loose(room+1), room); err != nil {
+				r.Fail("%w", err)
+			}
 		}
 		if len(dst) == before {
 			r.Fail("a part of a batch is empty")

@@ -8,10 +8,11 @@ import (
 // A batchWriter cuts a batch into parts, each a table or some text. It works on a
 // copy of the batch in the arena, and all its offsets are into that.
 type batchWriter struct {
-	w     columns.Writer
-	table table
-	flags batchFlags
-	flow  flow
+	w      columns.Writer
+	table  table
+	flags  batchFlags
+	flow   flow
+	effort columns.Effort
 
 	lastSize int // of a message in an envelope
 	parts    int // in this batch
@@ -30,8 +31,9 @@ func (b *batchWriter) forget() {
 
 // write writes the items of a batch. It reports false, and has changed nothing that
 // the reader shares, if it finds no rows.
-func (b *batchWriter) write(rows wire.Segment) bool {
-	b.w.Begin(len(rows.Bytes))
+func (b *batchWriter) write(rows wire.Segment, effort columns.Effort) bool {
+	b.effort = effort
+	b.w.Begin(len(rows.Bytes), effort)
 	b.parts = 0
 	b.reshapes = 0
 	p, ok := b.probe(rows)
@@ -82,7 +84,7 @@ func (b *batchWriter) beginPart(isTable bool) {
 func (b *batchWriter) writeText(start, end int) {
 	if start < end {
 		b.beginPart(false)
-		b.w.Loose(b.w.Arena()[start:end])
+		b.w.Loose(columns.AppendValue(nil, b.w.Arena()[start:end], b.effort))
 	}
 }
 

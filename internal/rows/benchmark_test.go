@@ -72,12 +72,10 @@ func (r reply) measure(b *testing.B) result {
 	tasks := [...]func(){
 		func() {
 			var e Encoder
-			text := zstdEncoder(Window)
 			for _, s := range r.columns {
-				_, _ = e.Append(room, text, s)
+				_, _ = e.Append(room, columns.Effort{}, s)
 			}
 			e.Reset()
-			text.End(room)
 		},
 		func() {
 			e := zstdEncoder(64 << 10)
@@ -88,17 +86,15 @@ func (r reply) measure(b *testing.B) result {
 		},
 		func() {
 			var d Decoder
-			text := zstdDecoder()
 			for _, batch := range batches {
-				_, _ = d.Decode(room, text, batch)
+				_, _ = d.Decode(room, batch)
 			}
 			d.Reset()
-			text.Reset()
 		},
 		func() {
 			d := zstdDecoder()
 			for _, block := range blocks {
-				_ = columns.Decompress(d, block, MaxBatch, func([]byte) {})
+				_ = d.Drain(block, MaxBatch, func([]byte) {})
 			}
 			d.Reset()
 		},

@@ -3,7 +3,6 @@ package rows
 import (
 	"fmt"
 
-	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/pool"
 )
@@ -25,11 +24,11 @@ func (d *Decoder) Reset() {
 	}
 }
 
-// Decode appends the plain bytes of a batch, at most MaxBatch, to dst. It reads
-// the batch's text through the given zstd stream. After an error it has appended
+// Decode appends the plain bytes of a batch, at most MaxBatch, to dst.
+// After an error it has appended
 // nothing, and has been Reset.
-func (d *Decoder) Decode(dst []byte, text *codec.Decoder, batch []byte) ([]byte, error) {
-	out, err := d.decode(dst, text, batch)
+func (d *Decoder) Decode(dst []byte, batch []byte) ([]byte, error) {
+	out, err := d.decode(dst, batch)
 	if err != nil {
 		d.Reset()
 		return dst, fmt.Errorf("columns: %w", err)
@@ -37,13 +36,12 @@ func (d *Decoder) Decode(dst []byte, text *codec.Decoder, batch []byte) ([]byte,
 	return out, nil
 }
 
-func (d *Decoder) decode(dst []byte, text *codec.Decoder, batch []byte) ([]byte, error) {
+func (d *Decoder) decode(dst []byte, batch []byte) ([]byte, error) {
 	if len(batch) > 0 && batch[0] == plainBatch {
-		err := columns.Decompress(text, batch[1:], MaxBatch, func(p []byte) { dst = append(dst, p...) })
-		return dst, err
+		return columns.ReadValue(dst, batch[1:], MaxBatch)
 	}
 	b := d.borrow()
-	restarted, err := b.r.Open(batch, text)
+	restarted, err := b.r.Open(batch)
 	if err != nil {
 		return dst, err
 	}

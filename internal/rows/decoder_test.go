@@ -97,22 +97,17 @@ func (f *forger) flags(values ...bool) {
 
 func forge(write func(*forger)) []byte {
 	var f forger
-	f.Begin(0)
+	f.Begin(0, columns.Effort{})
 	f.Restart(columns.MaxTable, 1)
 	write(&f)
-	batch, _ := f.Finish(nil, new(columns.Text))
+	batch, _ := f.Finish(nil)
 	return batch
 }
 
 func TestBadBatchesAreRefusedWithTheCause(t *testing.T) {
-	bomb, _ := zstdEncoder(Window).Append([]byte{plainBatch}, make([]byte, MaxBatch+1))
-	ended := zstdEncoder(Window)
-	frame, _ := ended.Append([]byte{plainBatch}, []byte("text"))
 	for cause, batch := range map[string][]byte{
-		"bad header":                nil,
-		"too much text":             bomb,
-		"ends inside a zstd block":  bomb[:8],
-		"frame ends inside a batch": ended.End(frame),
+		"bad header":    nil,
+		"has more than": append([]byte{plainBatch}, make([]byte, MaxBatch+2)...),
 		"count of rows less one is 999": forge(func(f *forger) {
 			f.flags(false, true, true) // no envelope, a table, a new shape
 			f.Bool(false)
@@ -121,11 +116,11 @@ func TestBadBatchesAreRefusedWithTheCause(t *testing.T) {
 		}),
 		"part of a batch is empty": forge(func(f *forger) {
 			f.flags(false, false)
-			f.Loose(nil)
+			f.Loose([]byte{0})
 		}),
 		"envelope do not match": forge(func(f *forger) {
 			f.flags(true, false, false, false)
-			f.Loose([]byte("bytes without a message"))
+			f.Loose([]byte("\x00bytes without a message"))
 			f.flags(false)
 		}),
 	} {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"hash/maphash"
 
-	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/pool"
 	"github.com/pgpress/pgpress/internal/wire"
@@ -19,7 +18,6 @@ type Encoder struct {
 	description uint64
 	// inResult says that the next batch has the columns of the last.
 	inResult bool
-	text     columns.Text
 }
 
 var (
@@ -51,7 +49,7 @@ func (e *Encoder) BatchSize() int {
 }
 
 // Reset forgets all earlier batches, so that the bytes of later ones do not depend on
-// them, and gives back the Encoder's memory. The caller ends the text's frame with it.
+// them, and gives back the Encoder's memory.
 func (e *Encoder) Reset() {
 	if e.writer != nil {
 		e.writer.forget()
@@ -61,9 +59,8 @@ func (e *Encoder) Reset() {
 }
 
 // Append appends one batch that decodes to exactly rows.Bytes, which are at most
-// MaxBatch and may be anything. The batch is less than 64 KiB larger. Its text goes
-// through the given zstd stream.
-func (e *Encoder) Append(dst []byte, text *codec.Encoder, rows wire.Segment) ([]byte, error) {
+// MaxBatch and may be anything. The batch is less than 64 KiB larger.
+func (e *Encoder) Append(dst []byte, effort columns.Effort, rows wire.Segment) ([]byte, error) {
 	if len(rows.Bytes) > MaxBatch {
 		return dst, fmt.Errorf("columns: %d bytes are too many for a batch", len(rows.Bytes))
 	}
@@ -72,15 +69,14 @@ func (e *Encoder) Append(dst []byte, text *codec.Encoder, rows wire.Segment) ([]
 		b.forget()
 		e.inResult = true
 	}
-	if b.write(rows) {
-		e.text.Stream = text
-		batch, err := b.w.Finish(dst, &e.text)
+	if b.write(rows, effort) {
+		batch, err := b.w.Finish(dst)
 		if !errors.Is(err, columns.ErrTooLarge) {
 			return batch, err
 		}
 		b.forget()
 	}
-	return text.Append(append(dst, plainBatch), rows.Bytes)
+	return columns.AppendValue(append(dst, plainBatch), rows.Bytes, effort), nil
 }
 
 func (e *Encoder) borrow() *batchWriter {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/testkit/sample"
 	"github.com/pgpress/pgpress/internal/wire"
 )
@@ -73,15 +74,12 @@ func TestDescribeKeepsWhatWasLearnedOnlyForTheSameColumns(t *testing.T) {
 	page := segments(dataRows.messages(1, 50, sample.Related()...), asAsked)[0]
 	var e Encoder
 	defer e.Reset()
-	text := zstdEncoder(Window)
-	defer text.End(nil)
 	for _, step := range []struct {
 		description string
 		restarts    bool
 	}{{"a", true}, {"a", false}, {"b", true}} {
 		e.Describe(wire.RowDescription, []byte(step.description))
-		text.End(nil)
-		batch, err := e.Append(nil, text, page)
+		batch, err := e.Append(nil, columns.Effort{}, page)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -93,7 +91,7 @@ func TestDescribeKeepsWhatWasLearnedOnlyForTheSameColumns(t *testing.T) {
 
 func TestTooManyBytesAreRefused(t *testing.T) {
 	var e Encoder
-	_, err := e.Append(nil, zstdEncoder(Window), wire.Segment{Bytes: make([]byte, MaxBatch+1)})
+	_, err := e.Append(nil, columns.Effort{}, wire.Segment{Bytes: make([]byte, MaxBatch+1)})
 	if err == nil || !strings.Contains(err.Error(), "too many") {
 		t.Errorf("got %v", err)
 	}
@@ -107,11 +105,10 @@ func TestWarmRowsAllocateNothing(t *testing.T) {
 		cut := segments(messages, every(len(messages)/2))[:2]
 		var e Encoder
 		var d Decoder
-		encoderText, decoderText := zstdEncoder(Window), zstdDecoder()
 		batch, out := make([]byte, 0, MaxBatch), make([]byte, 0, MaxBatch)
 		step := func() {
-			batch, _ = e.Append(batch[:0], encoderText, cut[0])
-			if _, err := d.Decode(out, decoderText, batch); err != nil {
+			batch, _ = e.Append(batch[:0], columns.Effort{}, cut[0])
+			if _, err := d.Decode(out, batch); err != nil {
 				t.Fatal(err)
 			}
 			slices.Reverse(cut)
@@ -151,19 +148,17 @@ func heldBy(build func() any) int {
 func memoryFor(t testing.TB, cut []wire.Segment) (writer, reader int) {
 	var batches [][]byte
 	writer = heldBy(func() any {
-		e, text := &Encoder{writer: new(batchWriter)}, zstdEncoder(Window)
-		defer text.End(nil)
+		e := &Encoder{writer: new(batchWriter)}
 		for _, s := range cut {
-			batch, _ := e.Append(nil, text, s)
+			batch, _ := e.Append(nil, columns.Effort{}, s)
 			batches = append(batches, batch)
 		}
 		return e
 	})
 	reader = heldBy(func() any {
-		d, text := &Decoder{reader: new(batchReader)}, zstdDecoder()
-		defer text.Reset()
+		d := &Decoder{reader: new(batchReader)}
 		for _, batch := range batches {
-			if _, err := d.Decode(nil, text, batch); err != nil {
+			if _, err := d.Decode(nil, batch); err != nil {
 				t.Fatal(err)
 			}
 		}

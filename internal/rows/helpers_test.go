@@ -7,6 +7,7 @@ import (
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/internal/codec"
+	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -21,7 +22,7 @@ func zstdEncoder(window int) *codec.Encoder {
 }
 
 func zstdDecoder() *codec.Decoder {
-	return &codec.Decoder{Algorithm: compress.Zstd, MaxWindow: Window}
+	return &codec.Decoder{Algorithm: compress.Zstd, MaxWindow: MaxBatch}
 }
 
 // segments cuts messages as a connection does: at most at the given size, between
@@ -57,11 +58,9 @@ func asAsked(index int) int { return (&Encoder{inResult: index > 0}).BatchSize()
 // encodeWith returns a batch for each segment, and resets the Encoder.
 func encodeWith(t failer, e *Encoder, segments []wire.Segment) (batches [][]byte) {
 	t.Helper()
-	text := zstdEncoder(Window)
-	defer text.End(nil)
 	defer e.Reset()
 	for _, s := range segments {
-		batch, err := e.Append(nil, text, s)
+		batch, err := e.Append(nil, columns.Effort{}, s)
 		if err != nil {
 			t.Fatalf("Append: %v", err)
 		}
@@ -80,11 +79,9 @@ func encode(t failer, segments []wire.Segment) [][]byte {
 
 func decode(batches [][]byte) (out []byte, err error) {
 	var d Decoder
-	text := zstdDecoder()
-	defer text.Reset()
 	defer d.Reset()
 	for _, batch := range batches {
-		out, err = d.Decode(out, text, batch)
+		out, err = d.Decode(out, batch)
 		if err != nil {
 			return out, err
 		}
@@ -108,13 +105,11 @@ func roundTrip(t failer, segments []wire.Segment) int {
 	t.Helper()
 	batches := encode(t, segments)
 	var d Decoder
-	text := zstdDecoder()
-	defer text.Reset()
 	defer d.Reset()
 	var out []byte
 	for i, batch := range batches {
 		var err error
-		out, err = d.Decode(out[:0], text, batch)
+		out, err = d.Decode(out[:0], batch)
 		if err != nil {
 			t.Fatalf("batch %d: %v", i, err)
 		}

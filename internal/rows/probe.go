@@ -60,7 +60,7 @@ func (b *batchWriter) probeMessages(rows wire.Segment, typ byte) (probe, bool) {
 		b.table.cells, ok = scanRow(b.table.cells[:0], buf, at, p.shape)
 	}
 	if !ok {
-		b.w.Begin(len(rows.Bytes))
+		b.w.Begin(len(rows.Bytes), b.effort)
 		return probe{}, false
 	}
 	p.shape.message = typ

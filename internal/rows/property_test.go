@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/testkit/property"
 	"github.com/pgpress/pgpress/internal/testkit/sample"
 	"github.com/pgpress/pgpress/internal/wire"
@@ -159,7 +160,7 @@ func ExampleEncoder() {
 	}
 	var e Encoder
 	defer e.Reset()
-	batch, err := e.Append(nil, zstdEncoder(Window), segments(rows, asAsked)[0])
+	batch, err := e.Append(nil, columns.Effort{}, segments(rows, asAsked)[0])
 	fmt.Printf("%d bytes become % x, %v\n", len(rows), batch, err)
-	// Output: 80 bytes become 0f 07 9f fd fd 26 85 46 ac d6 52 06 70 65 61 72 00 66 69 67 00, <nil>
+	// Output: 80 bytes become 0f 07 9f fd fd 26 85 46 ac d6 52 06 00 70 65 61 72 00 66 69 67 00, <nil>
 }

@@ -10,11 +10,9 @@ const (
 	MaxBatch = columns.MaxBatch
 	// FullBatch is the most that an Encoder asks for.
 	FullBatch = 128 << 10
-	// Window is the zstd window that text uses.
-	Window = columns.Window
 )
 
-// plainBatch is the first byte of a batch that has no columns. The rest is zstd.
+// plainBatch is the first byte of a batch that has no columns. The rest is a packed value.
 const plainBatch = 0
 
 // batchFlags are the flags outside the columns.

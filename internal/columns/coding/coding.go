@@ -50,7 +50,7 @@ func init() {
 		9:      {"affixes", blank[affixes], fitAffixes},
 		10:     {"template", blank[template], fitTemplate},
 		11:     {"front", blank[front], fitFront},
-		textID: {"text", blank[text], fitText},
+		textID: {"text", blank[verbatim], fitText},
 	}
 }
 

@@ -1,6 +1,9 @@
 package coding
 
-import "github.com/pgpress/pgpress/internal/columns/entropy"
+import (
+	"github.com/pgpress/pgpress/internal/columns/entropy"
+	"github.com/pgpress/pgpress/internal/columns/text"
+)
 
 // A Field is one of a table's own columns. Unlike the columns nested in it, it
 // may hold NULL. It takes from 1 to entropy.MaxList values at once. The zero Field
@@ -8,6 +11,7 @@ import "github.com/pgpress/pgpress/internal/columns/entropy"
 type Field struct {
 	column            column
 	nulls             *positions
+	text              *text.Column
 	hasNulls, allNull entropy.Flag
 }
 
@@ -20,8 +24,16 @@ func (f *Field) nullPositions() *positions {
 	return f.nulls
 }
 
+func (f *Field) textColumn() *text.Column {
+	if f.text == nil {
+		f.text = &text.Column{Window: text.MaxHistory}
+	}
+	return f.text
+}
+
 // Encode writes the values, and may overwrite them.
 func (f *Field) Encode(w *Writer, values []Value) {
+	w.field = f
 	lent := markScratch(&w.History, &w.Values)
 	nulls := findNulls(values, w.Scratch.Take(len(values)))
 	switch {
@@ -34,6 +46,7 @@ func (f *Field) Encode(w *Writer, values []Value) {
 	}
 	lent.release(&w.History, &w.Values)
 	f.column.encode(w, values, fieldPlace)
+	w.endText()
 }
 
 // findNulls returns the index of each NULL, in room.
@@ -50,6 +63,7 @@ func findNulls(values []Value, room []int64) []int64 {
 
 // Decode gives their bytes to values that are NULL so far, and returns how many stay so.
 func (f *Field) Decode(r *Reader, values []Value) int {
+	r.field = f
 	if !r.Flag(&f.hasNulls) {
 		f.column.decode(r, values, fieldPlace)
 		return 0

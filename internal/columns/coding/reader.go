@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/pgpress/pgpress/internal/columns/numbers"
+	"github.com/pgpress/pgpress/internal/columns/text"
 )
 
 // A Reader is the counterpart of a Writer. After an error, which sticks, the
@@ -14,8 +15,11 @@ type Reader struct {
 	// Values lends room for columns.
 	Values numbers.Stack[Value]
 
+	Text text.Reader
+
+	field *Field // that is being read
 	usage
-	textAt, textEnd int // the unread text in the Arena
+	textEnd int // in the Arena
 }
 
 // Restart is like [Writer.Restart].
@@ -26,25 +30,24 @@ func (r *Reader) Restart(span int) {
 	r.usage = usage{}
 }
 
-// Begin starts a batch. The caller adds its text before anything else.
-func (r *Reader) Begin(flags, stream []byte) {
+// Begin starts a batch.
+func (r *Reader) Begin(flags, stream, text []byte) error {
 	r.Reader.Begin(flags, stream)
 	r.beginBatch()
-	r.textAt = len(r.Buf)
+	size, err := r.Text.Begin(text, len(r.Buf))
+	if err != nil {
+		return err
+	}
+	r.extend(size)
+	r.Text.Attach(r.Buf)
 	r.textEnd = len(r.Buf)
-}
-
-// AddText adds to the batch's text.
-func (r *Reader) AddText(p []byte) {
-	r.Grow(len(p))
-	r.Buf = append(r.Buf, p...)
-	r.textEnd = len(r.Buf)
+	return nil
 }
 
 // End checks that the batch is used up, and returns its first error.
 func (r *Reader) End() error {
-	if r.textAt < r.textEnd {
-		r.Fail("%d bytes of text are left over", r.textEnd-r.textAt)
+	if unread := r.Text.End(); unread > 0 {
+		r.Fail("%d bytes of text are left over", unread)
 	}
 	return r.Reader.End()
 }
@@ -68,24 +71,47 @@ func (r *Reader) ReadText(limit int) []byte {
 	return r.Bytes(r.takeText(int64(r.Count("the size of a text", limit))))
 }
 
-func (r *Reader) takeText(size int64) Value {
-	if uint64(size) > uint64(r.textEnd-r.textAt) {
-		r.Fail("the text ends too early")
-		size = 0
+// ReadLoose is ReadText for bytes that belong to no column.
+func (r *Reader) ReadLoose(limit int) []byte {
+	r.field = nil
+	return r.ReadText(limit)
+}
+
+// unreadText returns the current field's unread text.
+func (r *Reader) unreadText() *text.Span {
+	if r.field == nil {
+		return &r.Text.Remainder
 	}
-	r.textAt += int(size)
-	return NewValue(r.textAt-int(size), r.textAt, 0)
+	unread, err := r.Text.Unread(r.field.textColumn(), r.Buf)
+	if err != nil {
+		r.Fail("%w", err)
+	}
+	return unread
+}
+
+func (r *Reader) takeText(size int64) Value {
+	if size == 0 {
+		return empty
+	}
+	t := r.unreadText()
+	if uint64(size) > uint64(t.End-t.At) {
+		r.Fail("the text ends too early")
+		return empty
+	}
+	t.At += int(size)
+	return NewValue(t.At-int(size), t.At, 0)
 }
 
 // takeTerminated takes the text up to a zero byte, and skips that.
 func (r *Reader) takeTerminated() Value {
-	start := r.textAt
-	size := bytes.IndexByte(r.Buf[start:r.textEnd], 0)
+	t := r.unreadText()
+	start := t.At
+	size := bytes.IndexByte(r.Buf[start:t.End], 0)
 	if size < 0 {
 		r.Fail("the text ends too early")
-		return NewValue(start, start, 0)
+		return empty
 	}
-	r.textAt += size + 1
+	t.At += size + 1
 	return NewValue(start, start+size, 0)
 }
 

@@ -188,7 +188,7 @@ func (c *template) writeNewSteps(w *Writer) {
 	}
 	w.Count(len(fresh))
 	for _, s := range fresh {
-		w.Text = append(append(w.Text, w.Bytes(s.literal)...), 0)
+		w.Text.Buf = append(append(w.Text.Buf, w.Bytes(s.literal)...), 0)
 		if int(s.hole) == c.written.holes {
 			w.Count(0)
 			c.written.holes++

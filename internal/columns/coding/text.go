@@ -7,9 +7,9 @@ import (
 	"github.com/pgpress/pgpress/internal/columns/numbers"
 )
 
-// text is the coding of last resort, which leaves the values to zstd. Each ends
+// verbatim is the coding of last resort, which leaves the values to zstd. Each ends
 // with a zero byte, which zstd takes into its matches, or else has its size written.
-type text struct {
+type verbatim struct {
 	fitsAll
 	isSized entropy.Flag
 	sizes   *numbers.Sequence
@@ -21,34 +21,40 @@ type fitsAll struct{}
 func (fitsAll) parameters(header)                                  {}
 func (fitsAll) sift(_ *Writer, _ []Value, misfits []int64) []int64 { return misfits }
 
-func fitText(*sample) coding { return new(text) }
+func fitText(*sample) coding { return new(verbatim) }
 
-func (c *text) sizeSequence() *numbers.Sequence {
+func (c *verbatim) sizeSequence() *numbers.Sequence {
 	if c.sizes == nil {
 		c.sizes = new(numbers.Sequence)
 	}
 	return c.sizes
 }
 
-func (c *text) encode(w *Writer, values []Value, at place) {
-	start := len(w.Text)
+func (c *verbatim) encode(w *Writer, values []Value, at place) {
+	isLong := totalSize(values) >= 1<<10
+	if isLong {
+		w.endText()
+	}
+	start := len(w.Text.Buf)
 	sized := len(values) >= 4 && haveOneSize(values)
 	if !sized {
 		for _, v := range values {
-			w.Text = append(append(w.Text, w.Bytes(v)...), 0)
+			w.Text.Buf = append(append(w.Text.Buf, w.Bytes(v)...), 0)
 		}
-		sized = bytes.Count(w.Text[start:], []byte{0}) > len(values)
+		sized = bytes.Count(w.Text.Buf[start:], []byte{0}) > len(values)
 	}
 	if w.Flag(&c.isSized, sized) {
-		w.Text = w.Text[:start]
+		w.Text.Buf = w.Text.Buf[:start]
 		sizes := w.Scratch.Take(len(values))
 		for i, v := range values {
-			w.Text = append(w.Text, w.Bytes(v)...)
+			w.Text.Buf = append(w.Text.Buf, w.Bytes(v)...)
 			sizes[i] = int64(v.Size())
 		}
 		c.sizeSequence().Write(&w.Writer, sizes, w.rowsOf(values, at))
 	}
-	w.cutAround(start)
+	if isLong {
+		w.endText()
+	}
 }
 
 func haveOneSize(values []Value) bool {
@@ -60,7 +66,7 @@ func haveOneSize(values []Value) bool {
 	return true
 }
 
-func (c *text) decode(r *Reader, values []Value, at place) {
+func (c *verbatim) decode(r *Reader, values []Value, at place) {
 	if r.Flag(&c.isSized) {
 		sizes := r.Scratch.Take(len(values))
 		c.sizeSequence().Read(&r.Reader, sizes, r.rowsOf(values, at))

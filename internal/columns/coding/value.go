@@ -18,6 +18,9 @@ func NewValue(start, end int, row numbers.Row) Value {
 // Null returns SQL's NULL, which is the only Value that starts at 0.
 func Null(row numbers.Row) Value { return Value(row) }
 
+// empty has no bytes, and is not NULL.
+var empty = NewValue(smallStart, smallStart, 0)
+
 // IsNull reports whether v is NULL.
 func (v Value) IsNull() bool { return v.Start() == 0 }
 

@@ -1,6 +1,9 @@
 package coding
 
-import "github.com/pgpress/pgpress/internal/columns/numbers"
+import (
+	"github.com/pgpress/pgpress/internal/columns/numbers"
+	"github.com/pgpress/pgpress/internal/columns/text"
+)
 
 // usage counts what the codings hold, in the same way at both ends.
 type usage struct {
@@ -13,13 +16,11 @@ type usage struct {
 type Writer struct {
 	numbers.Writer
 	Arena
-	// Text is the current batch's text. It compresses best with a block that ends
-	// at each of Cuts.
-	Text []byte
-	Cuts []int
+	Text text.Writer
 	// Values lends room for columns.
 	Values numbers.Stack[Value]
 
+	field *Field // that is being written
 	usage
 	// stale counts what a restart would cure: codings that were replaced, and
 	// dictionaries that found no room.
@@ -64,8 +65,7 @@ func (w *Writer) IsCramped() bool { return w.isCramped }
 func (w *Writer) Begin() {
 	w.Writer.Begin()
 	w.beginBatch()
-	w.Text = w.Text[:0]
-	w.Cuts = w.Cuts[:0]
+	w.Text.Begin()
 }
 
 // BeginTable is like [numbers.History.BeginTable].
@@ -78,24 +78,20 @@ func (w *Writer) BeginTable(rows int, resumed bool) {
 // WriteText writes bytes and their count.
 func (w *Writer) WriteText(p []byte) {
 	w.Count(len(p))
-	w.Text = append(w.Text, p...)
+	w.Text.Buf = append(w.Text.Buf, p...)
 }
 
-// cutAround gives the text since start a block of its own, and so its own
-// statistics, if it is long enough to pay for them.
-func (w *Writer) cutAround(start int) {
-	const ownBlock = 2 << 10
-	if len(w.Text)-start < ownBlock {
-		return
+// endText gives the text that was appended since the last call to the current field.
+func (w *Writer) endText() {
+	if w.Text.Pending() > 0 {
+		w.Text.Assign(w.field.textColumn())
 	}
-	lastCut := 0
-	if len(w.Cuts) > 0 {
-		lastCut = w.Cuts[len(w.Cuts)-1]
-	}
-	if start-lastCut >= ownBlock/4 {
-		w.Cuts = append(w.Cuts, start)
-	}
-	w.Cuts = append(w.Cuts, len(w.Text))
+}
+
+// WriteLoose writes bytes that belong to no column, and their count.
+func (w *Writer) WriteLoose(p []byte) {
+	w.WriteText(p)
+	w.Text.Assign(nil)
 }
 
 func (w *Writer) rowsOf(values []Value, at place) []numbers.Row {
