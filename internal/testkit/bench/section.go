@@ -29,7 +29,6 @@ var sections = []section{
 	{name: "onerow", about: "the rate of one-row queries", measure: (*bench).oneRow, published: true},
 	{name: "heap", about: "heap per connection, at work and idle", measure: (*bench).heap, published: true},
 	{name: "bytes", about: "bytes of the generated workloads, beside C", measure: (*bench).wireBytes},
-	{name: "catalogs", about: "bytes of PostgreSQL's catalogs, beside the first release", measure: (*bench).catalogs},
 	{name: "throughput", about: "speed on the generated workloads, beside C", measure: (*bench).throughput},
 	{name: "links", about: "psql's COPY over links of four speeds", measure: (*bench).links},
 	{name: "firstrow", about: "time to the first row", measure: (*bench).firstRow},

@@ -1,5 +1,5 @@
 // Package command builds the pgpress command for tests and the benchmark, from
-// this checkout or as it was first released.
+// this checkout or as it was last released.
 package command
 
 import (
@@ -11,18 +11,18 @@ import (
 	"strings"
 )
 
-// firstRelease is the commit whose ends must work with ours for good.
-const firstRelease = "201ca2d"
+// lastRelease is the commit whose ends must work with ours.
+const lastRelease = "cac9922"
 
 // ErrNoRelease reports a shallow clone, or a copy of the source without git.
-var ErrNoRelease = errors.New("this checkout lacks the first release, commit " + firstRelease)
+var ErrNoRelease = errors.New("this checkout lacks the last release, commit " + lastRelease)
 
 // Build compiles the checkout that holds the working directory.
 func Build(binary string) error { return build(".", binary) }
 
-// BuildFirstRelease compiles the first release, which it takes from git.
-func BuildFirstRelease(binary string) error {
-	if _, err := run(exec.Command("git", "cat-file", "-e", firstRelease+"^{commit}")); err != nil {
+// BuildLastRelease compiles the last release, which it takes from git.
+func BuildLastRelease(binary string) error {
+	if _, err := run(exec.Command("git", "cat-file", "-e", lastRelease+"^{commit}")); err != nil {
 		return ErrNoRelease
 	}
 	root, err := run(exec.Command("git", "rev-parse", "--show-toplevel"))
@@ -36,7 +36,7 @@ func BuildFirstRelease(binary string) error {
 	defer func() { _ = os.RemoveAll(source) }()
 
 	archive := filepath.Join(source, "release.tar")
-	if _, err := run(exec.Command("git", "-C", root, "archive", "--output", archive, firstRelease)); err != nil {
+	if _, err := run(exec.Command("git", "-C", root, "archive", "--output", archive, lastRelease)); err != nil {
 		return err
 	}
 	if _, err := run(exec.Command("tar", "-xf", archive, "-C", source)); err != nil {

@@ -5,63 +5,128 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgpress/pgpress/internal/testkit/command"
 	"github.com/pgpress/pgpress/internal/testkit/pgtest"
+	"github.com/pgpress/pgpress/pgwire"
 )
 
-// releasedModes are the ways to run the first release. Their flags stay as they are.
-var releasedModes = []mode{
-	{name: "default", compressesCopy: true},
-	{name: "data", connect: []string{"--format=data"}, compressesCopy: true},
-	{name: "messages", connect: []string{"--format=messages"}},
-	{name: "zstd", connect: []string{"-Z", "zstd"}, compressesCopy: true},
-	{name: "lz4", connect: []string{"-Z", "lz4"}},
-	{name: "gzip", connect: []string{"-Z", "gzip"}},
-	{name: "level", connect: []string{"-Z", "zstd:5"}},
-	{name: "level-in-data", connect: []string{"--format=data", "--compression-level=5"}, compressesCopy: true},
-	{name: "columns", connect: []string{"--columns"}, compressesCopy: true},
-	scopeAll,
-	{name: "both", connect: []string{"--columns", "--scope=all"}, serve: scopeAll.serve, compressesCopy: true},
+// A releasedMode is a way to run the pair with the last release at one end.
+type releasedMode struct {
+	mode
+	offers []string // extensions
 }
 
-// TestFirstRelease puts the first release at one end of the pair, and today's
-// command at the other.
-func TestFirstRelease(t *testing.T) {
+var (
+	byDefault = []string{"columns", "repeats"}
+
+	// releasedModes keep their flags, since both releases must take them.
+	releasedModes = []releasedMode{
+		{mode{name: "default", compressesCopy: true}, byDefault},
+		{mode{name: "data", connect: []string{"--format=data"}, compressesCopy: true}, nil},
+		{mode{name: "messages", connect: []string{"--format=messages"}}, nil},
+		{mode{name: "zstd", connect: []string{"-Z", "zstd"}, compressesCopy: true}, byDefault},
+		{mode{name: "lz4", connect: []string{"-Z", "lz4"}}, nil},
+		{mode{name: "gzip", connect: []string{"-Z", "gzip"}}, nil},
+		{mode{name: "level", connect: []string{"-Z", "zstd:5"}, compressesCopy: true}, byDefault},
+		{mode{name: "level-in-data", connect: []string{"--format=data", "--compression-level=5"}, compressesCopy: true}, nil},
+		{mode{name: "columns", connect: []string{"--format=data", "--columns"}, compressesCopy: true}, []string{"columns"}},
+		{scopeAll, []string{"columns", "repeats", "scope_all"}},
+		{mode{name: "data-scope-all", connect: []string{"--format=data", "--scope=all"}, serve: scopeAll.serve, compressesCopy: true}, []string{"scope_all"}},
+	}
+)
+
+// TestLastRelease puts the last release at one end of the pair, and today's command
+// at the other. They must use each extension whose version they share, and no other.
+func TestLastRelease(t *testing.T) {
 	t.Parallel()
-	released := buildFirstRelease(t)
+	released := buildLastRelease(t)
 	db := startDatabase(t, pgtest.Options{})
 	direct := db.recordDirectly()
+	theirs, ours := db.extensionVersions(released), db.extensionVersions(pgpress)
+	differs := func(extension string) bool { return theirs[extension] != ours[extension] }
 	for name, r := range map[string]route{
 		"as serve":   {serveBinary: released},
 		"as connect": {connectBinary: released},
 	} {
-		t.Run(name, func(t *testing.T) {
-			inModes(t, releasedModes, func(t *testing.T, m mode) {
+		for _, m := range releasedModes {
+			t.Run(name+"/"+m.name, func(t *testing.T) {
+				t.Parallel()
 				db := &database{db.Cluster, t}
-				p := startPair(db, m, r)
+				p := startPair(db, m.mode, r)
 				c := db.dial(p.addr())
 				direct.compareResults(p, c)
 				direct.compareCopies(p, c)
 				direct.compareShortQueries(p, c)
+				want := slices.DeleteFunc(slices.Clone(m.offers), differs)
+				for _, end := range []*proxy{p.serve, p.connect} {
+					if got := end.extensionsInUse(); !slices.Equal(got, want) {
+						t.Errorf("%s uses the extensions %q, want %q: the versions are %v and %v", end.name(), got, want, theirs, ours)
+					}
+				}
 			})
-		})
+		}
 	}
 }
 
-func buildFirstRelease(t *testing.T) string {
+func buildLastRelease(t *testing.T) string {
 	binary := pgpress + "-released"
-	err := command.BuildFirstRelease(binary)
+	err := command.BuildLastRelease(binary)
 	if errors.Is(err, command.ErrNoRelease) {
 		t.Skipf("%v, so nothing was run against it", err)
 	}
 	pgtest.Check(t, err)
 	return binary
+}
+
+// extensionVersions reads them from the startup packet that a binary's connect sends.
+func (db *database) extensionVersions(binary string) map[string]string {
+	upstream, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(pgtest.Host)})
+	pgtest.Check(db.t, err)
+	defer upstream.Close()
+	upstream.SetDeadline(time.Now().Add(patience))
+	connect := &proxy{db: db, entrance: newRelay(db.t), binary: binary,
+		args: []string{"connect", "--scope=all", "--upstream", fmt.Sprintf("postgres://%s?sslmode=disable", upstream.Addr())}}
+	connect.start()
+	db.start("psql", "-X", url(connect.addr, pgtest.Database))
+
+	conn, err := upstream.Accept()
+	pgtest.Check(db.t, err)
+	defer conn.Close()
+	packet, err := pgwire.ReadStartup(conn)
+	pgtest.Check(db.t, err)
+	versions := map[string]string{}
+	for name, value := range packet.(*pgproto3.StartupMessage).Parameters {
+		if extension, ok := strings.CutPrefix(name, "_pq_.pgpress_"); ok {
+			versions[extension] = value
+		}
+	}
+	return versions
+}
+
+var extensionInUse = regexp.MustCompile(`(?m)^pgpress_extension_logins_total\{extension="(columns|repeats|scope_all)"\} [1-9]`)
+
+// extensionsInUse returns those that the last release knows, in alphabetical order.
+func (p *proxy) extensionsInUse() (names []string) {
+	response, err := http.Get("http://" + p.metrics + "/metrics")
+	pgtest.Check(p.t, err)
+	defer response.Body.Close()
+	page, err := io.ReadAll(response.Body)
+	pgtest.Check(p.t, err)
+	for _, match := range extensionInUse.FindAllSubmatch(page, -1) {
+		names = append(names, string(match[1]))
+	}
+	return names
 }
 
 var (
@@ -114,8 +179,7 @@ func (r recording) compareCopies(p *pair, c client) {
 	}
 }
 
-// compareShortQueries also shows that scope all is in force where it was asked
-// for, since nothing else in the first release compresses a query.
+// compareShortQueries also shows that scope all compresses queries, whatever else the ends share.
 func (r recording) compareShortQueries(p *pair, c client) {
 	compare := func() { same(p.t, "short results", c.shortResults(p.t), r.short) }
 	if slices.Contains(p.mode.connect, "--scope=all") {
