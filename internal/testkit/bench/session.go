@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/memconn"
 	"github.com/pgpress/pgpress/pgwire"
 )
 
@@ -40,8 +41,8 @@ func newSession(m mode, settings guc.Settings, linger time.Duration) *session {
 	config := &pgwire.Config{Settings: settings, Linger: linger}
 	s := &session{
 		ends: [2]*pgwire.Conn{
-			client: pgwire.Client(&memoryConn{in: down, out: up}, &pgwire.ClientConfig{Offer: m.offer}),
-			server: pgwire.Server(&memoryConn{in: up, out: down}, config),
+			client: pgwire.Client(memconn.New(down, up), &pgwire.ClientConfig{Offer: m.offer}),
+			server: pgwire.Server(memconn.New(up, down), config),
 		},
 		wires: [2]*bytes.Buffer{client: up, server: down},
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/memconn"
 	"github.com/pgpress/pgpress/internal/startup"
 	"github.com/pgpress/pgpress/pgwire"
 )
@@ -37,8 +38,8 @@ func newLink(c candidate, linger time.Duration) (*link, error) {
 	l := new(link)
 	cfg := &pgwire.Config{Settings: guc.Default(), Linger: linger, StartupTimeout: -1}
 	cfg.Settings.AllowScopeAll = true
-	l.server = pgwire.Server(&memoryConn{in: &l.up, out: &l.down}, cfg)
-	l.client = pgwire.Client(&memoryConn{in: &l.down, out: &l.up}, &pgwire.ClientConfig{Offer: offer, MergeCopyData: true})
+	l.server = pgwire.Server(memconn.New(&l.up, &l.down), cfg)
+	l.client = pgwire.Client(memconn.New(&l.down, &l.up), &pgwire.ClientConfig{Offer: offer, MergeCopyData: true})
 	return l, nil
 }
 
