@@ -7,8 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgpress/pgpress/cmd/pgpress/internal/proxy"
-	"github.com/pgpress/pgpress/compress"
-	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"
 )
 
@@ -33,9 +31,9 @@ func (f *offerFlags) register(cmd *cobra.Command) {
 	flags.Lookup("adaptive").NoOptDefVal = "on"
 }
 
-// apply sets the Offer and FallbackOffer of cfg, whose Upstream is set. The flags
+// apply sets the Offer of cfg, whose Upstream is set. The flags
 // override the upstream's connection string, and that overrides PGCOMPRESSION.
-func (f *offerFlags) apply(cfg *proxy.Config) error {
+func (f *offerFlags) apply(cfg *proxy.Config) (err error) {
 	flags := map[string]string{
 		"compression":          f.mode,
 		"compression_level":    f.level,
@@ -49,33 +47,6 @@ func (f *offerFlags) apply(cfg *proxy.Config) error {
 	for keyword, flag := range flags {
 		keywords[keyword] = cmp.Or(flag, keywords[keyword])
 	}
-	offer, err := new(pgwire.ClientConfig).Resolve(keywords)
-	if err != nil {
-		return err
-	}
-	cfg.Offer = offer
-	if requiresZstdLevel(offer) {
-		cfg.Offer = inCompressedData(offer)
-		cfg.FallbackOffer = &negotiate.Offer{Mode: negotiate.Require, Method: offer.Method, Format: negotiate.CompressedMessages}
-	}
-	return nil
-}
-
-// requiresZstdLevel reports whether the offer is for a level that both formats
-// can carry, and leaves the format open.
-func requiresZstdLevel(offer negotiate.Offer) bool {
-	method := offer.Method
-	return offer.Mode == negotiate.Require && offer.Format == negotiate.NoFormat &&
-		method.Algorithm == compress.Zstd && method.Level != 0 && !method.Long
-}
-
-// inCompressedData moves a required level out of CompressedMessages, which is the
-// library's choice for it but does not compress uploads. It keeps the extensions
-// that the same offer would have without a level.
-func inCompressedData(offer negotiate.Offer) negotiate.Offer {
-	withoutLevel := offer
-	withoutLevel.Method.Level = 0
-	offer.Extensions = withoutLevel.WithDefaultExtensions().Extensions
-	offer.Format = negotiate.CompressedData
-	return offer
+	cfg.Offer, err = new(pgwire.ClientConfig).Resolve(keywords)
+	return err
 }

@@ -58,8 +58,8 @@ func TestLevelOfZstdKeepsCompressedData(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, data := cfg.Offer.Parameters()["_pq_.compression"]
-		if data != c.data || cfg.Offer.Columns != c.columns || (cfg.FallbackOffer != nil) != c.data {
-			t.Errorf("%+v gives %+v, and then %+v", c, cfg.Offer, cfg.FallbackOffer)
+		if data != c.data || cfg.Offer.WithDefaultExtensions().Columns != c.columns {
+			t.Errorf("%+v gives %+v", c, cfg.Offer)
 		}
 	}
 }

@@ -17,7 +17,7 @@ func TestLevelOfZstd(t *testing.T) {
 	for _, m := range []mode{
 		{name: "by default", connect: level, compressesCopy: true},
 		{name: "without columns", connect: []string{"-Z", "zstd", "--compression-level", "6", "--columns=off"}, compressesCopy: true},
-		{name: "with only CompressedMessages", connect: level, serve: []string{"-c", "protocol_compression=off"}},
+		{name: "with only CompressedMessages", connect: append(level, "--format=messages"), serve: []string{"-c", "protocol_compression=off"}},
 	} {
 		t.Log(m.name)
 		p := startPair(db, m, route{})

@@ -46,8 +46,6 @@ type Config struct {
 	Settings guc.Settings
 	// Offer is what Connect asks of its upstream.
 	Offer negotiate.Offer
-	// FallbackOffer, unless it is nil, is asked on a second connection if the upstream lacks the Offer.
-	FallbackOffer *negotiate.Offer
 
 	// Certificate, unless it is nil, lets clients use TLS.
 	Certificate *Certificate

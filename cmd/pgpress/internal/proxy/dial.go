@@ -40,7 +40,7 @@ func (p *Proxy) open(ctx context.Context, listener net.Addr, packet startup.Pack
 			causes = append(causes, err.Error())
 		}
 		for _, server := range upstream.InOrder(servers) {
-			conn, err := p.openWithOffers(ctx, server, packet)
+			conn, err := p.openOn(ctx, server, packet, p.cfg.Offer)
 			var refusal *ending
 			switch {
 			case err == nil:
@@ -65,35 +65,6 @@ func (p *Proxy) resolve(ctx context.Context, host *conninfo.Host) ([]*conninfo.H
 	ctx, cancel := context.WithTimeout(ctx, p.dialTimeout())
 	defer cancel()
 	return host.Resolve(ctx)
-}
-
-// openWithOffers makes the Offer, and the FallbackOffer if the server lacks what
-// that needs. It begins with whichever the host took last.
-func (p *Proxy) openWithOffers(ctx context.Context, h *conninfo.Host, packet startup.Packet) (*upstreamConn, error) {
-	if p.cfg.FallbackOffer == nil {
-		return p.openOn(ctx, h, packet, p.cfg.Offer)
-	}
-	tookFallback := &p.upstream.Load().tookFallback
-	key := net.JoinHostPort(h.Name, h.Port)
-	first, second := p.cfg.Offer, *p.cfg.FallbackOffer
-	_, fallbackFirst := tookFallback.Load(key)
-	if fallbackFirst {
-		first, second = second, first
-	}
-	conn, err := p.openOn(ctx, h, packet, first)
-	if !refusedWith(err, sqlstate.FeatureNotSupported) {
-		return conn, err
-	}
-	conn, err = p.openOn(ctx, h, packet, second)
-	if err != nil {
-		return nil, err
-	}
-	if fallbackFirst {
-		tookFallback.Delete(key)
-	} else {
-		tookFallback.Store(key, struct{}{})
-	}
-	return conn, nil
 }
 
 // openOn makes sslmode's second attempt only if pg_hba.conf refuses the first.

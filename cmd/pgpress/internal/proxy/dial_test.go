@@ -77,29 +77,13 @@ func TestLoneHostMayAnswerAfterDialTimeout(t *testing.T) {
 	client.expect("RZ")
 }
 
-func TestFallbackOfferIsRemembered(t *testing.T) {
-	const data, messages = "_pq_.compression", "_pq_.supported_compressions"
-	offer := negotiate.Offer{Mode: negotiate.Require, Format: negotiate.CompressedData}
-	fallback := negotiate.Offer{Mode: negotiate.Require, Format: negotiate.CompressedMessages}
+func TestDeclinedLevelIsNotOfferedInAnotherFormat(t *testing.T) {
 	upstream := newMock(t)
-	r := start(t, upstream.plain(), Config{Role: Connect, Offer: offer, FallbackOffer: &fallback})
-	// Each login expects these options in turn, and the server declines all but the last.
-	for _, options := range [][]string{{data, messages}, {messages}, {messages, data}, {data}} {
-		client := dial(t, r.addr)
-		client.send(hello)
-		for i, option := range options {
-			server := upstream.accept()
-			if _, offered := must(server.packet().Message()).Get(option); !offered {
-				t.Fatalf("of %s, %s was not offered", options, option)
-			}
-			if i < len(options)-1 {
-				server.send(&pgproto3.NegotiateProtocolVersion{NewestMinorProtocol: pgproto3.ProtocolVersion30, UnrecognizedOptions: []string{option}})
-			} else {
-				server.send(&pgproto3.AuthenticationOk{}, ready)
-			}
-		}
-		client.expect("RZ")
-	}
+	offer := must(negotiate.Offer{}.With(map[string]string{"compression": "zstd:9"}))
+	client, server := upstream.begin(start(t, upstream.plain(), Config{Role: Connect, Offer: offer}).addr)
+	server.send(&pgproto3.NegotiateProtocolVersion{NewestMinorProtocol: pgproto3.ProtocolVersion30, UnrecognizedOptions: []string{"_pq_.compression"}})
+	client.expectFatal("0A000", "compression is required")
+	upstream.expectNobody()
 }
 
 func TestServerWithoutTLS(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/pgpress/pgpress/cmd/pgpress/internal/conninfo"
 	"github.com/pgpress/pgpress/internal/startup"
@@ -28,8 +27,7 @@ type Upstream struct {
 	// Tap, unless it is nil, is asked for an observer of each session's plain traffic.
 	Tap func(serverIsLocal bool) Observer
 
-	text         string
-	tookFallback sync.Map // the set of host:port that took the FallbackOffer
+	text string
 }
 
 // A Tunnel connects to servers from another machine.
