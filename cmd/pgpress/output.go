@@ -92,9 +92,16 @@ func (f *traceFile) open() error {
 	if f.file != nil {
 		return nil
 	}
-	var err error
-	f.file, err = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600) // A trace holds rows.
-	return err
+	file, err := os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := makePrivate(file); err != nil {
+		_ = file.Close()
+		return err
+	}
+	f.file = file
+	return nil
 }
 
 func (f *traceFile) Write(p []byte) (n int, err error) {

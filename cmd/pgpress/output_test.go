@@ -136,3 +136,25 @@ func TestOnAndOffAreNoNamesOfTraceFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestExistingTraceFileBecomesPrivate(t *testing.T) {
+	file, fifo := filepath.Join(t.TempDir(), "trace"), filepath.Join(t.TempDir(), "fifo")
+	pgtest.Check(t, os.WriteFile(file, nil, 0o600))
+	pgtest.Check(t, unix.Mkfifo(fifo, 0o600))
+	for _, path := range []string{file, fifo} {
+		pgtest.Check(t, os.Chmod(path, 0o644))
+		reader, err := os.OpenFile(path, os.O_RDWR, 0)
+		pgtest.Check(t, err)
+		defer reader.Close()
+		pgtest.Check(t, (&traceFile{path: path}).open())
+		if info, err := reader.Stat(); err != nil || info.Mode().Perm() != 0o600 {
+			t.Errorf("the trace is %v, %v", info.Mode(), err)
+		}
+	}
+	if os.Chown(file, os.Geteuid()+1, -1) != nil {
+		return // Only root can give a file away.
+	}
+	if _, err := newOutputs(io.Discard).openTrace(file); err == nil || !strings.Contains(err.Error(), "another user") {
+		t.Errorf("another user's file gives %v", err)
+	}
+}

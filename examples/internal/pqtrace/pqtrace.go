@@ -17,10 +17,22 @@ func FromEnv() (trace pgwire.Trace, done func(), err error) {
 	case "-":
 		return pgwire.Trace{Writer: os.Stderr}, func() {}, nil
 	default:
-		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600) // traces hold rows
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		if err == nil {
+			err = makePrivate(file)
+		}
 		if err != nil {
 			return pgwire.Trace{}, nil, fmt.Errorf("PQTRACE: %w", err)
 		}
 		return pgwire.Trace{Writer: file}, func() { _ = file.Close() }, nil
 	}
+}
+
+// makePrivate is for a file that was there before, since a trace holds rows.
+func makePrivate(file *os.File) error {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	return file.Chmod(0o600)
 }
