@@ -59,6 +59,9 @@ func (f *measureFlags) measureClients(cmd *cobra.Command, address string) error 
 	if err != nil {
 		return err
 	}
+	if err := cfg.Upstream.CheckForListener(); err != nil {
+		return err
+	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	ln, err := proxy.Listen(f.listen, connectPort)

@@ -101,7 +101,7 @@ func newChild(cmd *cobra.Command, args []string) *exec.Cmd {
 // runThroughProxy runs the child to its end, with a private proxy for its
 // connections. The child's failure is an exitStatus.
 func runThroughProxy(ctx context.Context, child *exec.Cmd, cfg proxy.Config, out *outputs) (proxy.Totals, error) {
-	socket, err := listenForCommand(cfg.Upstream, out.stderr)
+	socket, err := listenForCommand(child.Args, cfg.Upstream, out.stderr)
 	if err != nil {
 		return proxy.Totals{}, err
 	}

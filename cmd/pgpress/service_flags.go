@@ -112,6 +112,9 @@ func (f *serviceFlags) config(role proxy.Role, stderr io.Writer) (proxy.Config, 
 	if err := f.upstream.apply(&cfg); err != nil {
 		return cfg, err
 	}
+	if err := cfg.Upstream.CheckForListener(); err != nil {
+		return cfg, fmt.Errorf("cannot use the upstream: %w", err)
+	}
 	cfg.Trace.Writer, err = f.outputs.openTrace(f.upstream.trace)
 	return cfg, err
 }

@@ -57,7 +57,10 @@ func (f *upstreamFlags) apply(cfg *proxy.Config) (err error) {
 
 // listenForCommand opens the socket for run's command. It leaves to the upstream
 // what no environment variable can tell the command.
-func listenForCommand(upstream *proxy.Upstream, stderr io.Writer) (*launch.Socket, error) {
+func listenForCommand(command []string, upstream *proxy.Upstream, stderr io.Writer) (*launch.Socket, error) {
+	if err := upstream.Keywords.CheckArguments(command); err != nil {
+		return nil, err
+	}
 	socket, err := launch.Listen(upstream.Info)
 	if err != nil {
 		return nil, err

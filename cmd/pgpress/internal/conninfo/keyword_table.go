@@ -33,7 +33,10 @@ func login(variable string, choices ...string) rule {
 	return rule{variable: variable, choices: choices, ignoredBy: proxies, exported: true}
 }
 
-const noRevocation = "pgpress reads no revocation list"
+const (
+	noRevocation = "pgpress reads no revocation list"
+	clientsLogIn = "each client logs in by itself, so give it to the clients"
+)
 
 var protocolVersions = []string{"3.0", "3.2", "latest"}
 
@@ -83,21 +86,24 @@ var rules = map[string]rule{
 	"dbname":                    login("PGDATABASE"),
 	"password":                  login("PGPASSWORD"),
 	"passfile":                  login("PGPASSFILE"),
-	"require_auth":              login("PGREQUIREAUTH"),
+	"require_auth":              {variable: "PGREQUIREAUTH", exported: true},
 	"options":                   login("PGOPTIONS"),
 	"client_encoding":           login("PGCLIENTENCODING"),
 	"application_name":          login("PGAPPNAME"),
-	"min_protocol_version":      login("PGMINPROTOCOLVERSION", protocolVersions...),
 	"max_protocol_version":      login("PGMAXPROTOCOLVERSION", protocolVersions...),
 	"fallback_application_name": {ignoredBy: proxies},
+	"min_protocol_version": {
+		variable: "PGMINPROTOCOLVERSION", choices: protocolVersions, neutral: []string{"3.0"},
+		exported: true, refusedBy: proxies, why: clientsLogIn,
+	},
 	"target_session_attrs": {
-		variable: "PGTARGETSESSIONATTRS", exported: true, ignoredBy: proxies, neutral: []string{"any"},
+		variable: "PGTARGETSESSIONATTRS", neutral: []string{"any", "prefer-standby"},
+		exported: true, refusedBy: proxies, why: clientsLogIn,
 		choices: []string{"any", "read-write", "read-only", "primary", "standby", "prefer-standby"},
 	},
 	"channel_binding": {
 		variable: "PGCHANNELBINDING", choices: []string{"disable", "prefer", "require"}, neutral: []string{"disable", "prefer"},
-		exported: true, ignoredBy: proxies,
-		refusedBy: Run, why: "the command logs in, but pgpress holds the TLS connection; use sslmode=verify-full",
+		exported: true, refusedBy: proxies | Run, why: "the client logs in, but pgpress holds the TLS connection; use sslmode=verify-full",
 	},
 	"replication": {
 		ignoredBy: proxies, neutral: []string{"0", "off", "false", "no"},

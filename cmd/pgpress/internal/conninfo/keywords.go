@@ -2,6 +2,7 @@ package conninfo
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -75,10 +76,13 @@ func (k Keywords) validate() error {
 			return fmt.Errorf("%s is invalid: use a whole number", k.quote(keyword))
 		}
 	}
+	if mode, given := k["sslmode"]; given && mode == "" { // It would hide PGSSLMODE and mean prefer.
+		return errors.New("sslmode is empty")
+	}
 	if k.Get("max_protocol_version") == "3.0" && cmp.Or(k.Get("min_protocol_version"), "3.0") != "3.0" {
 		return fmt.Errorf("%s is below %s", k.quote("max_protocol_version"), k.quote("min_protocol_version"))
 	}
-	return nil
+	return k.validateAuth()
 }
 
 // asksForSomething reports whether a keyword has a value that a command must act on.
@@ -106,10 +110,11 @@ func (k Keywords) Check(command Command) error {
 	return nil
 }
 
-// Ignored names the keywords that ask for something which the command does not do.
+// Ignored names the keywords that ask for something which the command does not do. It
+// leaves out variables, which are usually set for other programs.
 func (k Keywords) Ignored(command Command) []string {
 	var ignored []string
-	for _, keyword := range slices.Sorted(maps.Keys(rules)) {
+	for _, keyword := range slices.Sorted(maps.Keys(k)) {
 		if rules[keyword].ignoredBy&command != 0 && k.asksForSomething(keyword) {
 			ignored = append(ignored, keyword)
 		}

@@ -59,25 +59,30 @@ func handling(text string, command Command) string {
 func TestEverySourceOfAKeywordIsHandledAlike(t *testing.T) {
 	// The outcomes are those of serve, connect, run and measure.
 	for setting, want := range map[string]string{
-		"connect_timeout=-1":         "used used used used",
-		"load_balance_hosts=random":  "used used used used",
-		"keepalives=0":               "used used used used",
-		"client_encoding=auto":       "ignored ignored used used",
-		"password=secret":            "ignored ignored used used",
-		"compression=lz4":            "ignored used used ignored",
-		"gssdelegation=1":            "ignored ignored used ignored",
-		"oauth_client_secret=secret": "ignored ignored ignored ignored",
-		"replication=database":       "ignored ignored used refused",
-		"channel_binding=require":    "ignored ignored refused used",
-		"sslcertmode=require":        "refused refused refused used",
-		"search_path=public":         "refused refused refused used",
-		"oauth_client_secrt=secret":  "refused refused refused refused",
-		"pasword=secret":             "refused refused refused refused",
-		"gssencmode=require":         "refused refused refused refused",
-		"sslnegotiation=Direct":      "invalid invalid invalid invalid",
-		"load_balance_hosts=yes":     "invalid invalid invalid invalid",
-		"connect_timeout=2s":         "invalid invalid invalid invalid",
-		"keepalives_count=many":      "invalid invalid invalid invalid",
+		"connect_timeout=-1":           "used used used used",
+		"load_balance_hosts=random":    "used used used used",
+		"keepalives=0":                 "used used used used",
+		"client_encoding=auto":         "ignored ignored used used",
+		"password=secret":              "ignored ignored used used",
+		"compression=lz4":              "ignored used used ignored",
+		"gssdelegation=1":              "ignored ignored used ignored",
+		"oauth_client_secret=secret":   "ignored ignored ignored ignored",
+		"replication=database":         "ignored ignored used refused",
+		"channel_binding=require":      "refused refused refused used",
+		"require_auth=!password,!md5":  "used used used used",
+		"require_auth=md5,!password":   "invalid invalid invalid invalid",
+		"require_auth=scram":           "invalid invalid invalid invalid",
+		"target_session_attrs=primary": "refused refused used used",
+		"min_protocol_version=3.2":     "refused refused used used",
+		"sslcertmode=require":          "refused refused refused used",
+		"search_path=public":           "refused refused refused used",
+		"oauth_client_secrt=secret":    "refused refused refused refused",
+		"pasword=secret":               "refused refused refused refused",
+		"gssencmode=require":           "refused refused refused refused",
+		"sslnegotiation=Direct":        "invalid invalid invalid invalid",
+		"load_balance_hosts=yes":       "invalid invalid invalid invalid",
+		"connect_timeout=2s":           "invalid invalid invalid invalid",
+		"keepalives_count=many":        "invalid invalid invalid invalid",
 	} {
 		t.Run(setting, func(t *testing.T) {
 			setUp(t, map[string]string{".pg_service.conf": "[shop]\n" + setting})
@@ -96,6 +101,7 @@ func TestEverySourceOfAKeywordIsHandledAlike(t *testing.T) {
 			keyword, value, _ := strings.Cut(setting, "=")
 			if variable := rules[keyword].variable; variable != "" {
 				t.Setenv(variable, value)
+				want = strings.ReplaceAll(want, "ignored", "used") // A variable draws no warning.
 				check("")
 			}
 		})

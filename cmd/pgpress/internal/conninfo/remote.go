@@ -48,6 +48,7 @@ func (k Keywords) forRemote(p place) string {
 			remote[keyword] = k.Get(keyword)
 		}
 	}
+	remote["sslmode"] = k.askedMode()
 	var text strings.Builder
 	for _, keyword := range slices.Sorted(maps.Keys(remote)) {
 		if value := remote[keyword]; value != "" {

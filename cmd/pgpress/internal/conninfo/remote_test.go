@@ -24,3 +24,16 @@ func TestRemoteHostsAreToldOnlyHowToConnect(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestRemoteHostsKeepPGREQUIRESSL(t *testing.T) {
+	setUp(t, nil, "PGREQUIRESSL=1")
+	for text, want := range map[string]string{
+		"":                   "sslmode='require' ",
+		"sslmode=disable":    "sslmode='disable' ",
+		"sslrootcert=system": "sslmode='verify-full' sslrootcert='system' ",
+	} {
+		if info, err := ParseRemote(text); err != nil || info.Hosts[0].Remote.ConnString != want {
+			t.Errorf("%q gives %v, %v; want %q", text, info, err, want)
+		}
+	}
+}

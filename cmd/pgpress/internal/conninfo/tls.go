@@ -45,24 +45,27 @@ func (k Keywords) configureTLS(hosts []*Host) error {
 
 // sslMode returns the mode in force, unless it is too weak for the other keywords.
 func (k Keywords) sslMode() (string, error) {
-	if mode, given := k["sslmode"]; given && mode == "" { // It would hide PGSSLMODE and mean prefer.
-		return "", errors.New("sslmode is empty")
-	}
-	trustsSystem := k.Get("sslrootcert") == systemRoots
-	byDefault := "prefer"
-	if trustsSystem {
-		byDefault = "verify-full"
-	} else if strings.HasPrefix(os.Getenv("PGREQUIRESSL"), "1") {
-		byDefault = "require"
-	}
-	mode := cmp.Or(k.Get("sslmode"), byDefault)
-	if trustsSystem && mode != "verify-full" {
+	mode := cmp.Or(k.askedMode(), "prefer")
+	if k.Get("sslrootcert") == systemRoots && mode != "verify-full" {
 		return "", fmt.Errorf("sslmode=%s is too weak for %s: use verify-full", mode, k.quote("sslrootcert"))
 	}
 	if k.Get("sslnegotiation") == "direct" && !demandsTLS(mode) {
 		return "", fmt.Errorf("sslmode=%s is too weak for %s: use require, verify-ca or verify-full", mode, k.quote("sslnegotiation"))
 	}
 	return mode, nil
+}
+
+// askedMode returns sslmode, or the mode that another setting implies, or nothing.
+func (k Keywords) askedMode() string {
+	switch mode := k.Get("sslmode"); {
+	case mode != "":
+		return mode
+	case k.Get("sslrootcert") == systemRoots:
+		return "verify-full"
+	case strings.HasPrefix(os.Getenv("PGREQUIRESSL"), "1"):
+		return "require"
+	}
+	return ""
 }
 
 func demandsTLS(mode string) bool { return mode == "require" || strings.HasPrefix(mode, "verify-") }
@@ -101,16 +104,31 @@ func (k Keywords) tlsConfig(mode, host string) (*tls.Config, error) {
 	if sni := k.Get("sslsni"); sni == "" || sni == "1" {
 		cfg.ServerName = host
 	}
-	if k.Get("sslnegotiation") == "direct" {
-		cfg.NextProtos = []string{"postgresql"}
-	}
-	var err error
-	cfg.VerifyConnection, err = k.verifier(mode, host)
+	verify, err := k.verifier(mode, host)
 	if err != nil {
 		return nil, err
 	}
+	cfg.VerifyConnection = verify
+	if k.Get("sslnegotiation") == "direct" {
+		cfg.NextProtos = []string{"postgresql"}
+		cfg.VerifyConnection = withALPN(verify)
+	}
 	cfg.GetClientCertificate, err = k.clientCertificate()
 	return cfg, err
+}
+
+// withALPN adds to a check, which may be nil, that the server has agreed to speak
+// PostgreSQL's protocol. Otherwise another service with the same certificate could get the login.
+func withALPN(verify func(tls.ConnectionState) error) func(tls.ConnectionState) error {
+	return func(state tls.ConnectionState) error {
+		if state.NegotiatedProtocol == "" {
+			return errors.New("sslnegotiation=direct needs a server that agrees to the ALPN protocol postgresql")
+		}
+		if verify == nil {
+			return nil
+		}
+		return verify(state)
+	}
 }
 
 // systemRoots is the sslrootcert that stands for the system's authorities.

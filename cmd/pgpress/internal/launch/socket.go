@@ -32,9 +32,6 @@ type Socket struct {
 
 // Listen opens a Socket that stands in for an upstream.
 func Listen(upstream *conninfo.Info) (*Socket, error) {
-	if err := upstream.Keywords.Check(conninfo.Run); err != nil {
-		return nil, err
-	}
 	dir, err := os.MkdirTemp(socketRoot(), "pgpress")
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a directory for the socket (see TMPDIR): %w", err)

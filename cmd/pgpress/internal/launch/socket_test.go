@@ -3,7 +3,6 @@
 package launch
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -173,16 +172,5 @@ func TestCommandGetsNoVariableForTLS(t *testing.T) {
 				t.Errorf("%s gives the command %s", u.upstream, entry)
 			}
 		}
-	}
-}
-
-func TestDemandsThatCannotBeMet(t *testing.T) {
-	for _, demand := range []string{"PGCHANNELBINDING=require", "PGGSSENCMODE=require", "PGREQUIREPEER=postgres", "PGSSLCRL=root.crl"} {
-		t.Run(demand, func(t *testing.T) {
-			_, _, err := user{upstream: "127.0.0.1:1", env: []string{demand}}.listen(t, strings.NewReplacer())
-			if !strings.HasPrefix(fmt.Sprint(err), demand+" cannot be met") {
-				t.Errorf("got %v", err)
-			}
-		})
 	}
 }

@@ -127,6 +127,7 @@ func TestBothAttemptsOfSslmodeGiveTheirReasons(t *testing.T) {
 func TestClientCertificate(t *testing.T) {
 	servers, clients := pgtest.SelfSigned(t), pgtest.SelfSigned(t)
 	demand := servers.ServerConfig()
+	demand.NextProtos = []string{"postgresql"}
 	demand.ClientAuth = tls.RequireAndVerifyClientCert
 	demand.ClientCAs = clients.ClientConfig().RootCAs
 	for _, negotiation := range []string{"postgres", "direct"} {
@@ -144,6 +145,16 @@ func TestClientCertificate(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestDirectTLSNeedsALPN(t *testing.T) {
+	upstream := newMock(t)
+	client := dial(t, start(t, upstream.addr()+"?sslmode=require&sslnegotiation=direct", Config{}).addr)
+	client.send(hello)
+	if err := tls.Server(upstream.accept().Conn, pgtest.SelfSigned(t).ServerConfig()).Handshake(); err == nil {
+		t.Error("the proxy went on without ALPN")
+	}
+	client.expectFatal("57P03", "ALPN")
 }
 
 func TestHostThatIsStartingUpIsPassedOver(t *testing.T) {

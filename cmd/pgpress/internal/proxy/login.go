@@ -31,6 +31,7 @@ const (
 type login struct {
 	*session
 	stage   loginStage
+	method  string // as require_auth names it; "none" until the upstream has done its part
 	binding channelBinding
 	pending []byte // for the client, to leave in one write
 }
@@ -52,7 +53,7 @@ func (s *session) logIn(ctx context.Context, packet startup.Packet) *ending {
 	if leg, ok := upstream.stream.(*pgwire.Conn); ok {
 		s.compressedLeg.Store(leg)
 	}
-	if e := (&login{session: s}).run(); e != nil {
+	if e := (&login{session: s, method: noMethod}).run(); e != nil {
 		return e
 	}
 	_ = s.client.SetDeadline(time.Time{})
@@ -102,6 +103,9 @@ func (l *login) handle(m message) *ending {
 }
 
 func (l *login) authenticate(code uint32, m message) *ending {
+	if e := l.checkMethod(code, m); e != nil {
+		return e
+	}
 	if code == pgproto3.AuthTypeSASL {
 		m = l.binding.offer(m, l.clientHasTLS())
 	}

@@ -215,3 +215,36 @@ func TestLogSaysWhyNothingWasCompressed(t *testing.T) {
 		}
 	}
 }
+
+func TestRequireAuth(t *testing.T) {
+	type messages = []pgproto3.Message
+	ok := &pgproto3.AuthenticationOk{}
+	sasl := func(mechanism string) pgproto3.Message {
+		return &pgproto3.AuthenticationSASL{AuthMechanisms: []string{mechanism}}
+	}
+	for _, c := range []struct {
+		demand  string
+		passed  messages // each of which the client answers
+		refused pgproto3.Message
+		method  string
+	}{
+		{"scram-sha-256", nil, &pgproto3.AuthenticationCleartextPassword{}, "password"},
+		{"scram-sha-256", nil, sasl("OAUTHBEARER"), "oauth"},
+		{"scram-sha-256", messages{sasl("SCRAM-SHA-256")}, ok, "none"},
+		{"scram-sha-256", messages{sasl("SCRAM-SHA-256")}, &pgproto3.AuthenticationCleartextPassword{}, "password"},
+		{"!password,!md5", nil, &pgproto3.AuthenticationMD5Password{}, "md5"},
+		{"!none", nil, ok, "none"},
+	} {
+		upstream := newMock(t)
+		client, server := upstream.begin(start(t, upstream.plain()+"&require_auth="+c.demand, Config{AllowTrust: true}).addr)
+		for _, challenge := range c.passed {
+			server.send(challenge)
+			client.expect("R")
+			client.send(&pgproto3.PasswordMessage{Password: "answer"})
+			server.expect("p")
+		}
+		server.send(c.refused)
+		client.expectFatal("28000", fmt.Sprintf("require_auth=%s forbids the server's method of authentication, %q", c.demand, c.method))
+		server.expectEnd()
+	}
+}

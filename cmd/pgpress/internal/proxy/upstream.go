@@ -36,7 +36,8 @@ type Tunnel interface {
 	Dial(ctx context.Context, connString string) (net.Conn, error)
 }
 
-// ParseUpstream reads what [conninfo.Parse] reads, and refuses what a Proxy cannot do.
+// ParseUpstream reads what [conninfo.Parse] reads, and refuses what a Proxy cannot do
+// even for a command of run's.
 func ParseUpstream(text string) (*Upstream, error) { return parseUpstream(text, conninfo.Parse) }
 
 // ParseRemoteUpstream is ParseUpstream for hosts behind a Tunnel, which the caller must set.
@@ -49,7 +50,7 @@ func parseUpstream(text string, parse func(string) (*conninfo.Info, error)) (*Up
 	if err != nil {
 		return nil, err
 	}
-	if err := info.Keywords.Check(conninfo.Serve | conninfo.Connect); err != nil {
+	if err := info.Keywords.Check(conninfo.Run); err != nil {
 		return nil, err
 	}
 	if attrs := info.Keywords.Get("target_session_attrs"); attrs != "" && attrs != "any" && len(info.Hosts) > 1 {
@@ -65,6 +66,10 @@ func (u *Upstream) reread() (*Upstream, error) {
 	}
 	return ParseUpstream(u.text)
 }
+
+// CheckForListener refuses the demands that only a client can meet. Unlike run, a
+// Proxy on a listener cannot hand them to its clients.
+func (u *Upstream) CheckForListener() error { return u.Keywords.Check(conninfo.Serve) }
 
 // Unused names the options that were given but have no effect in a role.
 func (u *Upstream) Unused(role Role) []string {

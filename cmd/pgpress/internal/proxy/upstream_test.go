@@ -4,7 +4,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -35,13 +34,14 @@ func TestParseUpstream(t *testing.T) {
 
 func TestParseUpstreamErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		"db:port":                                "invalid port",
-		"db:70000":                               "invalid port",
-		"db 5432":                                "expected host:port",
-		"mysql://u:secret@db":                    "postgres://",
-		"host=db password=secret sslmode=strict": "sslmode",
-		"host=db sslmod=require":                 `"sslmod" is unknown`,
-		"host=db gssencmode=require":             "gssencmode",
+		"db:port":                                      "invalid port",
+		"db:70000":                                     "invalid port",
+		"db 5432":                                      "expected host:port",
+		"mysql://u:secret@db":                          "postgres://",
+		"host=db password=secret sslmode=strict":       "sslmode",
+		"host=db sslmod=require":                       `"sslmod" is unknown`,
+		"host=db channel_binding=require":              "cannot be met",
+		"host=db gssencmode=require":                   "gssencmode",
 		"db?sslmode=require&sslrootcert=/no/such/file": "/no/such/file",
 		"host=db hostaddr=db":                          "IP address",
 		"host=a,b hostaddr=127.0.0.1":                  "could not match",
@@ -57,13 +57,13 @@ func TestUpstreamFollowsTheEnvironment(t *testing.T) {
 	t.Setenv("PGHOSTADDR", "127.0.0.2")
 	t.Setenv("PGPORT", "6000")
 	t.Setenv("PGSSLMODE", "verify-full")
-	t.Setenv("PGCHANNELBINDING", "require")
+	t.Setenv("PGPASSWORD", "secret")
 	u := must(ParseUpstream("db"))
 	attempts := u.Hosts[0].TLSAttempts
 	if u.String() != "127.0.0.2:6000" || len(attempts) != 1 || attempts[0].ServerName != "db" || attempts[0].VerifyConnection == nil {
 		t.Errorf("got %v with %v", u, attempts)
 	}
-	if unused := u.Unused(Serve); !slices.Equal(unused, []string{"channel_binding"}) {
+	if unused := u.Unused(Serve); unused != nil {
 		t.Errorf("unused: %v", unused)
 	}
 }
