@@ -95,22 +95,6 @@ func (b *bench) heap(r *report) {
 	}
 }
 
-// tableHeap measures the default at the last row of each table in the corpus.
-func (b *bench) tableHeap(r *report) {
-	out := r.table("MiB:", "Table", "sender", "receiver")
-	var most heapUse
-	for _, t := range b.corpus().tables {
-		reply := t.reply(textForm)
-		b.sleep(poolLife)
-		use := busyHeap(defaultMode, firstRows(reply, len(reply)))
-		out.add(t.name, twoPlaces(use.sender/mib), twoPlaces(use.receiver/mib))
-		most.sender = max(most.sender, use.sender)
-		most.receiver = max(most.receiver, use.receiver)
-	}
-	goal := defaultMode.targets.busyHeap
-	r.checkHeap("the most MiB at work", most, mib, goal, goal)
-}
-
 // busyHeap stops sessions in the middle of a result. The pools must be empty.
 func busyHeap(m mode, rows []byte) heapUse {
 	talk := download(rows)

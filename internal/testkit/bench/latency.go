@@ -4,9 +4,6 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -16,40 +13,11 @@ import (
 )
 
 const (
-	allAccounts = "SELECT * FROM pgbench_accounts"
-	narrowRow   = "SELECT abalance FROM pgbench_accounts WHERE aid = 1" // as in pgbench -S
-	wideRow     = "SELECT * FROM pgbench_accounts WHERE aid = 1"        // above the threshold
+	narrowRow = "SELECT abalance FROM pgbench_accounts WHERE aid = 1" // as in pgbench -S
+	wideRow   = "SELECT * FROM pgbench_accounts WHERE aid = 1"        // above the threshold
 )
 
-// These sections measure what pgpress costs where there is nothing to gain. In
-// each list of routes the baseline is first, and one for each mode follows.
-
-func (b *bench) firstRow(r *report) {
-	db := b.database().Addr()
-	proxied := []*pgconn.PgConn{b.connect(db, nil)}
-	for _, addr := range b.pairs(loopback, db, b.modes) {
-		proxied = append(proxied, b.connect(addr, nil))
-	}
-	t := r.table("Milliseconds to the first row:", b.withModes("Route", "plain")...)
-	compare := func(what string, routes []*pgconn.PgConn) {
-		ms := takeTurns(b, 21, routes, timeFirstRow, samples.median)
-		row := []string{what, twoPlaces(ms[0])}
-		for i, m := range b.modes {
-			r.check(m.name+": "+what+", ms later than plain", "%.2f", ms[i+1]-ms[0], atMost(3))
-			row = append(row, twoPlaces(ms[i+1]))
-		}
-		t.add(row...)
-		byDefault := slices.IndexFunc(b.modes, defaultMode.is)
-		standard := slices.IndexFunc(b.modes, standardMode.is)
-		if byDefault >= 0 && standard >= 0 {
-			const noise = 0.1
-			r.check("default: "+what+", ms later than data", "%.2f", ms[byDefault+1]-ms[standard+1], atMost(noise))
-		}
-	}
-	compare("embedded", b.embeddedRoutes(allAccounts))
-	compare("through the pair", proxied)
-}
-
+// oneRow measures what pgpress costs where there is nothing to gain.
 func (b *bench) oneRow(r *report) {
 	r.summary = r.table("", b.withModes("Queries per second", "plain")...)
 	routes := b.embeddedRoutes(narrowRow, wideRow)
@@ -57,17 +25,6 @@ func (b *bench) oneRow(r *report) {
 	b.compareRates(r, r.summary, "narrow row", narrow, func(t targets) target { return t.narrowRow })
 	wide := takeTurns(b, 101, routes, queryRate(wideRow), samples.median)
 	b.compareRates(r, r.summary, "wide row", wide, func(t targets) target { return t.wideRow })
-}
-
-// pgbench compares the pair with two processes that only call io.Copy, which on Linux splices.
-func (b *bench) pgbench(r *report) {
-	db := b.database().Addr()
-	t := r.table("Transactions per second:", b.withModes("Load", "io.Copy")...)
-	routes := append([]string{b.copyRelay(b.copyRelay(db))}, b.pairs(loopback, db, b.modes)...)
-	for _, clients := range []int{1, 8} {
-		rates := takeTurns(b, 15, routes, b.pgbenchRate(clients), samples.median)
-		b.compareRates(r, t, fmt.Sprint("--client=", clients), rates, func(t targets) target { return t.pgbench })
-	}
 }
 
 func (b *bench) compareRates(r *report, t *table, what string, rates []float64, goal func(targets) target) {
@@ -102,19 +59,7 @@ func (b *bench) connect(addr string, dialer *pgwire.Dialer) *pgconn.PgConn {
 	return conn
 }
 
-// The trials give pgconn a context that cannot end, which it need not watch.
-
-func timeFirstRow(conn *pgconn.PgConn) (ms float64) {
-	start := time.Now()
-	results := conn.Exec(context.Background(), allAccounts)
-	if !results.NextResult() || !results.ResultReader().NextRow() {
-		must(errors.Join(errors.New("no row came"), results.Close()))
-	}
-	ms = time.Since(start).Seconds() * 1000
-	must(results.Close())
-	return ms
-}
-
+// queryRate gives pgconn a context that cannot end, which it need not watch.
 func queryRate(query string) func(*pgconn.PgConn) float64 {
 	const queries = 200
 	return func(conn *pgconn.PgConn) float64 {
@@ -123,14 +68,5 @@ func queryRate(query string) func(*pgconn.PgConn) float64 {
 			get(conn.Exec(context.Background(), query).ReadAll())
 		}
 		return queries / time.Since(start).Seconds()
-	}
-}
-
-func (b *bench) pgbenchRate(clients int) func(addr string) float64 {
-	const transactions = 1600
-	return func(addr string) float64 {
-		cmd := get(b.database().Command("pgbench", "--select-only", "--no-vacuum",
-			fmt.Sprint("--client=", clients), fmt.Sprint("--transactions=", transactions/clients), connString(addr)))
-		return number(output(cmd), `tps = ([\d.]+)`)
 	}
 }

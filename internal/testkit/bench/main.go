@@ -11,11 +11,9 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log"
 	"os"
 	"os/signal"
 	"runtime/pprof"
-	"strings"
 	"syscall"
 	"time"
 )
@@ -25,7 +23,6 @@ type options struct {
 	conversations                  string
 	modes, only                    string // patterns
 	passes                         int
-	relay                          string
 }
 
 func main() {
@@ -38,12 +35,8 @@ func main() {
 	flag.StringVar(&o.modes, "modes", "", "in the sections that compare all modes, measure only those that match a `regexp`")
 	flag.StringVar(&o.only, "only", "", "measure only the tables, recordings or shapes whose names match a `regexp`")
 	flag.IntVar(&o.passes, "passes", 5, "take the least CPU time of this `many` passes; with 0, conversations counts only bytes")
-	flag.StringVar(&o.relay, "relay", "", "only relay connections, as `from,to`; the benchmark starts itself so")
 	flag.Usage = usage
 	flag.Parse()
-	if from, to, ok := strings.Cut(o.relay, ","); ok {
-		log.Fatal(runCopyRelay(from, to))
-	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, o, flag.Args())
 	stop()

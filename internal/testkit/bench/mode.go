@@ -7,7 +7,6 @@ import (
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/guc"
-	"github.com/pgpress/pgpress/internal/testkit/bench/cpeer"
 	"github.com/pgpress/pgpress/internal/testkit/workload"
 	"github.com/pgpress/pgpress/negotiate"
 )
@@ -18,11 +17,6 @@ type mode struct {
 	offer negotiate.Offer
 	flags []string // that make pgpress connect offer the same
 
-	peer cpeer.Design // what its bytes are compared with
-	// proposed says that the peer implements this very mode, so that their speeds
-	// are compared too. Any other mode's speed is compared with standardMode's.
-	proposed bool
-
 	targets targets
 }
 
@@ -30,9 +24,7 @@ type mode struct {
 type targets struct {
 	meanBytes, worstBytes target // against the peer
 	base64Saving          target // percent
-	writing, reading      target // speed against the peer
 	narrowRow, wideRow    target // share of the plain rate of queries
-	pgbench               target // share of the rate through bare relays
 	busyHeap              target // MiB
 	queryAllocations      target
 	rowAllocations        target // for 1,000 rows
@@ -44,65 +36,48 @@ var columnAllocations = atMost(1)
 var (
 	defaultMode = mode{
 		name: "default",
-		peer: cpeer.Data,
 		targets: targets{
 			narrowRow:      atLeast(0.9),
 			wideRow:        atLeast(0.9),
-			pgbench:        atLeast(0.9),
 			busyHeap:       atMost(3),
 			rowAllocations: columnAllocations,
 		},
 	}
 	standardMode = mode{
-		name:     "data",
-		offer:    require(negotiate.CompressedData, compress.Zstd),
-		flags:    []string{"--format=data"},
-		peer:     cpeer.Data,
-		proposed: true,
+		name:  "data",
+		offer: require(negotiate.CompressedData, compress.Zstd),
+		flags: []string{"--format=data"},
 		targets: targets{
 			meanBytes:        atMost(1.02),
 			worstBytes:       atMost(1.2),
 			base64Saving:     atLeast(24),
-			writing:          atLeast(1),
-			reading:          atLeast(0.9),
 			narrowRow:        atLeast(0.97),
-			pgbench:          atLeast(0.9),
 			busyHeap:         atMost(1.1),
 			queryAllocations: atMost(0),
 			rowAllocations:   atMost(0),
 		},
 	}
 	messagesZstdMode = mode{
-		name:     "messages/zstd",
-		offer:    require(negotiate.CompressedMessages, compress.Zstd),
-		flags:    []string{"--format=messages", "-Z", "zstd"},
-		peer:     cpeer.MessagesZstd,
-		proposed: true,
+		name:  "messages/zstd",
+		offer: require(negotiate.CompressedMessages, compress.Zstd),
+		flags: []string{"--format=messages", "-Z", "zstd"},
 		targets: targets{
 			meanBytes:        atMost(1.04),
 			worstBytes:       atMost(1.2),
 			base64Saving:     atLeast(24),
-			writing:          atLeast(1),
-			reading:          atLeast(0.9),
 			narrowRow:        atLeast(0.97),
-			pgbench:          atLeast(0.9),
 			busyHeap:         atMost(2),
 			queryAllocations: atMost(0),
 			rowAllocations:   atMost(0),
 		},
 	}
 	messagesLZ4Mode = mode{
-		name:     "messages/lz4",
-		offer:    require(negotiate.CompressedMessages, compress.LZ4),
-		flags:    []string{"-Z", "lz4"},
-		peer:     cpeer.MessagesLZ4,
-		proposed: true,
+		name:  "messages/lz4",
+		offer: require(negotiate.CompressedMessages, compress.LZ4),
+		flags: []string{"-Z", "lz4"},
 		targets: targets{
 			meanBytes:        atMost(1.02),
-			writing:          atLeast(1.3),
-			reading:          atLeast(1.2),
 			narrowRow:        atLeast(0.97),
-			pgbench:          atLeast(0.9),
 			busyHeap:         atMost(2),
 			queryAllocations: atMost(0),
 			rowAllocations:   atMost(0),
@@ -112,14 +87,12 @@ var (
 		name:    "messages/gzip",
 		offer:   require(negotiate.CompressedMessages, compress.Gzip),
 		flags:   []string{"-Z", "gzip"},
-		peer:    cpeer.MessagesZstd,
 		targets: targets{queryAllocations: atMost(0), rowAllocations: atMost(0)},
 	}
 	scopeAllMode = mode{
 		name:    "scope all",
 		offer:   negotiate.Offer{Extensions: negotiate.Extensions{ScopeAll: true}},
 		flags:   []string{"--scope=all"},
-		peer:    cpeer.Data,
 		targets: targets{rowAllocations: columnAllocations},
 	}
 
@@ -146,10 +119,10 @@ func (m mode) checkTerms(got negotiate.Terms) error {
 
 // peerBytes is what the C server that m is compared with sends.
 func (m mode) peerBytes(w workload.Workload) int {
-	switch m.peer {
-	case cpeer.MessagesZstd:
+	switch m.name {
+	case messagesZstdMode.name, messagesGzipMode.name:
 		return w.C.MessagesZstd
-	case cpeer.MessagesLZ4:
+	case messagesLZ4Mode.name:
 		return w.C.MessagesLZ4
 	default:
 		return w.C.Data

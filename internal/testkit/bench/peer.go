@@ -9,17 +9,14 @@ import (
 	"github.com/pgpress/pgpress/internal/testkit/clib"
 )
 
-var cLibraries = cpeer.Versions()
+var cLibraries = cpeer.Version()
 
 // A peer is the C sender and receiver of one reply.
 type peer struct{ c *cpeer.Peer }
 
-func newPeer(d cpeer.Design, reply []byte) peer { return peer{get(cpeer.New(d, reply))} }
+func newPeer(reply []byte) peer { return peer{get(cpeer.New(reply))} }
 
 func (p peer) time() cost { return cost{write: timeOf(p.c.Write), read: timeOf(p.c.Read)} }
-
-// timeCodecAlone gives a bound on reading that no client reaches.
-func (p peer) timeCodecAlone() cost { return cost{read: timeOf(p.c.Decompress)} }
 
 func (p peer) close() { p.c.Close() }
 

@@ -5,20 +5,18 @@ package main
 import (
 	"errors"
 	"time"
-
-	"github.com/pgpress/pgpress/internal/testkit/bench/cpeer"
 )
 
 const cLibraries = "no C libraries"
 
 // A peer cannot be had in this build.
 type peer struct {
-	time, timeCodecAlone trial
-	close                func()
+	time  trial
+	close func()
 }
 
 var needsC = failure{errors.New("this section needs the C libraries: build with -tags clibs")}
 
-func newPeer(cpeer.Design, []byte) peer { panic(needsC) }
+func newPeer([]byte) peer { panic(needsC) }
 
 func asStreams(streamCodec, conversation) (int, time.Duration) { panic(needsC) }

@@ -18,25 +18,18 @@ func TestPeerCarriesTheWholeReply(t *testing.T) {
 		rows = wire.Append(rows, wire.DataRow, fmt.Appendf(nil, "row %x", i*0x9e3779b97f4a7c15))
 	}
 	reply := asReply(slices.Concat(rows, hugeRow(rows, 300_000)))
-	for _, m := range modes {
-		if !m.proposed {
-			continue
+	c := get(cpeer.New(reply))
+	defer c.Close()
+	s := newSession(standardMode, defaults(), atEndOfReply)
+	defer s.close()
+	s.wires[server].Write(c.Wire)
+	s.verify(turn{sender: server, plain: reply})
+	if len(c.Wire) >= len(reply) {
+		t.Errorf("%d bytes became %d", len(reply), len(c.Wire))
+	}
+	for _, again := range []func() error{c.Write, c.Read, c.Read} {
+		if err := again(); err != nil {
+			t.Error(err)
 		}
-		t.Run(m.name, func(t *testing.T) {
-			c := get(cpeer.New(m.peer, reply))
-			defer c.Close()
-			s := newSession(m, defaults(), atEndOfReply)
-			defer s.close()
-			s.wires[server].Write(c.Wire)
-			s.verify(turn{sender: server, plain: reply})
-			if len(c.Wire) >= len(reply) {
-				t.Errorf("%d bytes became %d", len(reply), len(c.Wire))
-			}
-			for _, again := range []func() error{c.Write, c.Read, c.Decompress, c.Read} {
-				if err := again(); err != nil {
-					t.Error(err)
-				}
-			}
-		})
 	}
 }

@@ -111,12 +111,6 @@ func (b *bench) pairs(l link, upstream string, in []mode) (addrs []string) {
 	return addrs
 }
 
-// copyRelay returns the address of a process that only copies to and from upstream.
-func (b *bench) copyRelay(upstream string) string {
-	addr := freeAddr()
-	return b.start(addr, exec.Command(get(os.Executable()), "-relay", addr+","+upstream)).addr
-}
-
 func connString(addr string) string {
 	return fmt.Sprintf("postgres://%s@%s/%s?sslmode=disable", pgtest.User, addr, pgtest.Database)
 }

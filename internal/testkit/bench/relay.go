@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"io"
 	"net"
-	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -26,15 +25,6 @@ func relayTo(addr string, pump func(dst io.Writer, src io.Reader) (int64, error)
 		_, err = pump(client, server)
 		return err
 	}
-}
-
-// runCopyRelay is the least that a proxy can do.
-func runCopyRelay(from, to string) error {
-	ln, err := net.Listen("tcp", from)
-	if err != nil {
-		return err
-	}
-	return accept(ln, new(sync.WaitGroup), relayTo(to, io.Copy))
 }
 
 // A meter counts the bytes that a relay passes on.

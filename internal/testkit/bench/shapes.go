@@ -21,14 +21,6 @@ type shape struct {
 	value func(random *rand.Rand, column int) []byte
 }
 
-// ordinaryRows are about 100 bytes each.
-var ordinaryRows = shape{name: "ordinary rows", columns: 8, value: func(random *rand.Rand, column int) []byte {
-	if column%2 == 0 {
-		return fmt.Append(nil, random.IntN(1e6))
-	}
-	return fmt.Append(nil, "customer", random.IntN(1000))
-}}
-
 var awkwardShapes = []shape{
 	{name: "1,600 sparse columns", columns: 1600, value: func(random *rand.Rand, _ int) []byte {
 		if random.IntN(50) > 0 {
@@ -172,5 +164,13 @@ type slowest struct {
 func (s *slowest) consider(name string, speed float64) {
 	if speed < s.speed {
 		*s = slowest{name: name, speed: speed}
+	}
+}
+
+func speedRow(name string, size int, ours, baseline cost) []string {
+	return []string{
+		name,
+		rate(size, ours.write), rate(size, baseline.write), twoPlaces(speedup(ours.write, baseline.write)),
+		rate(size, ours.read), rate(size, baseline.read), twoPlaces(speedup(ours.read, baseline.read)),
 	}
 }

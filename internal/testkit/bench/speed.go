@@ -5,8 +5,6 @@ package main
 import (
 	"fmt"
 	"time"
-
-	"github.com/pgpress/pgpress/internal/testkit/bench/cpeer"
 )
 
 // speeds has, for each reply, the megabytes of plain data per second of CPU time.
@@ -75,7 +73,7 @@ func (b *bench) timeContenders(t corpusTable, f form) (byDefault, standard, c co
 		costs := b.timeModes(t.conversation(f), ours)
 		return costs[0], costs[1], cost{}
 	}
-	peer := newPeer(cpeer.Data, t.reply(f))
+	peer := newPeer(t.reply(f))
 	defer peer.close()
 	costs := b.timeModes(t.conversation(f), ours, peer.time)
 	return costs[0], costs[1], costs[2]

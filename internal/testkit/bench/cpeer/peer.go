@@ -4,8 +4,7 @@ package cpeer
 
 /*
 #cgo CFLAGS: -O2
-#cgo LDFLAGS: -lzstd -llz4
-#include <lz4.h>
+#cgo LDFLAGS: -lzstd
 #include <zstd.h>
 #include "peer.h"
 */
@@ -27,8 +26,8 @@ type Peer struct {
 
 // New returns a Peer for a reply, which must be whole messages up to and
 // including ReadyForQuery. The caller must Close it.
-func New(d Design, reply []byte) (*Peer, error) {
-	p := &Peer{c: C.peer_new(C.design(d), C.size_t(len(reply))), reply: reply}
+func New(reply []byte) (*Peer, error) {
+	p := &Peer{c: C.peer_new(C.size_t(len(reply))), reply: reply}
 	if p.c == nil {
 		return nil, errors.New("out of memory")
 	}
@@ -42,8 +41,7 @@ func New(d Design, reply []byte) (*Peer, error) {
 	return p, nil
 }
 
-// Write sends the reply again, to nowhere. A context of liblz4 that is used
-// again may not make the very same bytes.
+// Write sends the reply again, to nowhere.
 func (p *Peer) Write() error {
 	_, err := p.write(nil)
 	return err
@@ -60,21 +58,14 @@ func (p *Peer) write(wire []byte) (int, error) {
 // Read receives Wire as a client must: it copies each wrapper in, decompresses
 // it, checks each message's header, and copies the result out.
 func (p *Peer) Read() error {
-	return expect(C.peer_read(p.c, first(p.Wire), C.size_t(len(p.Wire)), 0), p.reply)
-}
-
-// Decompress is Read with nothing but the library's own work.
-func (p *Peer) Decompress() error {
-	return expect(C.peer_read(p.c, first(p.Wire), C.size_t(len(p.Wire)), 1), p.reply)
+	return expect(C.peer_read(p.c, first(p.Wire), C.size_t(len(p.Wire))), p.reply)
 }
 
 // Close frees p.
 func (p *Peer) Close() { C.peer_free(p.c) }
 
-// Versions names the libraries.
-func Versions() string {
-	return "libzstd " + C.GoString(C.ZSTD_versionString()) + ", liblz4 " + C.GoString(C.LZ4_versionString())
-}
+// Version names the library.
+func Version() string { return "libzstd " + C.GoString(C.ZSTD_versionString()) }
 
 func first(p []byte) *C.char { return (*C.char)(unsafe.Pointer(unsafe.SliceData(p))) }
 
