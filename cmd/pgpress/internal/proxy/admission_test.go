@@ -126,6 +126,17 @@ func TestHeaderNamesTheClient(t *testing.T) {
 	}
 }
 
+func TestHeaderMayMixAddressFamilies(t *testing.T) {
+	for addresses, client := range map[string]string{"2001:db8:1::7 203.0.113.1": "2001:db8:1::7", "192.0.2.1 2001:db8::1": "192.0.2.1"} {
+		upstream := newMock(t)
+		r := start(t, upstream.plain(), Config{AllowTrust: true, Allow: networks(client), Balancers: networks("localhost")})
+		behindNginx := dial(t, r.addr)
+		behindNginx.write(must(hello.Encode([]byte("PROXY TCP6 " + addresses + " 50000 7432\r\n"))))
+		upstream.trust()
+		behindNginx.expect("RZ")
+	}
+}
+
 func TestOnlyThisHostIsLocal(t *testing.T) {
 	here, there := tcpAddr("127.0.0.1"), tcpAddr("192.0.2.1")
 	for o, want := range map[origin]bool{

@@ -89,8 +89,8 @@ type Config struct {
 	totals *pgwire.Totals // of the compressed leg
 	// watchPeriod is the time between the watchdog's checks.
 	watchPeriod time.Duration
-	// departureGrace is how long one peer may go without taking anything, once
-	// the other has left.
+	// departureGrace is how long the upstream may take nothing from a client that
+	// has closed, and how long a plain client that has been sent all has to close.
 	departureGrace time.Duration
 }
 

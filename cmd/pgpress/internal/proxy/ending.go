@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"syscall"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -44,8 +43,15 @@ var (
 	errShutDown   = end(shutDown, sqlstate.AdminShutdown, "terminating connection because pgpress is shutting down", "")
 	errTimedOut   = end(timedOut, sqlstate.ConnectionFailure, "the login did not finish within pgpress's --startup-timeout", "")
 	errStalled    = end(timedOut, sqlstate.ConnectionFailure, "the client read nothing within pgpress's --stall-timeout", "")
-	errEndUnread  = end(timedOut, sqlstate.ConnectionFailure, "the upstream ended the session, and the client stopped reading before the end", "")
-	errClientGone = end(failed, sqlstate.ConnectionFailure, "pgpress lost its client while the upstream was busy", "")
+	errLeftForTLS = end(abandoned, sqlstate.ConnectionFailure, "the client asked for TLS and left, since pgpress has no --tls-cert here", "")
+
+	errClientGone    = end(failed, sqlstate.ConnectionFailure, "pgpress lost its client in the middle of a request or a transaction", "")
+	errUpstreamGone  = end(failed, sqlstate.ConnectionFailure, "pgpress lost its upstream, which closed the connection without an error", "")
+	errUpstreamBroke = end(failed, sqlstate.ConnectionFailure, "the upstream ended the session with a connection error", "")
+
+	// Unlike PostgreSQL's own 57P01, ours does not mean that the request was rolled back.
+	errShutDownMidway = end(shutDown, sqlstate.AdminShutdown, errShutDown.reason.Message,
+		"The server may still complete and commit what it has received. Check before you repeat it.")
 )
 
 var (
@@ -79,7 +85,7 @@ func errViolation(format string, args ...any) *ending {
 func fromNewClient(err error) *ending {
 	var unverified *tls.CertificateVerificationError
 	switch {
-	case errors.Is(err, syscall.ECONNRESET):
+	case errors.Is(err, errConnectionReset):
 		return errAbandoned // as balancers end their probes
 	case errors.As(err, &unverified):
 		return errDenied("the client's certificate does not pass --tls-client-ca: "+unverified.Err.Error(), "")

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"net"
 	"os"
-	"syscall"
 
 	"github.com/pgpress/pgpress/cmd/pgpress/internal/conninfo"
 )
@@ -43,7 +42,7 @@ func removeIfStale(path string) {
 	conn, err := net.Dial("unix", path)
 	if err == nil {
 		_ = conn.Close()
-	} else if errors.Is(err, syscall.ECONNREFUSED) {
+	} else if errors.Is(err, errConnectionRefused) {
 		_ = os.Remove(path) // Otherwise listening fails, and says why.
 	}
 }

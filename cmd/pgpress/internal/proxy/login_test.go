@@ -189,6 +189,7 @@ func TestDeclinedOffer(t *testing.T) {
 	server.send(declined, &pgproto3.AuthenticationOk{}, ready)
 	client.expect("RZ")
 	_ = client.Close()
+	server.expectEnd()
 	_ = server.Close()
 	if line := preferring.line(t, served); line["format"] != "none" || line["why_plain"] == nil {
 		t.Errorf("logged %v", line)
@@ -207,6 +208,7 @@ func TestLogSaysWhyNothingWasCompressed(t *testing.T) {
 	for _, entrance := range []*rig{connect, ignored} {
 		client, server := upstream.logIn(entrance.addr)
 		_ = client.Close()
+		server.expectEnd()
 		_ = server.Close()
 	}
 	for r, want := range map[*rig]string{connect: "threshold", serve: "threshold", ignored: "neither confirmed nor declined"} {

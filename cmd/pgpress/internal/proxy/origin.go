@@ -12,6 +12,9 @@ import (
 // maxTextHeader is the longest PROXY header of version 1.
 const maxTextHeader = 107
 
+// nginx writes TCP6 if either address is of IPv6, and leaves the other as it is.
+func init() { proxyproto.V1AcceptIPv4InTCP6 = true }
+
 // An origin is where a connection comes from.
 type origin struct {
 	// client is nil if a balancer has named none, as in a health check.

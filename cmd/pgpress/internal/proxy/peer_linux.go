@@ -24,6 +24,11 @@ func queuedOutput(fd uintptr) int {
 	return int(n)
 }
 
+func isDisconnected(fd uintptr) bool {
+	info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
+	return err != nil || info.State == unix.BPF_TCP_CLOSE
+}
+
 // localPeerHasFinished looks up the other end of a TCP connection, if that is
 // on this host, and reports whether it has a FIN to deliver.
 //

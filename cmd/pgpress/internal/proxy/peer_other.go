@@ -10,4 +10,6 @@ func stateOfPeer(uintptr) peerState { return peerOpen }
 
 func queuedOutput(uintptr) int { return 0 }
 
+func isDisconnected(uintptr) bool { return false }
+
 func localPeerHasFinished(_, _ net.Addr) bool { return false }

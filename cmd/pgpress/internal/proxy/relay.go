@@ -1,11 +1,13 @@
 package proxy
 
 import (
+	"context"
 	"errors"
 	"io"
-	"syscall"
+	"time"
 
 	"github.com/pgpress/pgpress/internal/wire"
+	"github.com/pgpress/pgpress/negotiate"
 )
 
 // relay carries a session from its first ReadyForQuery to its end.
@@ -16,21 +18,55 @@ func (s *session) relay() {
 	s.noteUpstreamEnded()
 	s.closeUpstream()
 
-	// Closing while the client still sends would reset the connection, and
-	// destroy the rows and the error that are on their way. So the client
-	// leaves first, unless the watchdog gives up on it.
 	_ = s.client.CloseWrite()
-	<-s.sendingEnded
-	s.proxy.watchdog.remove(s)
-
+	isDelivered := s.awaitDelivery()
 	switch {
 	case e != nil:
+	case s.cause.Load() == errStalled, s.proxy.aborted.Err() != nil:
+		e = s.firstCause(nil)
+	case !isDelivered && s.clientLeftEarly.Load():
+		e = errClientGone
+	}
+	s.awaitDeparture()
+	s.proxy.watchdog.remove(s)
+
+	if e != nil {
 		s.finish(e.outcome, e)
-	case s.cause.Load() == errEndUnread:
-		s.finish(errEndUnread.outcome, errEndUnread)
-	default:
+	} else {
 		s.finish(served, nil)
 	}
+}
+
+// awaitDelivery waits until the client's system has all that was written, and returns
+// false if it never will. A closed socket would lose the rest as soon as the client
+// sent anything. No system call waits for this.
+func (s *session) awaitDelivery() bool {
+	began := time.Now()
+	for pause := time.Millisecond; s.clientSocket.hasBacklog(); pause = min(2*pause, s.proxy.cfg.watchPeriod) {
+		if s.clientSocket.isDisconnected() {
+			return !s.clientSocket.hasBacklog()
+		}
+		// This client sends no more, and has no more left than PostgreSQL itself leaves to the system.
+		if s.clientIsPlain() && s.clientIsDone.Load() && time.Since(began) > lastWordGrace {
+			break
+		}
+		time.Sleep(pause)
+	}
+	return true
+}
+
+func (s *session) clientIsPlain() bool { return s.client.Stats().Format == negotiate.NoFormat }
+
+// awaitDeparture lets the client close first. Otherwise its next message is answered
+// with a reset, on which some systems discard what it has not read. A plain client
+// runs that risk with PostgreSQL too, but a compressed one may hold a whole result unread.
+func (s *session) awaitDeparture() {
+	if s.clientIsPlain() {
+		_ = s.client.SetReadDeadline(time.Now().Add(s.proxy.cfg.departureGrace))
+	}
+	// A drain cannot wait for a pool, which looks at an idle connection only when it next needs one.
+	defer context.AfterFunc(s.proxy.draining, func() { _ = s.client.SetReadDeadline(time.Now().Add(lastWordGrace)) })()
+	<-s.sendingEnded
 }
 
 func (s *session) startSending() {
@@ -66,6 +102,7 @@ func (s *session) send() {
 			_, writeErr = s.upstream.Write(batch)
 		}
 		if errors.Is(err, io.EOF) {
+			s.clientLeftEarly.Store(s.activity.isLeftUnfinished())
 			s.clientIsDone.Store(true)
 			_ = s.upstream.CloseWrite() // Replies may still be due.
 			return
@@ -92,7 +129,8 @@ func (s *session) receive() *ending {
 	for {
 		batch, err := in.read()
 		if !s.activity.noteReplies(batch) {
-			return s.sayDismissed()
+			_, _ = s.client.Write(errShutDown.response()) // The log has it, if the client is gone.
+			return errShutDown
 		}
 		// This comes before the write, or a quick client would always have begun its next transaction.
 		s.dismissIfDue()
@@ -103,23 +141,28 @@ func (s *session) receive() *ending {
 			}
 		}
 		if err != nil {
-			return s.explainEnd(err, &s.activity.replies)
+			return s.explainEnd(err)
 		}
 	}
 }
 
-// explainEnd returns nil if the upstream has ended in order. Otherwise it tells
-// the client why, unless that would pass for the rest of a message.
-func (s *session) explainEnd(err error, position *wire.Scanner) *ending {
-	if !position.AtBoundary() {
+// explainEnd returns nil if the upstream has ended in order. If it closed, the client
+// sees just that. Otherwise the client is told why, unless that would pass for the
+// rest of a message.
+func (s *session) explainEnd(err error) *ending {
+	if !s.activity.replies.AtBoundary() {
 		return s.firstCause(fromUpstream(err))
 	}
 	// PostgreSQL resets the connection if it exits with input unread.
-	wasExpected := position.Last() == wire.ErrorResponse || s.clientIsDone.Load()
-	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) && wasExpected {
-		return nil
+	clientIsDone := s.clientIsDone.Load()
+	wasExpected := s.activity.replies.Last() == wire.ErrorResponse || clientIsDone
+	if errors.Is(err, io.EOF) || errors.Is(err, errConnectionReset) && wasExpected {
+		return s.activity.judgeEnd(clientIsDone)
 	}
 	e := s.firstCause(fromUpstream(err))
+	if e == errShutDown && s.activity.isLeftUnfinished() {
+		e = errShutDownMidway
+	}
 	_, _ = s.client.Write(e.response()) // The log has it, if the client is gone.
 	return e
 }

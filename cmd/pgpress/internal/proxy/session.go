@@ -44,12 +44,13 @@ type session struct {
 	sendingEnded chan struct{}
 
 	// The two directions and the watchdog share these.
-	phase         atomicPhase
-	activity      activity
-	hasSlot       atomic.Bool
-	clientIsDone  atomic.Bool            // it has sent Terminate, or shut down its writing side
-	cause         atomic.Pointer[ending] // the first failure of the client's leg
-	compressedLeg atomic.Pointer[pgwire.Conn]
+	phase           atomicPhase
+	activity        activity
+	hasSlot         atomic.Bool
+	clientIsDone    atomic.Bool            // it has sent Terminate, or shut down its writing side
+	clientLeftEarly atomic.Bool            // it shut down with a request or a transaction open, and no Terminate
+	cause           atomic.Pointer[ending] // the first failure of the client's leg
+	compressedLeg   atomic.Pointer[pgwire.Conn]
 }
 
 func newSession(p *Proxy, conn net.Conn) *session {
@@ -93,11 +94,16 @@ func (s *session) loginDeadline() time.Time { return s.began.Add(s.proxy.cfg.Sta
 // readStartup returns a StartupMessage or a CancelRequest. Nothing else may
 // pass: the proxy could not see how such a client is authenticated.
 func (s *session) readStartup() (startup.Packet, *ending) {
-	for {
+	for wasDeniedTLS := false; ; {
 		packet, err := startup.Read(s.client)
 		if err != nil {
-			return nil, fromNewClient(err)
+			e := fromNewClient(err)
+			if e == errAbandoned && wasDeniedTLS {
+				e = errLeftForTLS
+			}
+			return nil, e
 		}
+		wasDeniedTLS = packet.Code() == startup.SSLRequest
 		switch code := packet.Code(); {
 		case packet.IsMessage(), code == startup.CancelRequest:
 			return packet, nil

@@ -29,7 +29,11 @@ func (s *session) log(how outcome, reason *ending) {
 	if reason != nil {
 		fields = append(fields, zap.String("sqlstate", reason.reason.Code), zap.Error(reason))
 	}
-	s.proxy.cfg.Logger.Log(how.level(), "connection closed", fields...)
+	level := how.level()
+	if reason == errLeftForTLS {
+		level = zap.InfoLevel // No warning, since under sslmode=prefer pgx leaves too, and comes back without.
+	}
+	s.proxy.cfg.Logger.Log(level, "connection closed", fields...)
 }
 
 func (s *session) savings() []zap.Field {

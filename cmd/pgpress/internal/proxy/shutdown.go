@@ -39,11 +39,3 @@ func (s *session) dismissIfDue() {
 		_ = s.upstream.socket.SetReadDeadline(time.Now())
 	}
 }
-
-// sayDismissed does not wait long for the client to leave: a pool looks at an
-// idle connection only when it next needs one.
-func (s *session) sayDismissed() *ending {
-	_, _ = s.client.Write(errShutDown.response()) // The log has it, if the client is gone.
-	_ = s.client.SetReadDeadline(time.Now().Add(lastWordGrace))
-	return errShutDown
-}

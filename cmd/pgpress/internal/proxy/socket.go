@@ -104,6 +104,9 @@ func (s *socket) hasBacklog() bool {
 	return s.isWriting() || s.LocalAddr().Network() == "tcp" && s.queued() > 0
 }
 
+// isDisconnected reports whether TCP has given up, or finished, sending.
+func (s *socket) isDisconnected() bool { return ask(s, isDisconnected) }
+
 func (s *socket) peerState() peerState { return ask(s, stateOfPeer) }
 
 // peerHasEnded reports whether the peer has stopped sending for good, even if

@@ -8,6 +8,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const (
+	errConnectionReset   = unix.ECONNRESET
+	errConnectionRefused = unix.ECONNREFUSED
+)
+
 // poll returns those of the events that hold now, and any error or hang-up.
 func poll(fd uintptr, events int16) int16 {
 	fds := []unix.PollFd{{Fd: int32(fd), Events: events}}

@@ -6,6 +6,12 @@ import (
 	"golang.org/x/sys/windows"
 )
 
+// Winsock has its own numbers. Those of package syscall are invented, and match nothing.
+const (
+	errConnectionReset   = windows.WSAECONNRESET
+	errConnectionRefused = windows.WSAECONNREFUSED
+)
+
 // fionread is Winsock's FIONREAD, which counts the bytes that have arrived.
 const fionread = 0x4004667f
 

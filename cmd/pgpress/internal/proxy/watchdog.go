@@ -89,8 +89,7 @@ func (w *watch) checkUpload() {
 
 // checkDownload looks for a client that has stopped taking what is sent to it.
 func (w *watch) checkDownload() {
-	isBlocked := w.clientSocket.isWriting()
-	if !isBlocked && w.phase.load() == relaying {
+	if !w.clientSocket.isWriting() && w.phase.load() == relaying {
 		return
 	}
 	stalled := w.download.stalledFor(w.clientSocket)
@@ -100,31 +99,11 @@ func (w *watch) checkDownload() {
 	if w.phase.load() == relaying && w.upstream.socket.peerHasEnded() {
 		w.noteUpstreamEnded()
 	}
-	cfg := &w.proxy.cfg
-	switch {
-	case isBlocked && cfg.StallTimeout > 0 && stalled >= cfg.StallTimeout:
-		w.disconnect(errStalled)
-	case w.phase.load() == relaying || stalled < cfg.departureGrace:
-		// The client has more time.
-	case !isBlocked:
-		w.leaveRestToSystem()
-	case !w.clientIsDone.Load(): // One that asked for the end itself may take its time.
-		w.disconnect(errEndUnread)
+	if limit := w.proxy.cfg.StallTimeout; limit > 0 && stalled >= limit {
+		w.dropUpstream(errStalled)
+		w.clientSocket.resetIfBacklogged()
+		_ = w.clientSocket.Close()
 	}
-}
-
-func (w *watch) disconnect(cause *ending) {
-	w.dropUpstream(cause)
-	w.clientSocket.reset()
-}
-
-// leaveRestToSystem closes the client's leg once all has been written to it. The
-// system goes on delivering that, unless the client sends something.
-func (w *watch) leaveRestToSystem() {
-	if w.clientSocket.hasBacklog() {
-		w.cause.CompareAndSwap(nil, errEndUnread)
-	}
-	_ = w.clientSocket.Close()
 }
 
 // progress notices whether a socket's peer is taking data. A Write alone does

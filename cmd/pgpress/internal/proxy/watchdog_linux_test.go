@@ -2,12 +2,15 @@ package proxy
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"net"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgpress/pgpress/internal/testkit/pgtest"
@@ -36,40 +39,61 @@ func (p *peer) flood(kind byte) int {
 	}
 }
 
-func TestStalledClientOfAnEndedUpstream(t *testing.T) {
+func TestClientOfAnEndedUpstreamMayPause(t *testing.T) {
 	t.Parallel()
-	upstream := newMock(t)
-	r := start(t, upstream.plain(), impatient())
-	_, server := upstream.logIn(r.addr)
-	server.flood(wire.DataRow)
-	time.Sleep(shortGrace + 100*time.Millisecond)
-	if r.Totals().Open != 1 {
-		t.Fatal("the client was disconnected while its upstream lived")
-	}
-	_ = server.Close()
-	if line := r.line(t, timedOut); line["error"] != errEndUnread.Error() {
-		t.Errorf("logged %v", line)
-	}
-}
-
-func TestClientThatAskedForTheEndMayPause(t *testing.T) {
-	t.Parallel()
-	for name, askForEnd := range map[string]func(*peer){
-		"half-close": (*peer).closeWrite,
-		"Terminate":  func(p *peer) { p.send(&pgproto3.Terminate{}) },
+	flood := func(server *peer) int { return server.flood(wire.DataRow) }
+	// The proxy can write all of this, but the client's system cannot take it.
+	modest := func(server *peer) int { return must(server.Write(rows(wire.DataRow, 1<<20))) }
+	for name, c := range map[string]struct {
+		before func(client *peer)
+		reply  func(server *peer) int
+	}{
+		"blocked":             {func(*peer) {}, flood},
+		"queued":              {func(*peer) {}, modest},
+		"blocked, Terminate":  {func(p *peer) { p.send(&pgproto3.Terminate{}) }, flood},
+		"blocked, half-close": {(*peer).closeWrite, flood},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			cfg := impatient()
+			cfg.departureGrace = 50 * time.Millisecond
 			upstream := newMock(t)
-			client, server := upstream.logIn(start(t, upstream.plain(), impatient()).addr)
-			askForEnd(client)
-			sent := server.flood(wire.DataRow)
+			r := start(t, upstream.plain(), cfg)
+			client, server := upstream.logIn(r.addr)
+			c.before(client)
+			sent := c.reply(server)
 			server.closeWrite()
-			time.Sleep(shortGrace + 100*time.Millisecond)
+			time.Sleep(10 * cfg.departureGrace)
+			_, _ = client.Write(encode(&pgproto3.Flush{})) // A closed socket would answer with a reset.
+			if r.Totals().Open != 1 {
+				t.Error("the proxy left the rest to the system")
+			}
 			if got, err := io.Copy(io.Discard, client); got != int64(sent) {
 				t.Errorf("%d bytes arrived of %d, and then %v", got, sent, err)
 			}
+			eventually(t, "the proxy closes, though the client does not", func() bool { return r.Totals().Open == 0 })
 		})
+	}
+}
+
+func TestCommittedRowsOutlastTheBackend(t *testing.T) {
+	t.Parallel()
+	const count = 10_000
+	db := pgtest.Start(t, pgtest.Options{})
+	cfg := impatient()
+	cfg.departureGrace = 50 * time.Millisecond
+	serve := start(t, db.Addr(), cfg)
+	cfg.Role = Connect
+	connect := start(t, serve.addr, cfg)
+	conn := must(pgconn.Connect(t.Context(), "postgres://postgres@"+connect.addr+"?sslmode=disable"))
+	defer conn.Close(t.Context())
+	must(conn.Exec(t.Context(), fmt.Sprintf("create table jobs as select i, repeat('x', 1000) from generate_series(1, %d) i", count)).ReadAll())
+
+	reply := conn.Exec(t.Context(), "set idle_session_timeout = 100; delete from jobs returning *")
+	eventually(t, "the backend ends", func() bool { return strings.Contains(db.Log(), "idle-session timeout") })
+	time.Sleep(10 * cfg.departureGrace)
+	if results, err := reply.ReadAll(); err != nil || len(results[1].Rows) != count {
+		t.Errorf("the rows of a committed DELETE ended with %v", err)
 	}
 }
 
@@ -114,18 +138,32 @@ func TestLateMessageCostsNoRows(t *testing.T) {
 	}
 }
 
-func TestUnreadEndIsNotLoggedAsServed(t *testing.T) {
+func TestStallTimeoutCutsAnUnreadEnd(t *testing.T) {
+	t.Parallel()
+	cfg := impatient()
+	cfg.StallTimeout = 100 * time.Millisecond
+	upstream := newMock(t)
+	r := start(t, upstream.plain(), cfg)
+	_, server := upstream.logIn(r.addr)
+	server.write(must(fatal("57P01").Encode(rows(wire.DataRow, 1<<20))))
+	_ = server.Close()
+	if line := r.line(t, timedOut); line["error"] != errStalled.Error() {
+		t.Errorf("logged %v", line)
+	}
+}
+
+func TestClientThatLeftBeforeItsReplyHasFailed(t *testing.T) {
 	t.Parallel()
 	upstream := newMock(t)
 	r := start(t, upstream.plain(), impatient())
 	client, server := upstream.logIn(r.addr)
-	result := rows(wire.DataRow, 1<<20)
-	server.write(result)
+	client.send(query)
+	_ = client.Close()
+	server.expect("Q")
+	server.expectEnd()
+	server.send(done, ready)
 	_ = server.Close()
-	r.line(t, timedOut)
-	if got, err := io.ReadAll(client); !bytes.Equal(got, result) {
-		t.Errorf("the system delivered %d bytes of %d, and then %v", len(got), len(result), err)
-	}
+	r.line(t, failed)
 }
 
 // A Unix socket has no reset, so a killed client looks like one that has finished.
