@@ -1,10 +1,11 @@
 package proxy
 
 import (
-	"encoding/binary"
 	"net"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pgpress/pgpress/cmd/pgpress/internal/sockdiag"
 )
 
 func stateOfPeer(fd uintptr) peerState {
@@ -42,64 +43,10 @@ func localPeerHasFinished(local, remote net.Addr) bool {
 	if !isTCP || there == nil {
 		return false
 	}
-	switch tcpState(there, here) {
+	peer, _ := sockdiag.Lookup(there.AddrPort(), here.AddrPort()) // One on another host has no state.
+	switch peer.State {
 	case unix.BPF_TCP_FIN_WAIT1, unix.BPF_TCP_CLOSING, unix.BPF_TCP_LAST_ACK:
 		return true
 	}
 	return false
-}
-
-// A diagRequest is a netlink header and the inet_diag_req_v2 of sock_diag(7).
-type diagRequest struct {
-	Header           unix.NlMsghdr
-	Family, Protocol uint8
-	_                [2]byte
-	States           uint32
-	FromPort, ToPort [2]byte // big-endian
-	From, To         [16]byte
-	Interface        uint32
-	Cookie           uint64
-}
-
-// A diagReply is a netlink header and the start of an inet_diag_msg.
-type diagReply struct {
-	Header        unix.NlMsghdr
-	Family, State uint8
-}
-
-func newDiagRequest(from, to *net.TCPAddr) diagRequest {
-	const anyState, anyCookie = 1<<32 - 1, 1<<64 - 1
-	r := diagRequest{Family: unix.AF_INET6, Protocol: unix.IPPROTO_TCP, States: anyState, Cookie: anyCookie}
-	r.Header = unix.NlMsghdr{Len: uint32(binary.Size(r)), Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST}
-	if from.IP.To4() != nil {
-		r.Family = unix.AF_INET
-	}
-	copy(r.From[:], from.AddrPort().Addr().Unmap().AsSlice())
-	copy(r.To[:], to.AddrPort().Addr().Unmap().AsSlice())
-	binary.BigEndian.PutUint16(r.FromPort[:], uint16(from.Port))
-	binary.BigEndian.PutUint16(r.ToPort[:], uint16(to.Port))
-	return r
-}
-
-// tcpState returns the state of this host's socket with the given addresses, or
-// zero if there is none or the system does not tell.
-func tcpState(from, to *net.TCPAddr) uint8 {
-	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_SOCK_DIAG)
-	if err != nil {
-		return 0
-	}
-	defer unix.Close(fd)
-	packet, _ := binary.Append(nil, binary.NativeEndian, newDiagRequest(from, to)) // Its size is fixed.
-	if _, err := unix.Write(fd, packet); err != nil {
-		return 0
-	}
-	// The kernel has answered by the time that Write returns.
-	if _, err := unix.Read(fd, packet); err != nil {
-		return 0
-	}
-	var reply diagReply
-	if _, err := binary.Decode(packet, binary.NativeEndian, &reply); err != nil || reply.Header.Type != unix.SOCK_DIAG_BY_FAMILY {
-		return 0
-	}
-	return reply.State
 }
