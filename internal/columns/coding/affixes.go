@@ -67,15 +67,15 @@ func SharedPrefix(a, b []byte) int {
 	return n
 }
 
-func (c *affixes) sift(w *Writer, values []Value, misfits []int64) []int64 {
+func (c *affixes) findExceptions(w *Writer, values []Value, exceptions []int64) []int64 {
 	for i, v := range values {
 		p := w.Bytes(v)
 		end := len(p) - len(c.suffix)
 		if end < len(c.prefix) || string(p[:len(c.prefix)]) != c.prefix || string(p[end:]) != c.suffix {
-			misfits = append(misfits, int64(i))
+			exceptions = append(exceptions, int64(i))
 		}
 	}
-	return misfits
+	return exceptions
 }
 
 func (c *affixes) encode(w *Writer, values []Value, at place) {

@@ -126,13 +126,13 @@ func endsInDoubles(s *sample) bool {
 
 func (c *array) count(v Value) int { return max(v.Size()-c.leastHead, 0) / (c.wordSize * c.lanes) }
 
-func (c *array) sift(w *Writer, values []Value, misfits []int64) []int64 {
+func (c *array) findExceptions(w *Writer, values []Value, exceptions []int64) []int64 {
 	for i, v := range values {
 		if !w.admit(c.count(v) * c.lanes) {
-			misfits = append(misfits, int64(i))
+			exceptions = append(exceptions, int64(i))
 		}
 	}
-	return misfits
+	return exceptions
 }
 
 func (c *array) laneColumns() []column {

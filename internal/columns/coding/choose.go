@@ -100,7 +100,7 @@ func (c *column) choose(w *Writer, values []Value, at place) bool {
 	s.take(w, values, at)
 	id := 0
 	if at.depth == maxDepth || w.codings == maxCodings {
-		id = textID
+		id = verbatimID
 	}
 	var chosen coding
 	for ; ; id++ {
@@ -123,13 +123,13 @@ func (c *column) choose(w *Writer, values []Value, at place) bool {
 
 // A review tells the writer when to choose a column's coding again.
 type review struct {
-	seen, misfits int32 // since the last choice
-	interval      int32 // values to see before the next
-	sampled       int32 // the size of the largest sample so far
+	seen, exceptions int32 // since the last choice
+	interval         int32 // values to see before the next
+	sampled          int32 // the size of the largest sample so far
 }
 
 const (
-	// A choice from a sample this large is trusted until it has many misfits.
+	// A choice from a sample this large is trusted until it has many exceptions.
 	trustedSample = 16
 	longestReview = 16 << 10
 )
@@ -138,9 +138,9 @@ func (r *review) restart(sampled int) {
 	*r = review{interval: min(2*r.interval+8, longestReview), sampled: max(r.sampled, int32(sampled))}
 }
 
-func (r *review) record(values, misfits int) {
+func (r *review) record(values, exceptions int) {
 	r.seen += int32(values)
-	r.misfits += int32(misfits)
+	r.exceptions += int32(exceptions)
 }
 
 // isDue reports whether to choose again from the next n values.
@@ -151,10 +151,10 @@ func (r *review) isDue(n int, id uint8) bool {
 	if r.seen < r.interval {
 		return false
 	}
-	if 8*r.misfits > r.seen || id == textID && n >= int(r.sampled)/2 {
+	if 8*r.exceptions > r.seen || id == verbatimID && n >= int(r.sampled)/2 {
 		return true
 	}
 	r.seen = 0
-	r.misfits = 0
+	r.exceptions = 0
 	return false
 }

@@ -6,13 +6,15 @@
 // the values that it does not fit form a column of exceptions.
 package coding
 
+import "fmt"
+
 // A coding writes and reads the values that it fits, and may remember them.
 type coding interface {
 	// parameters passes to h all that the reader must know of the coding.
 	parameters(h header)
-	// sift appends to misfits the index of each value that the coding does not fit.
+	// findExceptions appends to exceptions the index of each value that the coding does not fit.
 	// It may leave what it found in the Writer's scratch for encode, which comes next.
-	sift(w *Writer, values []Value, misfits []int64) []int64
+	findExceptions(w *Writer, values []Value, exceptions []int64) []int64
 	// encode writes values that fit, and may overwrite them.
 	encode(w *Writer, values []Value, at place)
 	// decode gives their bytes to values that have only their rows.
@@ -32,25 +34,25 @@ type kind struct {
 var kinds []kind
 
 const (
-	idBits = 4
-	textID = 12
+	idBits     = 4
+	verbatimID = 12
 )
 
 func init() {
 	kinds = []kind{
-		0:      {"decimal", blankNumber[decimal], fitDecimal},
-		1:      {"timestamp", blankNumber[timestamp], fitTimestamp},
-		2:      {"numeric", blankNumber[numeric], fitNumeric},
-		3:      {"float", blankNumber[float], fitFloat},
-		4:      {"integer", blankNumber[integer], fitInteger},
-		5:      {"dictionary", blank[dictionary], fitDictionary},
-		6:      {"hex", blank[hexadecimal], fitHex},
-		7:      {"list", blank[list], fitList},
-		8:      {"array", blank[array], fitArray},
-		9:      {"affixes", blank[affixes], fitAffixes},
-		10:     {"template", blank[template], fitTemplate},
-		11:     {"front", blank[front], fitFront},
-		textID: {"text", blank[verbatim], fitText},
+		0:          {"decimal", blankNumber[decimal], fitDecimal},
+		1:          {"timestamp", blankNumber[timestamp], fitTimestamp},
+		2:          {"numeric", blankNumber[numeric], fitNumeric},
+		3:          {"float", blankNumber[float], fitFloat},
+		4:          {"integer", blankNumber[integer], fitInteger},
+		5:          {"dictionary", blank[dictionary], fitDictionary},
+		6:          {"hex", blank[hexadecimal], fitHex},
+		7:          {"list", blank[list], fitList},
+		8:          {"array", blank[array], fitArray},
+		9:          {"affixes", blank[affixes], fitAffixes},
+		10:         {"template", blank[template], fitTemplate},
+		11:         {"front", blank[front], fitFront},
+		verbatimID: {"verbatim", blank[verbatim], fitVerbatim},
 	}
 }
 
@@ -101,3 +103,39 @@ func (p place) part() place { return place{depth: p.depth + 1, shared: p.shared}
 
 // aside is the place of a column that does not line up with the rows.
 func (p place) aside() place { return place{depth: p.depth + 1} }
+
+// A header is where a coding's parameters go to or come from, so that one method
+// of each coding serves the writer and the reader.
+type header interface {
+	boolean(b *bool)
+	count(name string, n *int, limit int)
+	// text is at most maxParameterText bytes.
+	text(s *string)
+}
+
+const maxParameterText = 255
+
+type headerWriter struct{ w *Writer }
+
+func (h headerWriter) boolean(b *bool)               { h.w.Bool(*b) }
+func (h headerWriter) count(_ string, n *int, _ int) { h.w.Count(*n) }
+func (h headerWriter) text(s *string)                { h.w.WriteText([]byte(*s)) }
+
+type headerReader struct{ r *Reader }
+
+func (h headerReader) boolean(b *bool)                      { *b = h.r.Bool() }
+func (h headerReader) count(name string, n *int, limit int) { *n = h.r.Count(name, limit) }
+func (h headerReader) text(s *string)                       { *s = string(h.r.ReadText(maxParameterText)) }
+
+// A description is a header for comparing codings.
+type description []byte
+
+func (d *description) boolean(b *bool)               { *d = fmt.Append(*d, " ", *b) }
+func (d *description) count(_ string, n *int, _ int) { *d = fmt.Append(*d, " ", *n) }
+func (d *description) text(s *string)                { *d = fmt.Appendf(*d, " %q", *s) }
+
+func describe(c coding) string {
+	var d description
+	c.parameters(&d)
+	return string(d)
+}

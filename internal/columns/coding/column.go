@@ -10,49 +10,49 @@ import (
 // NULL. It has a coding, which stays until the writer announces another. The zero
 // column is ready.
 type column struct {
-	coding     coding
-	exceptions *exceptions
-	review     review
-	id         uint8
-	changes    entropy.Flag
-	hasMisfits entropy.Flag
-	repeats    repeats
+	coding        coding
+	excepted      *exceptionColumn
+	review        review
+	id            uint8
+	changes       entropy.Flag
+	hasExceptions entropy.Flag
+	runLength     runLength
 }
 
-// exceptions are the values that a column's coding does not fit.
-type exceptions struct {
+// An exceptionColumn has the values that a column's coding does not fit.
+type exceptionColumn struct {
 	positions positions
 	column    column
 }
 
-func (c *column) ensureExceptions() *exceptions {
-	if c.exceptions == nil {
-		c.exceptions = new(exceptions)
+func (c *column) exceptions() *exceptionColumn {
+	if c.excepted == nil {
+		c.excepted = new(exceptionColumn)
 	}
-	return c.exceptions
+	return c.excepted
 }
 
 // encode writes the values, and may overwrite them.
 func (c *column) encode(w *Writer, values []Value, at place) {
-	for run := range slices.Chunk(values, entropy.MaxList) {
+	for chunk := range slices.Chunk(values, entropy.MaxList) {
 		lent := markScratch(&w.History, &w.Values)
-		c.encodeRun(w, c.repeats.remove(w, run), at)
+		c.encodeChunk(w, c.runLength.remove(w, chunk), at)
 		lent.release(&w.History, &w.Values)
 	}
 }
 
-func (c *column) encodeRun(w *Writer, values []Value, at place) {
+func (c *column) encodeChunk(w *Writer, values []Value, at place) {
 	c.writeCoding(w, values, at)
-	misfits := c.coding.sift(w, values, w.Scratch.Take(len(values))[:0])
-	c.review.record(len(values), len(misfits))
-	if !w.Flag(&c.hasMisfits, len(misfits) > 0) {
+	exceptions := c.coding.findExceptions(w, values, w.Scratch.Take(len(values))[:0])
+	c.review.record(len(values), len(exceptions))
+	if !w.Flag(&c.hasExceptions, len(exceptions) > 0) {
 		c.coding.encode(w, values, at)
 		return
 	}
-	others := w.Values.Take(len(misfits))
-	values = separate(values, misfits, others)
-	e := c.ensureExceptions()
-	e.positions.write(w, misfits)
+	others := w.Values.Take(len(exceptions))
+	values = separate(values, exceptions, others)
+	e := c.exceptions()
+	e.positions.write(w, exceptions)
 	if len(values) > 0 {
 		c.coding.encode(w, values, at)
 	}
@@ -71,7 +71,7 @@ func (c *column) writeCoding(w *Writer, values []Value, at place) {
 	}
 	w.Bits(uint64(c.id), idBits)
 	c.coding.parameters(headerWriter{w})
-	if c.id != textID {
+	if c.id != verbatimID {
 		w.codings++
 	}
 	if !isFirst {
@@ -81,35 +81,35 @@ func (c *column) writeCoding(w *Writer, values []Value, at place) {
 
 // decode gives their bytes to values that have only their rows.
 func (c *column) decode(r *Reader, values []Value, at place) {
-	for run := range slices.Chunk(values, entropy.MaxList) {
+	for chunk := range slices.Chunk(values, entropy.MaxList) {
 		lent := markScratch(&r.History, &r.Values)
-		firsts, starts := c.repeats.read(r, run)
-		c.decodeRun(r, firsts, at)
-		spread(run, firsts, starts)
+		firsts, starts := c.runLength.read(r, chunk)
+		c.decodeChunk(r, firsts, at)
+		spread(chunk, firsts, starts)
 		lent.release(&r.History, &r.Values)
 	}
 }
 
-func (c *column) decodeRun(r *Reader, values []Value, at place) {
+func (c *column) decodeChunk(r *Reader, values []Value, at place) {
 	if c.coding == nil || r.Flag(&c.changes) {
 		c.readCoding(r, at.depth)
 	}
 	if r.Err() != nil {
 		return
 	}
-	if !r.Flag(&c.hasMisfits) {
+	if !r.Flag(&c.hasExceptions) {
 		c.coding.decode(r, values, at)
 		return
 	}
-	e := c.ensureExceptions()
-	misfits := e.positions.read(r, len(values))
-	others := r.Values.Take(len(misfits))
-	fitting := separate(values, misfits, others)
+	e := c.exceptions()
+	exceptions := e.positions.read(r, len(values))
+	others := r.Values.Take(len(exceptions))
+	fitting := separate(values, exceptions, others)
 	if len(fitting) > 0 {
 		c.coding.decode(r, fitting, at)
 	}
 	e.column.decode(r, others, at.rest())
-	rejoin(values, misfits, others)
+	rejoin(values, exceptions, others)
 }
 
 func (c *column) readCoding(r *Reader, depth int) {
@@ -119,13 +119,13 @@ func (c *column) readCoding(r *Reader, depth int) {
 		r.Fail("columns nest more than %d deep", maxDepth)
 	case id >= len(kinds):
 		r.Fail("there is no coding %d", id)
-	case id != textID && r.codings == maxCodings:
+	case id != verbatimID && r.codings == maxCodings:
 		r.Fail("there are more than %d codings", maxCodings)
 	}
 	if r.Err() != nil {
 		return
 	}
-	if id != textID {
+	if id != verbatimID {
 		r.codings++
 	}
 	c.id = uint8(id)

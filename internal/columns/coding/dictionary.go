@@ -15,8 +15,8 @@ type dictionary struct {
 	additions column
 	keepsAll  entropy.Flag
 
-	index  numbers.Index
-	thrift thrift
+	index     numbers.Index
+	admission admission
 }
 
 const (
@@ -54,17 +54,17 @@ func (c *dictionary) encode(w *Writer, values []Value, at place) {
 
 // identify sets the id of each value, and returns the new values.
 func (c *dictionary) identify(w *Writer, values []Value, ids []int64) []Value {
-	asText := c.additions.id == textID
-	if c.thrift.isHopeless() {
+	asText := c.additions.id == verbatimID
+	if c.admission.isHopeless() {
 		for i := range ids {
 			ids[i] = numbers.Unkept
 		}
-		c.thrift.record(tally{novel: int32(totalSize(values) + entryCost*len(values)), count: int32(len(values))}, asText)
+		c.admission.record(lookups{missed: int32(totalSize(values) + entryCost*len(values)), count: int32(len(values))}, asText)
 		return values
 	}
 	added := values[:0]
-	keeping := c.thrift.isKeeping()
-	var list tally
+	keeping := c.admission.isKeeping()
+	var list lookups
 	isFull := false
 	for i, v := range values {
 		id, hash := c.find(w.Buf, v)
@@ -74,13 +74,13 @@ func (c *dictionary) identify(w *Writer, values []Value, ids []int64) []Value {
 			continue
 		}
 		added = append(added, v)
-		list.novel += int32(v.Size() + entryCost)
+		list.missed += int32(v.Size() + entryCost)
 		list.count++
 		if keeping && (w.entries == maxEntries || v.Size() > w.heapRoom()-heapReserve) {
 			keeping = false
 			isFull = true
 		}
-		keeping = keeping && c.thrift.allows(list)
+		keeping = keeping && c.admission.allows(list)
 		if keeping {
 			id = c.index.Add(hash)
 			c.entries = append(c.entries, w.keep(v))
@@ -90,12 +90,12 @@ func (c *dictionary) identify(w *Writer, values []Value, ids []int64) []Value {
 	}
 	// Only a dictionary that is of use would gain from the room that a restart makes.
 	switch {
-	case isFull && !asText && list.isOfLongValues() && c.thrift.verdict == paid:
+	case isFull && !asText && list.isOfLongValues() && c.admission.verdict == paid:
 		w.isCramped = true
-	case isFull && 4*list.found > list.novel:
+	case isFull && 4*list.found > list.missed:
 		w.stale++
 	}
-	c.thrift.record(list, asText)
+	c.admission.record(list, asText)
 	return added
 }
 
@@ -148,5 +148,86 @@ func (c *dictionary) decode(r *Reader, values []Value, at place) {
 	}
 	for i, index := range indexes {
 		values[index] = added[i]
+	}
+}
+
+// An admission policy decides whether a dictionary keeps its new values, so that a column which
+// never repeats does not fill the heap for the others. It judges each round of new
+// values by how many bytes were found in the dictionary meanwhile.
+type admission struct {
+	round   lookups
+	rest    int32   // rounds to sit out
+	verdict verdict // on the last round of keeping
+}
+
+// lookups counts what a dictionary was asked for.
+type lookups struct {
+	found, missed, count int32 // bytes, bytes and new values
+}
+
+func (t lookups) plus(other lookups) lookups {
+	return lookups{min(t.found+other.found, 1<<24), t.missed + other.missed, t.count + other.count}
+}
+
+func (t lookups) isWholeRound() bool { return t.missed >= roundSize && t.count >= leastCount }
+
+func (t lookups) isOfLongValues() bool { return t.missed > longValue*t.count }
+
+type verdict uint8
+
+const (
+	untried verdict = iota
+	paid
+	paidTooLittle
+	foundNone // or next to nothing
+)
+
+const (
+	// entryCost is what an entry takes besides its bytes.
+	entryCost = 8
+	// A round has roundSize bytes of new values, and at least leastCount of them.
+	roundSize, leastCount = 24 << 10, 3
+	// roundCount new values end a round sooner if next to nothing was found.
+	roundCount = 384
+	// restRounds is how long a dictionary that did not pay waits to try again.
+	restRounds = 32
+	// zstd deals well with the repeats of values this long, if it gets to see them.
+	longValue = 256
+)
+
+func (t *admission) isKeeping() bool { return t.rest == 0 }
+
+// isHopeless reports whether looking values up has lately been a waste of time.
+func (t *admission) isHopeless() bool { return t.verdict == foundNone }
+
+// allows reports whether keeping may go on, after a list has come this far.
+func (t *admission) allows(list lookups) bool {
+	round := t.round.plus(list)
+	return !round.isWholeRound() || round.missed < 16*round.found
+}
+
+// record takes a whole list. asText says that its new values go to zstd as they are.
+func (t *admission) record(list lookups, asText bool) {
+	t.round = t.round.plus(list)
+	round := t.round
+	foundLittle := round.found <= round.missed/128
+	if !round.isWholeRound() && (!foundLittle || round.count < roundCount) {
+		return
+	}
+	needed := round.missed / 16
+	if asText && round.isOfLongValues() {
+		needed = 2 * round.missed
+	}
+	switch {
+	case t.rest == 1:
+		*t = admission{}
+	case t.rest > 0 && round.found < 4*needed:
+		*t = admission{rest: t.rest - 1, verdict: t.verdict}
+	case foundLittle:
+		*t = admission{rest: restRounds, verdict: foundNone}
+	case round.found < needed:
+		*t = admission{rest: restRounds, verdict: paidTooLittle}
+	default:
+		*t = admission{verdict: paid}
 	}
 }

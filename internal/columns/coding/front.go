@@ -3,7 +3,7 @@ package coding
 import "github.com/pgpress/pgpress/internal/columns/numbers"
 
 // front coding writes how many bytes each value shares with the start of the one before
-// it in the run, as sorted names and paths do. The rest of each value forms a column.
+// it in the chunk, as sorted names and paths do. The rest of each value forms a column.
 type front struct {
 	fitsAll
 	shared numbers.Sequence

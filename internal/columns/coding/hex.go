@@ -109,20 +109,20 @@ func (c *hexadecimal) parse(dst, v []byte) (int, bool) {
 	return size, true
 }
 
-func (c *hexadecimal) sift(w *Writer, values []Value, misfits []int64) []int64 {
+func (c *hexadecimal) findExceptions(w *Writer, values []Value, exceptions []int64) []int64 {
 	parsed := w.Values.Take(len(values))[:0]
 	buf, at := w.extend(totalSize(values) / 2)
 	for i, v := range values {
 		size, ok := c.parse(buf[at:], w.Bytes(v))
 		if !ok {
-			misfits = append(misfits, int64(i))
+			exceptions = append(exceptions, int64(i))
 			continue
 		}
 		parsed = append(parsed, NewValue(at, at+size, v.row()))
 		at += size
 	}
 	w.parts.values = parsed
-	return misfits
+	return exceptions
 }
 
 func (c *hexadecimal) encode(w *Writer, _ []Value, at place) {

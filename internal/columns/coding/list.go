@@ -67,13 +67,13 @@ func fitList(s *sample) coding {
 	return c
 }
 
-func (c *list) sift(w *Writer, values []Value, misfits []int64) []int64 {
+func (c *list) findExceptions(w *Writer, values []Value, exceptions []int64) []int64 {
 	shapes := w.Scratch.Take(len(values))[:0]
 	items := w.parts.items[:0]
 	for i, v := range values {
 		inner, shape := c.unwrap(w.Bytes(v), v)
 		if v.Size() == 0 || !w.admit(1+bytes.Count(w.Bytes(inner), []byte(","))) {
-			misfits = append(misfits, int64(i))
+			exceptions = append(exceptions, int64(i))
 			continue
 		}
 		before := len(items)
@@ -82,7 +82,7 @@ func (c *list) sift(w *Writer, values []Value, misfits []int64) []int64 {
 	}
 	w.parts.numbers = shapes
 	w.parts.items = items
-	return misfits
+	return exceptions
 }
 
 // unwrap takes the brackets off v, whose bytes are p, and says which it lacks.

@@ -53,34 +53,34 @@ func (c *number) detailSequence() *numbers.Sequence {
 	return c.details
 }
 
-func (c *number) sift(w *Writer, values []Value, misfits []int64) []int64 {
+func (c *number) findExceptions(w *Writer, values []Value, exceptions []int64) []int64 {
 	ns := w.Scratch.Take(len(values))
 	quick, _ := c.form.(quickForm)
 	var details []int64
 	for i := 0; i < len(values); i++ {
 		if quick != nil {
-			i += quick.parseMany(w.Buf, values[i:], ns[i-len(misfits):])
+			i += quick.parseMany(w.Buf, values[i:], ns[i-len(exceptions):])
 			if i == len(values) {
 				break
 			}
 		}
 		n, detail, ok := c.form.parse(w.Bytes(values[i]))
 		if !ok {
-			misfits = append(misfits, int64(i))
+			exceptions = append(exceptions, int64(i))
 			continue
 		}
-		ns[i-len(misfits)] = n
+		ns[i-len(exceptions)] = n
 		if detail != 0 && details == nil {
 			details = w.Scratch.Take(len(values))
 			clear(details)
 		}
 		if detail != 0 {
-			details[i-len(misfits)] = detail
+			details[i-len(exceptions)] = detail
 		}
 	}
-	w.parts.numbers = ns[:len(values)-len(misfits)]
+	w.parts.numbers = ns[:len(values)-len(exceptions)]
 	w.parts.details = details
-	return misfits
+	return exceptions
 }
 
 func (c *number) encode(w *Writer, values []Value, at place) {

@@ -6,7 +6,7 @@ import (
 	"github.com/pgpress/pgpress/internal/columns/entropy"
 )
 
-// positions says which values of a run are set apart, by the gaps between them.
+// positions says which values of a chunk are set apart, by the gaps between them.
 type positions struct{ gaps entropy.List }
 
 // write writes indexes that rise, at least one. It overwrites them.

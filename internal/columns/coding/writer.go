@@ -45,7 +45,7 @@ func (w *Writer) Restart(span int) {
 // Without keeps the Writer from choosing the named codings, to measure what they earn.
 func (w *Writer) Without(names ...string) {
 	w.disabled = 0
-	for id, k := range kinds[:textID] {
+	for id, k := range kinds[:verbatimID] {
 		for _, name := range names {
 			if name == k.name {
 				w.disabled |= 1 << id
@@ -120,4 +120,22 @@ func (m mark) release(h *numbers.History, values *numbers.Stack[Value]) {
 	h.Scratch.Release(m.numbers)
 	h.Rows.Release(m.rows)
 	values.Release(m.values)
+}
+
+// parts is where a coding's findExceptions leaves what it found for its encode.
+type parts struct {
+	numbers, details []int64
+	values           []Value
+	// items are what values were cut into, with a template's step for each.
+	items []Value
+	steps []uint16
+}
+
+// admit reports whether the table may have n more items, and counts them if so.
+func (w *Writer) admit(n int) bool {
+	if w.items+n > maxItems {
+		return false
+	}
+	w.items += n
+	return true
 }

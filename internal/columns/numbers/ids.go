@@ -99,11 +99,11 @@ func (p *predictor) guessIDs(guesses, ids []int64, rows []Row) {
 	guesses, rows = guesses[:len(ids)], rows[:len(ids)]
 	last := p.last
 	switch p.rule {
-	case nothing:
+	case absolute:
 		for i := range guesses {
 			guesses[i] = Unkept
 		}
-	case previous:
+	case delta:
 		guesses[0] = last
 		copy(guesses[1:], ids)
 	default:
@@ -128,9 +128,9 @@ func (t *track) readIDs(r *Reader, ids []int64, rows []Row, size, limit int) []i
 	p, rows := &t.predictor, rows[:len(ids)]
 	last := p.last
 	switch p.rule {
-	case nothing, previous:
+	case absolute, delta:
 		for i, code := range ids {
-			if p.rule == nothing {
+			if p.rule == absolute {
 				last = Unkept
 			}
 			last = d.resolve(code, last)

@@ -114,7 +114,7 @@ func (t *track) readChange(r *Reader) model {
 
 // origin returns what a base is written as the distance from.
 func (t *track) origin(r rule) int64 {
-	if r == nothing {
+	if r == absolute {
 		return t.predictor.last
 	}
 	return 0

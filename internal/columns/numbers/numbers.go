@@ -18,8 +18,8 @@ const (
 
 // Limits on what both ends hold between restarts.
 const (
-	maxSourceCells = 24 << 10 // sources times span
-	maxLookups     = 16
+	maxSourceCells  = 24 << 10 // sources times span
+	maxDictionaries = 16
 )
 
 // SpanFor returns the longest span worth having for a table of so many columns. A column
@@ -71,14 +71,14 @@ type History struct {
 	Scratch Stack[int64]
 	Rows    Stack[Row]
 
-	span       int
-	inOrder    []Row // all Rows, twice over
-	first, end int   // the current table's rows, counted from the restart
-	sources    []*source
-	blocks     entropy.Supply[[MaxSpan]int64]
-	spare      []int64 // of the latest block, for the next sources
-	banks      banks
-	lookups    int
+	span         int
+	inOrder      []Row // all Rows, twice over
+	first, end   int   // the current table's rows, counted from the restart
+	sources      []*source
+	blocks       entropy.Supply[[MaxSpan]int64]
+	spare        []int64 // of the latest block, for the next sources
+	banks        banks
+	dictionaries int
 }
 
 func (h *History) restart(span int) {
@@ -93,7 +93,7 @@ func (h *History) restart(span int) {
 	h.Scratch.Release(0)
 	h.Rows.Release(0)
 	h.banks.users = 0
-	h.lookups = 0
+	h.dictionaries = 0
 }
 
 // Span returns the most rows that a table may have.

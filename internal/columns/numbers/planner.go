@@ -2,6 +2,7 @@ package numbers
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/pgpress/pgpress/internal/columns/entropy"
@@ -143,12 +144,12 @@ func (p *planner) planSequence(w *Writer, s *Sequence, numbers []int64, rows []R
 			return s.model
 		}
 	}
-	// The reader has not yet got the numbers that a lookup's additions are part of.
-	if !s.inLookup {
+	// The reader has not yet got the numbers that a dictionary's additions are part of.
+	if !s.inDictionary {
 		p.findSources(h, &s.track)
 	}
-	best := p.fit(h, model{rule: previous})
-	best.consider(p.fit(h, model{rule: nothing}))
+	best := p.fit(h, model{rule: delta})
+	best.consider(p.fit(h, model{rule: absolute}))
 	perEntry := float64(best.cost) / float64(len(p.numbers)-p.warmUp)
 	if m, ok := p.bestOffset(h); ok {
 		best.consider(p.fit(h, m))
@@ -158,7 +159,7 @@ func (p *planner) planSequence(w *Writer, s *Sequence, numbers []int64, rows []R
 		key = p.bestKey(h)
 		best.consider(p.fit(h, key))
 	}
-	if s.model.byID || len(p.numbers) >= minForMemory && s.canLookUp(h) && !p.isCheap(best) {
+	if s.model.byID || len(p.numbers) >= minForMemory && s.canHaveDictionary(h) && !p.isCheap(best) {
 		ids, additions := p.identify(s)
 		entries := int(perEntry * float64(additions))
 		if s.model.byID {
@@ -166,7 +167,7 @@ func (p *planner) planSequence(w *Writer, s *Sequence, numbers []int64, rows []R
 		}
 		if 3*additions < len(ids)-p.warmUp && entries < best.cost {
 			byID := p.bestForIDs(h, ids, key)
-			// A lookup is slower, so it must be clearly smaller.
+			// A dictionary is slower, so it must be clearly smaller.
 			byID.cost += entries + byID.cost/10
 			best.consider(byID)
 		}
@@ -219,7 +220,7 @@ func (p *planner) fit(h *History, m model) choice {
 	m.base = typical(residuals)
 	m.factor = commonFactor(residuals, m.base)
 	header := []int64{m.base, m.factor}
-	if m.rule == nothing {
+	if m.rule == absolute {
 		header[0] -= p.numbers[0]
 	}
 	return choice{m, p.cost(residuals, m) + entropy.Rough(header)}
@@ -238,7 +239,7 @@ func (p *planner) bestOffset(h *History) (model, bool) {
 		}
 		return choice{m, entropy.Rough(residuals[1:])}
 	}
-	best := glanceAt(model{rule: previous})
+	best := glanceAt(model{rule: delta})
 	for _, s := range p.sources {
 		best.consider(glanceAt(model{rule: offset, source: s}))
 		best.consider(glanceAt(model{rule: parallel, source: s}))
@@ -293,13 +294,13 @@ func (p *planner) bestKeyForIDs(h *History) model {
 	return best.model
 }
 
-// identify returns the ids that the sample would have in a lookup, and how many
+// identify returns the ids that the sample would have in a dictionary, and how many
 // of those that count would be new.
 func (p *planner) identify(s *Sequence) (ids []int64, additions int) {
 	ids = p.ids[:len(p.numbers)]
 	known := &numberTable{}
 	if s.model.byID {
-		known = &s.lookup.table
+		known = &s.dictionary.table
 	}
 	p.table.clear()
 	newest := -1
@@ -328,8 +329,8 @@ func (p *planner) bestForIDs(h *History, ids []int64, key model) choice {
 		m.byID = true
 		best.consider(choice{m, p.idCost(h, m, ids)})
 	}
-	try(model{rule: previous})
-	try(model{rule: nothing})
+	try(model{rule: delta})
+	try(model{rule: absolute})
 	if key.rule.needsMemory() {
 		try(key)
 	}
@@ -343,4 +344,126 @@ func (p *planner) idCost(h *History, m model, ids []int64) int {
 	trial := p.predictorFor(h, m, Unkept)
 	trial.codeIDs(p.results[:], ids, p.rows, 0, m.fromNewest)
 	return entropy.Estimate(p.results[p.warmUp:len(ids)])
+}
+
+// typical returns the commonest number if it stands out, and else the median.
+func typical(numbers []int64) int64 {
+	var room [24]int64
+	some := room[:min(len(numbers), len(room))]
+	for i := range some {
+		some[i] = numbers[i*len(numbers)/len(some)]
+	}
+	slices.Sort(some)
+	best, bestRun := some[len(some)/2], max(len(some)/4, 1)
+	run := 0
+	for i, n := range some {
+		if i == 0 || n != some[i-1] {
+			run = 0
+		}
+		run++
+		if run > bestRun {
+			best = n
+			bestRun = run
+		}
+	}
+	return best
+}
+
+func middle(a, b, c int64) int64 { return max(min(a, b), min(max(a, b), c)) }
+
+// commonFactor returns a factor of the distances from the base to nearly all
+// the numbers, or 0 if none is worth having.
+func commonFactor(numbers []int64, base int64) int64 {
+	var room [32]uint64
+	distances := room[:0]
+	for i, step := 0, 1+len(numbers)/(4*len(room)); i < len(numbers) && len(distances) < len(room); i += step {
+		if distance := max(numbers[i]-base, base-numbers[i]); distance > 0 {
+			distances = append(distances, uint64(distance))
+		}
+	}
+	// The factor of a small group survives a few odd numbers elsewhere.
+	var best uint64
+	bestGain := modelBits
+	for start := 0; start < min(len(distances), 16); start += 4 {
+		group := distances[start:min(start+4, len(distances))]
+		factor := group[0]
+		for _, distance := range group[1:] {
+			factor = gcd(factor, distance)
+		}
+		if factor == 1 || factor == best {
+			continue
+		}
+		if gain := factorGain(distances, factor); gain > bestGain {
+			best = factor
+			bestGain = gain
+		}
+	}
+	return int64(best)
+}
+
+// factorGain returns roughly the bits that dividing by a factor saves.
+func factorGain(distances []uint64, factor uint64) int {
+	const remainderBits = 6
+	saved := bits.Len64(factor) - 1
+	gain := -saved
+	for _, distance := range distances {
+		if distance%factor == 0 {
+			gain += saved
+		} else {
+			gain -= remainderBits + saved
+		}
+	}
+	return gain
+}
+
+func gcd(a, b uint64) uint64 {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}
+
+const (
+	// A model is reviewed whenever the count of numbers has grown eightfold, and
+	// at least this often.
+	longestInterval = 32 << 10
+	// The cost of a model is watched over windows of this many numbers.
+	window = 512
+)
+
+// A schedule tells the writer when to look for a better model.
+type schedule struct {
+	seen, due   int32 // numbers: up to longestInterval in all, and until the next review
+	count, bits int32 // in this window
+	usual       int32 // bits for a window since the last review, or 0 if unknown
+}
+
+// isDue reports whether the next list, of n numbers, calls for a review.
+func (s *schedule) isDue(n int) bool {
+	s.seen = min(s.seen+int32(n), longestInterval)
+	s.due -= int32(n)
+	if s.due > 0 {
+		return false
+	}
+	*s = schedule{seen: s.seen, due: min(7*s.seen, longestInterval)}
+	return true
+}
+
+// record notes what a list cost, and brings the review forward if that has changed much.
+func (s *schedule) record(n, bits int) {
+	s.count += int32(n)
+	s.bits += int32(bits)
+	if s.count < window {
+		return
+	}
+	cost := 1 + int32(int64(s.bits)*window/int64(s.count))
+	s.count = 0
+	s.bits = 0
+	switch {
+	case s.usual == 0:
+		s.usual = cost
+	case max(cost, s.usual) > min(cost, s.usual)*5/4+window:
+		// The next sample may straddle the change, so another review follows it soon.
+		*s = schedule{}
+	}
 }

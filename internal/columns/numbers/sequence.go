@@ -10,9 +10,9 @@ type Sequence struct {
 
 	track
 	remainders *entropy.List
-	lookup     *lookup
-	// inLookup marks the Sequence of a lookup's entries, which may not have its own.
-	inLookup bool
+	dictionary *dictionary
+	// inDictionary marks the Sequence of a dictionary's entries, which may not have its own.
+	inDictionary bool
 }
 
 // Write writes numbers that belong to the given rows.
@@ -38,7 +38,7 @@ func (s *Sequence) Write(w *Writer, numbers []int64, rows []Row) {
 	s.writeModel(w, m)
 	before := w.Written()
 	if m.byID {
-		s.ensureLookup(&w.History).write(w, &s.track, numbers, rows)
+		s.ensureDictionary(&w.History).write(w, &s.track, numbers, rows)
 	} else {
 		s.writeResiduals(w, numbers, rows)
 	}
@@ -69,23 +69,23 @@ func (s *Sequence) readPredicted(r *Reader, numbers []int64, rows []Row) {
 	case r.Err() != nil:
 	case !s.model.byID:
 		s.readResiduals(r, numbers, rows)
-	case s.canLookUp(&r.History):
-		s.ensureLookup(&r.History).read(r, &s.track, numbers, rows)
+	case s.canHaveDictionary(&r.History):
+		s.ensureDictionary(&r.History).read(r, &s.track, numbers, rows)
 	default:
-		r.Fail("a lookup is inside another, or beyond the limit of %d", maxLookups)
+		r.Fail("a dictionary is inside another, or beyond the limit of %d", maxDictionaries)
 	}
 }
 
-func (s *Sequence) canLookUp(h *History) bool {
-	return s.lookup != nil || !s.inLookup && h.lookups < maxLookups
+func (s *Sequence) canHaveDictionary(h *History) bool {
+	return s.dictionary != nil || !s.inDictionary && h.dictionaries < maxDictionaries
 }
 
-func (s *Sequence) ensureLookup(h *History) *lookup {
-	if s.lookup == nil {
-		s.lookup = &lookup{additions: Sequence{inLookup: true}}
-		h.lookups++
+func (s *Sequence) ensureDictionary(h *History) *dictionary {
+	if s.dictionary == nil {
+		s.dictionary = &dictionary{additions: Sequence{inDictionary: true}}
+		h.dictionaries++
 	}
-	return s.lookup
+	return s.dictionary
 }
 
 func (s *Sequence) remainderList() *entropy.List {

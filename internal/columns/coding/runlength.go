@@ -2,50 +2,50 @@ package coding
 
 import "github.com/pgpress/pgpress/internal/columns/entropy"
 
-// repeats takes out the values that equal the one before them, if they are many. The
+// runLength takes out the values that equal the one before them, if they are many. The
 // codings would make them small too, but would spend time on each.
-type repeats struct {
-	starts                  *positions // of the stretches of equal values after the first
-	hasRepeats, hasOneValue entropy.Flag
-	wasUsed                 bool
+type runLength struct {
+	starts            *positions // of the runs of equal values after the first
+	hasRuns, isOneRun entropy.Flag
+	wasUsed           bool
 }
 
-func (c *repeats) positions() *positions {
+func (c *runLength) positions() *positions {
 	if c.starts == nil {
 		c.starts = new(positions)
 	}
 	return c.starts
 }
 
-// minForRepeats is the fewest values that may have their repeats taken out.
-const minForRepeats = 4
+// minForRuns is the fewest values that may be run-length coded.
+const minForRuns = 4
 
 // remove returns the values that are left to be written.
-func (c *repeats) remove(w *Writer, values []Value) []Value {
-	if len(values) < minForRepeats {
+func (c *runLength) remove(w *Writer, values []Value) []Value {
+	if len(values) < minForRuns {
 		return values
 	}
 	var starts []int64
-	use := c.wasUsed || seemToRepeat(w, values)
+	use := c.wasUsed || seemToHaveRuns(w, values)
 	if use {
 		starts = findStarts(w, values)
 		use = c.pays(len(starts), values)
 	}
-	c.wasUsed = w.Flag(&c.hasRepeats, use)
+	c.wasUsed = w.Flag(&c.hasRuns, use)
 	if !use {
 		return values
 	}
 	for i, start := range starts {
 		values[i+1] = values[start+1]
 	}
-	if !w.Flag(&c.hasOneValue, len(starts) == 0) {
+	if !w.Flag(&c.isOneRun, len(starts) == 0) {
 		c.positions().write(w, starts)
 	}
 	return values[:len(starts)+1]
 }
 
 // pays leans towards the last decision, since each change upsets the coding's tables.
-func (c *repeats) pays(changes int, values []Value) bool {
+func (c *runLength) pays(changes int, values []Value) bool {
 	switch {
 	case values[0].Size() > longValue:
 		return 8*changes < 7*(len(values)-1)
@@ -55,7 +55,7 @@ func (c *repeats) pays(changes int, values []Value) bool {
 	return 4*changes < len(values)
 }
 
-func seemToRepeat(w *Writer, values []Value) bool {
+func seemToHaveRuns(w *Writer, values []Value) bool {
 	const looks = 8
 	if values[0].Size() > longValue {
 		return true
@@ -91,11 +91,11 @@ func findStarts(w *Writer, values []Value) []int64 {
 }
 
 // read returns the values that are to be read, and where the others start for spread.
-func (c *repeats) read(r *Reader, values []Value) (firsts []Value, starts []int64) {
-	if len(values) < minForRepeats || !r.Flag(&c.hasRepeats) {
+func (c *runLength) read(r *Reader, values []Value) (firsts []Value, starts []int64) {
+	if len(values) < minForRuns || !r.Flag(&c.hasRuns) {
 		return values, nil
 	}
-	if !r.Flag(&c.hasOneValue) {
+	if !r.Flag(&c.isOneRun) {
 		starts = c.positions().read(r, len(values)-1)
 	}
 	firsts = r.Values.Take(1 + len(starts))
@@ -106,7 +106,7 @@ func (c *repeats) read(r *Reader, values []Value) (firsts []Value, starts []int6
 	return firsts, starts
 }
 
-// spread gives each value the bytes of the first of its stretch.
+// spread gives each value the bytes of the first of its run.
 func spread(values, firsts []Value, starts []int64) {
 	if &firsts[0] == &values[0] {
 		return
@@ -117,9 +117,9 @@ func spread(values, firsts []Value, starts []int64) {
 		if i < len(starts) {
 			to = int(starts[i]) + 1
 		}
-		stretch := values[from:to]
-		for j, v := range stretch {
-			stretch[j] = v.withBytes(first)
+		run := values[from:to]
+		for j, v := range run {
+			run[j] = v.withBytes(first)
 		}
 		from = to
 	}

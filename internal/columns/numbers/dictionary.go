@@ -5,11 +5,11 @@ import (
 	"math/rand/v2"
 )
 
-const maxLookupEntries = 4096
+const maxEntries = 4096
 
-// A lookup is a dictionary of numbers, for a column that has few different ones
+// A dictionary of numbers serves a column that has few different ones
 // with wide or uneven gaps between them.
-type lookup struct {
+type dictionary struct {
 	table     numberTable
 	additions Sequence
 }
@@ -43,9 +43,9 @@ func (t *numberTable) clear() {
 	t.index.Clear()
 }
 
-// begin readies the lookup and the track for a list, and returns the count of entries.
-func (l *lookup) begin(t *track) int {
-	if len(l.table.entries) == maxLookupEntries {
+// begin readies the dictionary and the track for a list, and returns the count of entries.
+func (l *dictionary) begin(t *track) int {
+	if len(l.table.entries) == maxEntries {
 		l.table.clear()
 		if t.model.rule.needsMemory() {
 			t.predictor.memory = t.predictor.memory.bank.newMemory()
@@ -55,7 +55,7 @@ func (l *lookup) begin(t *track) int {
 	return len(l.table.entries)
 }
 
-func (l *lookup) write(w *Writer, t *track, numbers []int64, rows []Row) {
+func (l *dictionary) write(w *Writer, t *track, numbers []int64, rows []Row) {
 	mark, rowMark := w.Scratch.Mark(), w.Rows.Mark()
 	ids := w.Scratch.Take(len(numbers))
 	added, addedRows := w.Scratch.Take(len(numbers))[:0], w.Rows.Take(len(numbers))[:0]
@@ -64,7 +64,7 @@ func (l *lookup) write(w *Writer, t *track, numbers []int64, rows []Row) {
 		id := l.table.index.Find(Hash(uint64(n)), func(id int) bool { return l.table.entries[id] == n })
 		if id < 0 {
 			added, addedRows = append(added, n), append(addedRows, rows[i])
-			if len(l.table.entries) < maxLookupEntries {
+			if len(l.table.entries) < maxEntries {
 				id = l.table.add(n)
 			}
 		}
@@ -79,10 +79,10 @@ func (l *lookup) write(w *Writer, t *track, numbers []int64, rows []Row) {
 	w.Rows.Release(rowMark)
 }
 
-func (l *lookup) read(r *Reader, t *track, numbers []int64, rows []Row) {
+func (l *dictionary) read(r *Reader, t *track, numbers []int64, rows []Row) {
 	mark, rowMark := r.Scratch.Mark(), r.Rows.Mark()
 	size, ids := l.begin(t), numbers
-	indexes := t.readIDs(r, ids, rows, size, maxLookupEntries)
+	indexes := t.readIDs(r, ids, rows, size, maxEntries)
 	added, addedRows := r.Scratch.Take(len(indexes)), r.Rows.Take(len(indexes))
 	for i, index := range indexes {
 		addedRows[i] = rows[index]
@@ -90,7 +90,7 @@ func (l *lookup) read(r *Reader, t *track, numbers []int64, rows []Row) {
 	if len(added) > 0 {
 		l.additions.Read(r, added, addedRows)
 	}
-	l.table.entries = append(l.table.entries, added[:min(len(added), maxLookupEntries-size)]...)
+	l.table.entries = append(l.table.entries, added[:min(len(added), maxEntries-size)]...)
 	entries := l.table.entries
 	for i, id := range ids {
 		if uint64(id) < uint64(len(entries)) {
@@ -103,4 +103,56 @@ func (l *lookup) read(r *Reader, t *track, numbers []int64, rows []Row) {
 	t.predictor.last = numbers[len(numbers)-1]
 	r.Scratch.Release(mark)
 	r.Rows.Release(rowMark)
+}
+
+// An Index finds the entries of a dictionary by their 16-bit hashes. The caller
+// keeps the entries. There may be up to 32,768. The zero Index is empty.
+type Index struct {
+	slots []uint32 // hash and id+1, or 0
+	count int
+}
+
+// Find returns the id of the entry with the hash that matches, or -1.
+func (x *Index) Find(hash uint16, matches func(id int) bool) int {
+	for at := int(hash); x.count > 0; at++ {
+		slot := x.slots[at&(len(x.slots)-1)]
+		if slot == 0 {
+			break
+		}
+		if id := int(uint16(slot)) - 1; uint16(slot>>16) == hash && matches(id) {
+			return id
+		}
+	}
+	return -1
+}
+
+// Add adds an entry and returns its id. Ids count from 0.
+func (x *Index) Add(hash uint16) int {
+	x.count++
+	if 2*x.count > len(x.slots) {
+		old := x.slots
+		x.slots = make([]uint32, max(2*len(old), 64))
+		for _, slot := range old {
+			if slot != 0 {
+				x.place(slot)
+			}
+		}
+	}
+	x.place(uint32(hash)<<16 | uint32(x.count))
+	return x.count - 1
+}
+
+func (x *Index) place(slot uint32) {
+	mask := len(x.slots) - 1
+	at := int(slot >> 16)
+	for x.slots[at&mask] != 0 {
+		at++
+	}
+	x.slots[at&mask] = slot
+}
+
+// Clear removes all entries.
+func (x *Index) Clear() {
+	clear(x.slots)
+	x.count = 0
 }

@@ -18,10 +18,10 @@ type verbatim struct {
 // fitsAll is part of a coding that has no parameters and no exceptions.
 type fitsAll struct{}
 
-func (fitsAll) parameters(header)                                  {}
-func (fitsAll) sift(_ *Writer, _ []Value, misfits []int64) []int64 { return misfits }
+func (fitsAll) parameters(header)                                               {}
+func (fitsAll) findExceptions(_ *Writer, _ []Value, exceptions []int64) []int64 { return exceptions }
 
-func fitText(*sample) coding { return new(verbatim) }
+func fitVerbatim(*sample) coding { return new(verbatim) }
 
 func (c *verbatim) sizeSequence() *numbers.Sequence {
 	if c.sizes == nil {
