@@ -33,13 +33,13 @@ type extension struct {
 var extensions = []extension{
 	{
 		name:    "columns",
-		version: "2",
+		version: "3",
 		field:   func(e *Extensions) *bool { return &e.Columns },
 		allowed: func(s *guc.Settings) bool { return s.AllowColumns },
 	},
 	{
 		name:    "repeats",
-		version: "1",
+		version: "2",
 		field:   func(e *Extensions) *bool { return &e.Repeats },
 		allowed: func(s *guc.Settings) bool { return s.AllowRepeats },
 	},

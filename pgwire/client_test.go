@@ -21,11 +21,11 @@ func TestTheOfferOnTheWire(t *testing.T) {
 		environment  string
 		driver, sent []string
 	}{
-		{"", []string{"user", "u"}, []string{"user", "u", offerData, "zstd", offerColumns, "2", offerRepeats, "1"}},
-		{"", []string{"compression_repeats", "off"}, []string{offerData, "zstd", offerColumns, "2"}},
+		{"", []string{"user", "u"}, []string{"user", "u", offerData, "zstd", offerColumns, "3", offerRepeats, "2"}},
+		{"", []string{"compression_repeats", "off"}, []string{offerData, "zstd", offerColumns, "3"}},
 		{"", []string{"compression_columns", "off"}, []string{offerData, "zstd"}},
 		{"", []string{"compression_format", "data"}, []string{offerData, "zstd"}},
-		{"", []string{"compression_format", "data", "compression_repeats", "on"}, []string{offerData, "zstd", offerRepeats, "1"}},
+		{"", []string{"compression_format", "data", "compression_repeats", "on"}, []string{offerData, "zstd", offerRepeats, "2"}},
 		{"off", []string{"b", "1", "a", "2"}, []string{"b", "1", "a", "2"}},
 		{"bogus", []string{"compression", "off", "user", "u"}, []string{"user", "u"}},
 		{"lz4", []string{"options", "-c a=b"}, append([]string{"options", askLZ4 + " -c a=b"}, offerMessages...)},

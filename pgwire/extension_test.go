@@ -18,7 +18,7 @@ import (
 func TestShapesOfScopeAll(t *testing.T) {
 	checkShapes(t, scopeAllMode, []shapeCase{
 		{"everything", "T9 D1 C9 Z flush A9 flush E9 Z", "z[TDCZ] z[A] z[EZ]"},
-		{"transaction frames", "G_transaction_frame=on C9 Zt flush C9 Z C9 Z", "z[CZ] z[CZ]$ z[CZ]$"},
+		{"transaction frames", "G_transaction_frame=on C9 Zt flush C9 Z C9 Z", "z[C] Z z[C]$ Z z[C]$ Z"},
 		{"plain messages in between", "C9 G=none C9 G=zstd C9 end C9", "z[C]$ C z[C]$ z[C]"},
 	})
 }

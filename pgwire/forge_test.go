@@ -1,6 +1,8 @@
 package pgwire_test
 
 import (
+	"encoding/binary"
+	"hash/crc32"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,7 +72,7 @@ func (f *forger) step(letter byte, argument string) {
 }
 
 // Where the payloads are records, each wrapper gets one that stores its bytes as they are.
-const storedRecord = 0
+const storedRecord = 0x02 // with a full check
 
 func (f *forger) compress(inner []byte) ([]byte, error) {
 	if f.route.hasRecords() {
@@ -84,7 +86,8 @@ func (f *forger) wrap(payload []byte) {
 		return
 	}
 	if f.route.hasRecords() {
-		payload = append([]byte{storedRecord}, payload...)
+		check := crc32.Checksum(payload, crc32.MakeTable(crc32.Castagnoli))
+		payload = binary.BigEndian.AppendUint32(append([]byte{storedRecord}, payload...), check)
 	}
 	f.wire = append(f.wire, f.route.wrap(f.encoder.Method.Algorithm, payload)...)
 }

@@ -48,7 +48,7 @@ func TestLimitOfAWrapper(t *testing.T) {
 		if r.listsTypes() {
 			limit = 256 << 20
 		} else if r.hasRecords() {
-			limit = records.MaxPayload + records.NoticeSize
+			limit = records.MaxPayload
 		}
 		r.limitIs(t, limit, bounds{}, "a wrapper of", func(n int) []byte { return []byte(header('z', n)) })
 	})

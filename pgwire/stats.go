@@ -25,6 +25,9 @@ type Traffic struct {
 	WireBytes  int64 // what they came to
 	Wrappers   int64
 	Frames     int64 // begun
+	// Damaged counts the received wrappers that failed the check which columns and repeats
+	// carry, or could not be decoded. The first one ends its connection.
+	Damaged int64
 }
 
 func statsOf(l *link.Link) Stats {

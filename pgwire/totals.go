@@ -166,4 +166,5 @@ func (t *Traffic) add(counts link.Counts) {
 	t.WireBytes += counts.WireBytes
 	t.Wrappers += counts.Wrappers
 	t.Frames += counts.Frames
+	t.Damaged += counts.Damaged
 }

@@ -29,7 +29,7 @@ func extend(standard *Rules, with negotiate.Extensions) *Rules {
 		}
 		r.Sendable = r.Records.Carries()
 		r.Window = records.Window
-		r.MaxWrapper = records.MaxPayload + records.NoticeSize
+		r.MaxWrapper = records.MaxPayload
 	}
 	r.Receivable = r.Sendable
 	return &r

@@ -3,6 +3,8 @@
 package format
 
 import (
+	"math/bits"
+
 	"github.com/pgpress/pgpress/internal/history"
 	"github.com/pgpress/pgpress/internal/records"
 	"github.com/pgpress/pgpress/internal/wire"
@@ -114,6 +116,13 @@ func (r *Rules) Wraps(typ byte, size int) bool {
 		return false
 	}
 	return r.Sendable[typ] && r.PermitsSize(typ, size)
+}
+
+// ResemblesWrapper reports whether one flipped bit would turn a wrapper of records into a plain
+// message of this type and size. PostgreSQL has no such message. A sender always wraps one, so
+// that a receiver can refuse a plain one as damage.
+func (r *Rules) ResemblesWrapper(typ byte, size int) bool {
+	return r.Payload == Records && bits.OnesCount8(typ^wire.Wrapper) == 1 && (typ != wire.ReadyForQuery || size != 1)
 }
 
 // PermitsSize reports whether a message in a wrapper may have a body of that size.

@@ -1,8 +1,13 @@
 // Package history says when a sender must stop comparing what it sends with what it sent
 // before. That bounds what a length can reveal, which docs/security.md states for users.
+//
+// With columns, values are compared only within a set: one statement's result with its pages,
+// or one COPY. [History.Sending] finds where sets end. The standard formats know only frames,
+// which end before certain plain messages: [History.BeforePlain].
 package history
 
 import (
+	"bytes"
 	"sync/atomic"
 
 	"github.com/pgpress/pgpress/internal/wire"
@@ -43,20 +48,41 @@ func (s Scope) IsBoundary(from wire.Direction, typ byte) bool {
 	return typ == wire.CopyDone || typ == wire.CopyFail
 }
 
-// A History follows both directions of a connection for one end's sender.
+// A History follows both directions of a connection for one end's sender. The methods with
+// Received in their names are for the receiver's goroutine, and the others for the sender's.
 type History struct {
-	from    wire.Direction // of what this end sends
+	from wire.Direction // of what this end sends
+
+	set   setKind
+	cycle int64 // how many ReadyForQuery have been sent
+	began int64 // the cycle of the set's first row
+
+	pages   pages
 	noticed atomic.Bool
 }
 
+// A setKind is the kind of set that is open.
+type setKind uint8
+
+const (
+	noSet setKind = iota
+	result
+	suspended // a result, between two pages
+	copyRows
+)
+
 // New returns the History of the end that sends in the given direction.
-func New(from wire.Direction) *History { return &History{from: from} }
+func New(from wire.Direction) *History {
+	h := &History{from: from}
+	h.pages.init()
+	return h
+}
 
 // BeforePlain returns what ends before a message that is never wrapped. framing is the
 // setting for transaction framing.
 func (h *History) BeforePlain(message wire.Piece, scope Scope, framing bool) End {
 	switch {
-	case framing && h.EndsTransaction(message):
+	case framing && h.from.ServerType(message.Type) == wire.ReadyForQuery && string(message.Body) == "I":
 		return All
 	case scope.IsBoundary(h.from, message.Type):
 		return Frame
@@ -66,14 +92,6 @@ func (h *History) BeforePlain(message wire.Piece, scope Scope, framing bool) End
 	return Nothing
 }
 
-// EndsTransaction reports whether a message that this end sends says that no transaction is open.
-func (h *History) EndsTransaction(message wire.Piece) bool {
-	return h.from.ServerType(message.Type) == wire.ReadyForQuery && string(message.Body) == "I"
-}
-
-// ReceivedNotice takes the peer's word that all history has ended. A client then ends its own.
-func (h *History) ReceivedNotice() { h.noticed.Store(h.from == wire.FromClient) }
-
 // BeforeSegment returns what ends before the next segment of records.
 func (h *History) BeforeSegment() End {
 	if h.noticed.Load() && h.noticed.Swap(false) {
@@ -81,3 +99,69 @@ func (h *History) BeforeSegment() End {
 	}
 	return Nothing
 }
+
+// Sending takes the first piece of each message that this end sends, wrapped or not, and returns
+// what ends before it. A DataRow that follows another may be left out.
+func (h *History) Sending(message wire.Piece) End {
+	switch {
+	case message.Type == wire.CopyData:
+		return h.enter(copyRows)
+	case h.from == wire.FromServer:
+		return h.sendingReply(message)
+	}
+	return h.leave()
+}
+
+func (h *History) sendingReply(message wire.Piece) End {
+	switch message.Type {
+	case wire.DataRow:
+		if h.set == suspended && h.pages.sameSince(h.began) {
+			h.set = result
+		}
+		if h.set != result {
+			h.began = h.cycle
+		}
+		return h.enter(result)
+	case wire.NoticeResponse, wire.NotificationResponse, wire.ParameterStatus:
+		return Nothing // These come at any time, and hold no row.
+	case wire.ReadyForQuery:
+		h.cycle++
+	}
+	endsPage := message.Type == wire.PortalSuspended ||
+		message.Type == wire.CommandComplete && bytes.HasPrefix(message.Body, []byte("FETCH "))
+	mayGoOn := h.set == result && endsPage || h.set == suspended && (endsPage || betweenPages[message.Type])
+	if mayGoOn && h.pages.sameSince(h.began) {
+		h.set = suspended
+		return Nothing
+	}
+	return h.leave()
+}
+
+var betweenPages = wire.Only(wire.ReadyForQuery, wire.ParseComplete, wire.BindComplete, wire.CloseComplete,
+	wire.ParameterDescription, wire.RowDescription)
+
+// enter goes on with a set of the given kind, or else begins one.
+func (h *History) enter(kind setKind) End {
+	previous := h.set
+	h.set = kind
+	if previous == kind || previous == noSet {
+		return Nothing
+	}
+	return Set
+}
+
+func (h *History) leave() End {
+	h.set = noSet
+	return Set
+}
+
+// Received takes the first piece of each message that this end receives, wrapped or not,
+// before its user sees it. Rows may be left out.
+func (h *History) Received(message wire.Piece) {
+	if h.from == wire.FromServer {
+		h.pages.follow(message)
+	}
+}
+
+// ReceivedNotice takes the peer's word that all history has ended. A client then ends its own.
+func (h *History) ReceivedNotice() { h.noticed.Store(h.from == wire.FromClient) }

@@ -130,6 +130,14 @@ func (l *Link) Observe(typ byte) {
 	}
 }
 
+// Follow takes the first piece of each message that this end receives. Rows may be left out.
+func (l *Link) Follow(message wire.Piece) {
+	if l.End == Client {
+		l.Observe(message.Type)
+	}
+	l.History.Received(message)
+}
+
 // InCopyBoth is true from a CopyBothResponse until the next CopyInResponse. It
 // outlasts ReadyForQuery, because a standby's last reply can be late.
 func (l *Link) InCopyBoth() bool { return l.copyBoth.Load() }

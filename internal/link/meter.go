@@ -16,6 +16,7 @@ type Meter struct {
 	wrapped  atomic.Int64 // bytes of the wrappers themselves
 	wrappers atomic.Int64
 	frames   atomic.Int64
+	damaged  atomic.Int64
 	trace    *trace.Stream
 }
 
@@ -25,6 +26,7 @@ type Counts struct {
 	WireBytes  int64
 	Wrappers   int64
 	Frames     int64
+	Damaged    int64
 }
 
 // Counts may be called at any time, from any goroutine.
@@ -35,6 +37,7 @@ func (m *Meter) Counts() Counts {
 		WireBytes:  outside + m.wrapped.Load(),
 		Wrappers:   m.wrappers.Load(),
 		Frames:     m.frames.Load(),
+		Damaged:    m.damaged.Load(),
 	}
 }
 
@@ -72,6 +75,9 @@ func (m *Meter) Wrapper(piece wire.Piece, payload format.Payload) {
 
 // Frames counts frames that have begun.
 func (m *Meter) Frames(n int) { m.frames.Add(int64(n)) }
+
+// Damage counts a wrapper of records that could not be decoded, or failed its check.
+func (m *Meter) Damage() { m.damaged.Add(1) }
 
 func (m *Meter) piece(count *atomic.Int64, piece wire.Piece, listsTypes bool) {
 	size := len(piece.Body)

@@ -2,6 +2,7 @@ package receive
 
 import (
 	"github.com/pgpress/pgpress/internal/format"
+	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -22,7 +23,7 @@ func (c *checker) beginWrapper(rules *format.Rules) {
 	c.endedMessage = false
 }
 
-func (c *checker) check(plain []byte) error {
+func (c *checker) check(plain []byte, l *link.Link) error {
 	c.output += int64(len(plain))
 	if c.output > c.rules.MaxOutput {
 		return format.Violation("a wrapper yields more than the limit of %d bytes", c.rules.MaxOutput)
@@ -43,6 +44,7 @@ func (c *checker) check(plain []byte) error {
 			if err := c.admit(piece); err != nil {
 				return err
 			}
+			l.Follow(piece)
 		}
 		c.endedMessage = piece.Last
 		plain = rest
@@ -52,7 +54,7 @@ func (c *checker) check(plain []byte) error {
 
 func (c *checker) admit(piece wire.Piece) error {
 	switch {
-	case !c.rules.Receivable[piece.Type]:
+	case !c.rules.Receivable[piece.Type] && !c.rules.ResemblesWrapper(piece.Type, piece.Size):
 		return format.Violation("a message of type %q is not allowed inside a wrapper", piece.Type)
 	case piece.Size > c.maxMessageSize && !c.rules.IsIncidental(piece.Type, piece.Size):
 		return format.Violation("a compressed message of %d bytes is above MaxMessageSize, %d", piece.Size, c.maxMessageSize)

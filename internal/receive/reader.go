@@ -185,9 +185,8 @@ func (r *Reader) step(room []byte) (err error) {
 	return r.beginMessage()
 }
 
-// routine lists the messages that tell the Reader nothing.
-var routine = wire.AllBut(wire.Wrapper, wire.ReadyForQuery, wire.CopyInResponse, wire.CopyBothResponse,
-	wire.CopyDone, wire.CopyFail)
+// rows lists the messages that tell neither the Reader nor the link anything.
+var rows = [...]*wire.TypeSet{link.Server: wire.Only(wire.CopyData), link.Client: wire.Only(wire.DataRow, wire.CopyData)}
 
 func (r *Reader) beginMessage() error {
 	typ := r.in.Unread[0]
@@ -198,20 +197,13 @@ func (r *Reader) beginMessage() error {
 	if typ == wire.Wrapper {
 		return r.unpacker.beginWrapper(&r.in, size)
 	}
-	if err := r.unpacker.admitPlain(typ); err != nil {
+	if err := r.unpacker.admitPlain(typ, size); err != nil {
 		return err
 	}
-	isGreeting := r.options.Greet != nil && r.link.Phase() != link.Ready
-	if isGreeting && size <= wire.WholeLimit {
+	if r.options.Greet != nil && r.link.Phase() != link.Ready && size <= wire.WholeLimit {
 		return r.greet(wire.HeaderSize + size)
 	}
-	if r.link.End == link.Client {
-		r.link.Observe(typ)
-	}
-	if isGreeting {
-		return r.passPiece()
-	}
-	if n := r.outer.Span(r.in.Unread, routine); n > 0 {
+	if n := r.outer.Span(r.in.Unread, rows[r.link.End]); n > 0 {
 		r.pass(n)
 		return nil
 	}
@@ -220,7 +212,10 @@ func (r *Reader) beginMessage() error {
 
 // passPiece passes what has come of one plain message.
 func (r *Reader) passPiece() error {
-	_, rest, err := r.outer.Next(r.in.Unread)
+	piece, rest, err := r.outer.Next(r.in.Unread)
+	if piece.First {
+		r.link.Follow(piece)
+	}
 	r.pass(len(r.in.Unread) - len(rest))
 	return err
 }

@@ -2,6 +2,7 @@ package receive
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/internal/codec"
@@ -39,7 +40,7 @@ type unpacker struct {
 	remaining int // bytes of the wrapper's body
 	frame     format.Frame
 	codec     codec.Decoder
-	records   *records.Decoder // over the codec, if the payload is records
+	records   *records.Decoder // in place of the frame and the codec, if the payload is records
 	checker   checker
 	emptyRun  int
 	// madeProgress means that the latest wrapper has yielded bytes or ended the frame.
@@ -60,14 +61,16 @@ func (u *unpacker) shrink() {
 // dropHistory gives back the memory of the open frame.
 func (u *unpacker) dropHistory() {
 	if u.records != nil {
-		u.records.EndFrame()
+		u.records.Release()
 	}
 	u.codec.Reset()
 }
 
 // admitPlain checks that a plain message may come here.
-func (u *unpacker) admitPlain(typ byte) error {
-	switch {
+func (u *unpacker) admitPlain(typ byte, size int) error {
+	switch rules := u.link.Status().Receive; {
+	case rules != nil && rules.ResemblesWrapper(typ, size):
+		return u.damaged(fmt.Errorf("its type has become %q", typ))
 	case u.rules == nil:
 		return nil
 	case !u.checker.AtBoundary():
@@ -107,7 +110,7 @@ func (u *unpacker) beginWrapper(in *Input, size int) error {
 		return nil
 	}
 	if u.rules.Payload == format.Records && u.records == nil {
-		u.records = records.NewDecoder(u.rules.Records, &u.codec)
+		u.records = records.NewDecoder(u.rules.Records, u.link.History)
 	}
 	u.part = payload
 	u.use(compress.Zstd)
@@ -153,7 +156,7 @@ func (u *unpacker) step(in *Input, room []byte) ([]byte, error) {
 	if len(plain) > 0 {
 		u.emptyRun = 0
 		u.madeProgress = true
-		if err := u.checker.check(plain); err != nil {
+		if err := u.checker.check(plain, u.link); err != nil {
 			return nil, err
 		}
 		u.link.Received.Inner(plain)
@@ -176,9 +179,30 @@ func (u *unpacker) decode(arrived, room []byte) (plain []byte, n int, err error)
 		defer resource.Decoding.Done()
 	}
 	if u.records != nil {
-		return u.decodeRecord(arrived, room)
+		return u.decodeRecords(arrived, room)
 	}
 	return u.decodeStream(arrived, room)
+}
+
+func (u *unpacker) decodeRecords(payload, room []byte) (plain []byte, n int, err error) {
+	plain, err = u.records.Decode(payload, room)
+	if err != nil {
+		return nil, 0, u.damaged(err)
+	}
+	if u.records.Frames > 0 {
+		u.link.Received.Frames(u.records.Frames)
+		u.records.Frames = 0
+	}
+	if len(plain) == 0 {
+		err = u.countEmpty()
+	}
+	u.part = noWrapper
+	return plain, len(payload), err
+}
+
+func (u *unpacker) damaged(cause error) error {
+	u.link.Received.Damage()
+	return format.Violation("a wrapper is damaged: %w", cause)
 }
 
 func (u *unpacker) countEmpty() error {

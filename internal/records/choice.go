@@ -11,18 +11,18 @@ const (
 	maxCompactRows = 12
 	maxCompactSize = 4 << 10
 	longField      = 64
-	// maxLongBytes of long fields gain too little to be worth a new zstd frame.
+	// maxLongBytes of long fields gain too little to be worth a batch.
 	maxLongBytes = 1 << 10
 	// Under scope all, a message with more bytes of values goes through zstd.
 	maxSharedValues = 64
-	// minBatchRows is the fewest rows that gain from columns.
+	// So do fewer rows than this, which gain more from earlier results than from columns.
 	minBatchRows = 4
 )
 
 // A stretch is the messages of a Segment that go into one record, as indexes
 // of Starts.
 type stretch struct {
-	form       form
+	kind       kind
 	first, end int
 }
 
@@ -58,42 +58,42 @@ func (part stretch) isWhole(s *wire.Segment) bool {
 	return ok
 }
 
-// A tally measures the rows of a result so far. Rows that come one at a time
+// A tally measures the rows of a set so far. Rows that come one at a time
 // thus leave the compact form, as they would if they came together.
 type tally struct{ rows, size, longBytes int }
 
 // stretchAt takes a run of rows of one type, or else one message, and chooses
-// its form.
-func (e *Encoder) stretchAt(s *wire.Segment, first int) stretch {
+// its kind. The run ends before the index limit.
+func (e *Encoder) stretchAt(s *wire.Segment, first, limit int) stretch {
 	part := stretch{first: first, end: first + 1}
 	typ := s.Continues
 	if first != head {
 		typ = s.Bytes[s.Starts[first]]
 	}
 	if !e.options.rowTypes()[typ] {
-		e.result = tally{}
-		part.form = e.formOfMessage(typ, part.bytes(s), part.isWhole(s))
+		if e.options.ScopeAll {
+			e.result = tally{} // No set ends.
+		}
+		part.kind = e.kindOfMessage(typ, part.bytes(s), part.isWhole(s))
 		return part
 	}
-	for part.end < len(s.Starts) && s.Bytes[s.Starts[part.end]] == typ {
+	for part.end < limit && s.Bytes[s.Starts[part.end]] == typ {
 		part.end++
 	}
 	e.result.rows += part.end - part.first
-	part.form = e.formOfRows(typ, part.bytes(s), part.isWhole(s))
+	part.kind = e.kindOfRows(typ, part.bytes(s), part.isWhole(s))
 	return part
 }
 
-func (e *Encoder) formOfRows(typ byte, rows []byte, isWhole bool) form {
+func (e *Encoder) kindOfRows(typ byte, rows []byte, isWhole bool) kind {
 	wholeDataRows := isWhole && typ == wire.DataRow
 	switch {
 	case wholeDataRows && e.suitsCompact(rows):
-		return formCompact
-	case e.Hurry:
-		return formLZ4
-	case !e.options.Columns, wholeDataRows && e.result.rows < minBatchRows:
-		return formZstd
+		return compact
+	case !e.options.Columns, e.options.ScopeAll && wholeDataRows && e.result.rows < minBatchRows:
+		return zstd
 	}
-	return formColumns
+	return batch
 }
 
 func (e *Encoder) suitsCompact(rows []byte) bool {
@@ -116,14 +116,14 @@ func (e *Encoder) suitsCompact(rows []byte) bool {
 	return e.result.longBytes <= maxLongBytes
 }
 
-func (e *Encoder) formOfMessage(typ byte, message []byte, isWhole bool) form {
+func (e *Encoder) kindOfMessage(typ byte, message []byte, isWhole bool) kind {
 	switch {
 	case isWhole && e.suitsTemplate(typ, message[wire.HeaderSize:]):
-		return formCompact
+		return compact
 	case e.options.mayCompress(typ):
-		return formZstd
+		return zstd
 	}
-	return formStored
+	return stored
 }
 
 // suitsTemplate must not look at values, except under scope all: its answer

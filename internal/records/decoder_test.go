@@ -2,6 +2,7 @@ package records
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,52 +10,56 @@ import (
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/internal/codec"
-	"github.com/pgpress/pgpress/internal/columns"
+	"github.com/pgpress/pgpress/internal/history"
 	"github.com/pgpress/pgpress/internal/rows"
 )
 
-func zstdRecord(t *testing.T, plain []byte, window int) []byte {
-	text := codec.Encoder{Method: compress.Method{Algorithm: compress.Zstd, Level: 9}, MaxWindow: window}
-	defer text.End(nil)
-	payload, err := text.Append([]byte{byte(formZstd)}, plain)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return payload
+// sealed returns a payload of one record, with the check of the given bytes.
+func sealed(k kind, content, plain []byte) []byte {
+	var p payload
+	p.begin(k, dropNothing)
+	p.bytes = append(p.bytes, content...)
+	return p.seal(plain)
 }
 
-func lz4Record(t *testing.T, plain []byte) []byte {
-	record, err := new(Encoder).appendLZ4(appendHeader(nil, formLZ4, dropNothing), plain)
+func zstdBlocks(t *testing.T, plain []byte, window int) []byte {
+	encoder := codec.Encoder{Method: compress.Method{Algorithm: compress.Zstd, Level: 9}, MaxWindow: window}
+	defer encoder.End(nil)
+	blocks, err := encoder.Append(nil, plain)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return slices.Clip(record)
+	return blocks
 }
 
 func TestABadPayloadIsRefusedWithItsCause(t *testing.T) {
-	text := zstdRecord(t, []byte(prose(500)), Window)
-	quick := lz4Record(t, []byte(prose(500)))
+	text, long := []byte(prose(500)), []byte(prose(shortYield))
+	blocks := zstdBlocks(t, text, Window)
+	shortened := sealed(stored, long, long)
+	shortened = slices.Concat([]byte{byte(toShortCheck)}, long, shortened[len(shortened)-shortCheckSize:])
 	for _, c := range []struct {
 		options Options
 		payload []byte
 		want    string
 	}{
-		{server, []byte{0x80}, "a header is cut short"},
-		{server, bytes.Repeat([]byte{0xff}, 11), "a header is cut short or too long"},
-		{server, []byte{0x0f, 1}, "reserved value 3"},
-		{server, quick[:len(quick)-1], "not exactly one LZ4 frame"},
-		{server, append(quick, 0), "not exactly one LZ4 frame"},
-		{server, lz4Record(t, make([]byte, MaxSegment+1)), "more than the limit"},
-		{server, []byte{0x20, 1}, "a record of 2 bytes is longer than the 1 left"},
-		{server, []byte{0x00}, "yields nothing"},
-		{server, []byte{0x03, 0}, "follow the last message"},
-		{server, make([]byte, 1+MaxSegment+1), "more than the limit"},
-		{server, zstdRecord(t, make([]byte, MaxSegment+1), Window), "more than the limit"},
-		{server, zstdRecord(t, make([]byte, 2*Window), 2*Window), "window too large"},
-		{server, text[:len(text)-1], "ends inside a zstd block"},
-		{server, slices.Concat(text, []byte{1, 0, 0}), "has a last block"},
-		{Options{Repeats: true}, []byte{0x02, 1}, "columns were not agreed"},
-		{Options{Columns: true}, []byte{0x03, 0xe0}, "repeats were not agreed"},
+		{server, []byte{0x01, 1}, "the check is missing"},
+		{server, []byte{0x00, 1, 'a'}, "the check is missing"},
+		{server, []byte{0x00, 0x80}, "longer than the rest"},
+		{server, []byte{0x00, 2, 'a'}, "longer than the rest"},
+		{server, []byte{0x03, 0, 0}, "reserved value"},
+		{server, []byte{0x0d, 0, 0}, "reserved value"},
+		{server, []byte{0xf1, 0, 0}, "unknown kind 15"},
+		{server, sealed(stored, text, text[1:]), "CRC-32C does not match"},
+		{server, sealed(stored, long, slices.Concat(long, text)), "CRC-32C does not match"},
+		{server, shortened, "CRC-32C does not match"},
+		{server, sealed(stored, nil, nil), "yields nothing"},
+		{server, sealed(notice, text, nil), "a notice has content"},
+		{server, sealed(stored, make([]byte, MaxSegment+1), nil), "more than the limit"},
+		{server, sealed(zstd, zstdBlocks(t, make([]byte, MaxSegment+1), Window), nil), "more than the limit"},
+		{server, sealed(zstd, zstdBlocks(t, make([]byte, 2*Window), 2*Window), nil), "window too large"},
+		{server, sealed(zstd, blocks[:len(blocks)-1], text), "ends inside a zstd block"},
+		{server, sealed(zstd, slices.Concat(blocks, []byte{1, 0, 0}), text), "has a last block"},
+		{Options{Repeats: true}, sealed(batch, []byte{1}, nil), "columns were not agreed"},
 	} {
 		if _, err := decodeAll(newDecoder(c.options), c.payload); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.20x: got %v, want %q", c.payload, err, c.want)
@@ -62,29 +67,26 @@ func TestABadPayloadIsRefusedWithItsCause(t *testing.T) {
 	}
 }
 
-// FuzzDecoder decodes two payloads, so that the second meets a table and a frame.
+// FuzzDecoder decodes two payloads, so that the second meets a table and a set. It goes on after
+// a wrong check, which a peer could have got right.
 func FuzzDecoder(f *testing.F) {
 	for _, r := range recordings() {
 		payloads := r.payloads(f)
 		for _, payload := range payloads {
-			f.Add(payloads[0], payload)
+			f.Add(r.options.FromClient, payloads[0], payload)
 		}
 	}
-	f.Add(new(Encoder).AppendNotice(nil), []byte{})
-	f.Fuzz(func(t *testing.T, first, second []byte) {
-		d := newDecoder(server)
+	f.Fuzz(func(t *testing.T, fromClient bool, first, second []byte) {
+		d := newDecoder(Options{Columns: true, Repeats: true, FromClient: fromClient})
 		defer d.Shrink()
-		defer d.EndFrame()
+		defer d.Release()
 		for _, payload := range [][]byte{first, second} {
-			for len(payload) > 0 {
-				plain, rest, err := d.Next(payload)
-				if err != nil {
-					return
-				}
-				if (len(plain) == 0) != IsNotice(payload) || len(plain) > MaxSegment || len(rest) >= len(payload) {
-					t.Fatalf("%d of %d bytes yield %d", len(payload)-len(rest), len(payload), len(plain))
-				}
-				payload = rest
+			plain, err := d.Decode(payload, nil)
+			if len(plain) > MaxSegment || err != nil && plain != nil {
+				t.Fatalf("%d bytes yield %d, and %v", len(payload), len(plain), err)
+			}
+			if err != nil && !errors.Is(err, errMismatch) {
+				return
 			}
 		}
 	})
@@ -106,31 +108,28 @@ func TestABatchIsDecodedIntoScratchIfItFits(t *testing.T) {
 		inScratch     bool
 	}{
 		"a full batch":             {rows.FullBatch, rows.FullBatch, true},
-		"too little scratch":       {1000, rows.FullBatch - 1, false},
+		"too little scratch":       {2000, rows.FullBatch - 1, false},
 		"a batch that outgrows it": {rows.MaxBatch, rows.FullBatch, false},
 		"the largest batch of all": {rows.MaxBatch, rows.MaxBatch, true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var encoder rows.Encoder
-			defer encoder.Reset()
 			l := newLink(server)
 			plain := rowsOf(c.rows)
 			buffer := make([]byte, 2*rows.MaxBatch)
-			l.decoder.Scratch = buffer[:c.scratch]
 			for range 2 { // The second batch refers to the first, which the caller has overwritten.
-				payload, err := encoder.Append([]byte{byte(formColumns)}, columns.Effort{}, segmentOf(plain))
+				payload, err := l.encoder.Append(nil, segmentOf(plain), history.Nothing)
 				if err != nil {
 					t.Fatal(err)
 				}
-				got, _, err := l.decoder.Next(payload)
+				got, err := l.decoder.Decode(payload, buffer[:c.scratch])
 				if err != nil || !bytes.Equal(got, plain) {
 					t.Fatalf("got %.100q, %v", got, err)
 				}
 				if inScratch := &got[0] == &buffer[0]; inScratch != c.inScratch {
-					t.Errorf("decoded into Scratch: %t, want %t", inScratch, c.inScratch)
+					t.Errorf("decoded into scratch: %t, want %t", inScratch, c.inScratch)
 				}
 				if len(bytes.Trim(buffer[c.scratch:], "\x00")) > 0 {
-					t.Fatal("the decoder wrote past the end of Scratch")
+					t.Fatal("the decoder wrote past the end of scratch")
 				}
 				clear(buffer)
 			}

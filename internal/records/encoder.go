@@ -3,115 +3,163 @@ package records
 import (
 	"fmt"
 
+	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/internal/codec"
 	"github.com/pgpress/pgpress/internal/columns"
+	"github.com/pgpress/pgpress/internal/history"
 	"github.com/pgpress/pgpress/internal/repeats"
 	"github.com/pgpress/pgpress/internal/rows"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
-const (
-	minSegment  = 33 << 10 // holds any message that must not be cut
-	zstdSegment = 64 << 10
-	lz4Segment  = 127 << 10 // with LZ4's worst case, it fits a buffer of 128 KiB
-)
-
-// An Encoder writes the payloads of one direction. It is not safe for
-// concurrent use.
+// An Encoder writes the payloads of one direction. It must see all of that direction's messages,
+// in order: those that are wrapped in Append, and the others in Pass. It is not safe for concurrent use.
 type Encoder struct {
-	// Hurry sends rows through LZ4, which is several times as fast and saves far less.
-	Hurry bool
+	// Effort and MaxWindow apply from the next set.
+	Effort    columns.Effort
+	MaxWindow int
+	// Frames counts the times that the Encoder has begun to keep state. The caller may reset it.
+	Frames int
 
 	options Options
-	text    *codec.Encoder
-	lz4     codec.Encoder
-	columns rows.Encoder
+	history *history.History
+	rows    rows.Encoder
 	repeats repeats.Encoder
+	zstd    codec.Encoder
 	unsent  [3]byte // room for the end of a zstd frame
 
-	inFrame bool
-	untold  drop  // what was dropped here, and not yet at the receiver
-	result  tally // the rows since the last message of another type
+	holdsState bool
+	untold     drop  // what was dropped here, and not yet at the receiver
+	result     tally // the rows of the set so far
 }
 
-// NewEncoder returns an Encoder that sends text through the given zstd encoder,
-// and ends that encoder's frames.
-func NewEncoder(o Options, text *codec.Encoder) *Encoder {
+// NewEncoder returns an Encoder that ends its sets where h says.
+func NewEncoder(o Options, h *history.History) *Encoder {
 	return &Encoder{
 		options: o,
-		text:    text,
+		history: h,
 		repeats: repeats.Encoder{FromClient: o.FromClient, KeepStatementNames: o.ScopeAll},
+		untold:  dropAll, // Behind a pooler, the peer may have a table from another connection.
 	}
 }
 
-// Append appends one payload that decodes to s.Bytes, which holds from 1 to
-// MaxSegment bytes. s.Starts is changed during the call, and restored.
-func (e *Encoder) Append(dst []byte, s wire.Segment) ([]byte, error) {
-	if len(s.Bytes) == 0 || len(s.Bytes) > MaxSegment {
-		return dst, fmt.Errorf("a segment of %d bytes is not within 1 to %d", len(s.Bytes), MaxSegment)
+// Append appends one payload that decodes to s.Bytes, which holds at most MaxSegment bytes, and
+// then ends some history. It appends nothing if there is nothing to say. s.Starts is changed during
+// the call, and restored.
+func (e *Encoder) Append(dst []byte, s wire.Segment, then history.End) ([]byte, error) {
+	if len(s.Bytes) > MaxSegment {
+		return dst, fmt.Errorf("a segment of %d bytes is above the limit of %d", len(s.Bytes), MaxSegment)
 	}
-	payload, err := e.appendRecords(dst, &s)
-	if err != nil {
-		return dst, err
-	}
-	if len(payload)-len(dst) > MaxPayload {
-		// The receiver will not see what these records added to our state.
-		e.Forget()
-		return e.appendRecord(dst, &s, stretch{formStored, head, len(s.Starts)})
-	}
-	return payload, nil
-}
-
-func (e *Encoder) appendRecords(dst []byte, s *wire.Segment) ([]byte, error) {
-	first := 0
-	if len(s.Head()) > 0 {
-		first = head
-	}
-	current := e.stretchAt(s, first)
-	for current.end < len(s.Starts) {
-		next := e.stretchAt(s, current.end)
-		if next.form == current.form && next.form != formColumns {
-			current.end = next.end
-			continue
-		}
-		header := len(dst)
-		var err error
-		dst, err = e.appendRecord(dst, s, current)
-		if err != nil {
+	p := payload{bytes: dst, start: len(dst)}
+	if len(s.Bytes) > 0 {
+		e.end(e.history.BeforeSegment())
+		if err := e.appendSegment(&p, &s); err != nil {
 			return dst, err
 		}
-		dst = insertLength(dst, header)
-		current = next
 	}
-	return e.appendRecord(dst, s, current)
+	if len(p.bytes)-p.start > maxRecords {
+		e.end(history.All) // The receiver will not see what these records added to our state.
+		p.bytes = p.bytes[:p.start]
+		e.begin(&p, stored)
+		p.bytes = append(p.bytes, s.Bytes...)
+	}
+	e.end(then)
+	if then == history.All && e.options.Repeats && !e.options.FromClient {
+		// The client must end its own history before its next request. The next record tells
+		// again, since a pooler may give that to another client.
+		p.begin(notice, dropAll)
+	}
+	if p.isEmpty() {
+		return dst, nil
+	}
+	return p.seal(s.Bytes), nil
 }
 
-func (e *Encoder) appendRecord(dst []byte, s *wire.Segment, part stretch) ([]byte, error) {
-	compresses := part.form == formZstd || part.form == formColumns
-	if !compresses && e.options.FromClient && !e.options.ScopeAll {
-		e.Release() // a COPY that failed may never send CopyDone
+// appendSegment writes a record for each stretch of messages that take one kind. Only
+// a kind that keeps no state reaches across the end of a set.
+func (e *Encoder) appendSegment(p *payload, s *wire.Segment) error {
+	at := 0
+	if len(s.Head()) > 0 {
+		at = head
 	}
-	dst = appendHeader(dst, part.form, e.untold)
-	e.untold = dropNothing
-	e.inFrame = e.inFrame || compresses
+	pending := stretch{first: at, end: at}
+	for told := at; at < len(s.Starts); {
+		setEnd, ends := e.nextEnd(s, told)
+		for at < setEnd {
+			next := e.stretchAt(s, at, setEnd)
+			at = next.end
+			if next.kind == pending.kind && next.kind != batch {
+				pending.end = at
+				continue
+			}
+			if err := e.appendRecord(p, s, pending); err != nil {
+				return err
+			}
+			pending = next
+		}
+		if ends != history.Nothing && pending.kind.keepsState() {
+			if err := e.appendRecord(p, s, pending); err != nil {
+				return err
+			}
+			pending = stretch{first: at, end: at}
+		}
+		e.end(ends)
+		told = setEnd + 1
+	}
+	return e.appendRecord(p, s, pending)
+}
 
-	if part.form == formColumns {
-		return e.appendBatch(dst, s, part)
+// nextEnd shows history the messages from an index on, up to the first before which something ends.
+func (e *Encoder) nextEnd(s *wire.Segment, from int) (index int, ends history.End) {
+	if e.options.ScopeAll {
+		return len(s.Starts), history.Nothing
+	}
+	var previous byte
+	for i := max(from, 0); i < len(s.Starts); i++ {
+		typ := s.Bytes[s.Starts[i]]
+		if typ == wire.DataRow && previous == typ && !e.options.FromClient {
+			continue
+		}
+		previous = typ
+		if ends := e.history.Sending(s.Message(i)); ends != history.Nothing {
+			return i, ends
+		}
+	}
+	return len(s.Starts), history.Nothing
+}
+
+func (e *Encoder) appendRecord(p *payload, s *wire.Segment, part stretch) (err error) {
+	if part.first == part.end {
+		return nil
+	}
+	e.begin(p, part.kind)
+	if part.kind == batch {
+		return e.appendBatch(p, s, part)
 	}
 	e.describe(s, part)
-	plain := part.bytes(s)
-	switch part.form {
-	case formCompact:
-		return e.repeats.Append(dst, plain), nil
-	case formZstd:
-		return e.text.Append(dst, plain)
-	case formLZ4:
-		return e.appendLZ4(dst, plain)
+	switch plain := part.bytes(s); part.kind {
+	case compact:
+		p.bytes = e.repeats.Append(p.bytes, plain)
+	case zstd:
+		e.zstd.Method = compress.Method{Algorithm: compress.Zstd, Level: e.Effort.Level}
+		e.zstd.MaxWindow = min(Window, e.MaxWindow)
+		p.bytes, err = e.zstd.Append(p.bytes, plain)
+	default:
+		p.bytes = append(p.bytes, plain...)
 	}
-	return append(dst, plain...), nil
+	return err
 }
 
-// describe tells the columns about the results that begin in a stretch.
+func (e *Encoder) begin(p *payload, k kind) {
+	p.begin(k, e.untold)
+	e.untold = dropNothing
+	if k.keepsState() && !e.holdsState {
+		e.holdsState = true
+		e.Frames++
+	}
+}
+
+// describe tells the rows about the results that begin in a stretch.
 func (e *Encoder) describe(s *wire.Segment, part stretch) {
 	if !e.options.Columns || e.options.FromClient {
 		return
@@ -119,18 +167,19 @@ func (e *Encoder) describe(s *wire.Segment, part stretch) {
 	for _, start := range part.starts(s) {
 		typ, body, _, ok := wire.Cut(s.Bytes[start:])
 		if ok && (typ == wire.RowDescription || typ == wire.CopyOutResponse) {
-			e.columns.Describe(typ, body)
+			e.rows.Describe(typ, body)
 		}
 	}
 }
 
-func (e *Encoder) appendBatch(dst []byte, s *wire.Segment, part stretch) ([]byte, error) {
-	batch := wire.Segment{Bytes: part.bytes(s), Starts: part.starts(s), Continues: s.Continues}
+func (e *Encoder) appendBatch(p *payload, s *wire.Segment, part stretch) (err error) {
+	messages := wire.Segment{Bytes: part.bytes(s), Starts: part.starts(s), Continues: s.Continues}
 	if start := offset(s, part.first); start > 0 {
-		shift(batch.Starts, -start)
-		defer shift(batch.Starts, start)
+		shift(messages.Starts, -start)
+		defer shift(messages.Starts, start)
 	}
-	return e.columns.Append(dst, columns.Effort{Level: e.text.Method.Level}, batch)
+	p.bytes, err = e.rows.Append(p.bytes, e.Effort, messages)
+	return err
 }
 
 func shift(offsets []int32, by int) {
@@ -139,46 +188,39 @@ func shift(offsets []int32, by int) {
 	}
 }
 
-// SegmentSize returns how many plain bytes the caller should collect for the
-// next Append, if it can do so without waiting.
-func (e *Encoder) SegmentSize() int {
-	if e.Hurry {
-		return lz4Segment
+// Pass follows a message that goes plain, or a piece of one.
+func (e *Encoder) Pass(piece wire.Piece) {
+	if !piece.First || e.options.ScopeAll {
+		return
 	}
-	if !e.options.Columns {
-		return zstdSegment
+	e.end(e.history.Sending(piece))
+	if history.Exchange.IsBoundary(e.options.direction(), piece.Type) {
+		e.Release() // The receiver does so too.
 	}
-	return max(minSegment, e.columns.BatchSize())
 }
 
-// InFrame reports whether the Encoder holds a history of values, and the memory
-// that goes with it.
-func (e *Encoder) InFrame() bool { return e.inFrame }
-
-// EndFrame drops the history of values at a boundary where the receiver calls
-// [Decoder.EndFrame]. Call it at each such boundary: outside a frame it is cheap.
-func (e *Encoder) EndFrame() {
+// end ends some history. The next record tells the receiver, at no cost in bytes.
+func (e *Encoder) end(what history.End) {
+	if what == history.Nothing {
+		return
+	}
 	e.Release()
-	if e.untold == dropHistory {
-		e.untold = dropNothing
+	if what == history.All {
+		e.repeats.Forget()
+		e.untold = dropAll
 	}
 }
 
-// Release drops the history of values at any place, even inside a message. The
-// next payload tells the receiver, at no cost in bytes.
+// HoldsState reports whether the Encoder holds a history of values, and the memory for it.
+func (e *Encoder) HoldsState() bool { return e.holdsState }
+
+// Release gives that memory back, at any place, even inside a message.
 func (e *Encoder) Release() {
 	e.result = tally{}
-	e.columns.Reset()
-	if e.inFrame {
-		e.text.End(e.unsent[:0]) // the receiver needs no last block
-		e.inFrame = false
-		e.untold = max(e.untold, dropHistory)
+	e.rows.Reset()
+	if e.holdsState {
+		e.zstd.End(e.unsent[:0]) // The receiver needs no last block.
+		e.holdsState = false
+		e.untold = max(e.untold, dropSet)
 	}
-}
-
-// Forget is Release, and also empties the table of templates.
-func (e *Encoder) Forget() {
-	e.Release()
-	e.repeats.Forget()
-	e.untold = dropAll
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/pgpress/pgpress/internal/history"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -86,14 +87,13 @@ func newPair(x exchange) *pair {
 func (p *pair) roundTrip(t tester) {
 	p.up.pass(t, p.request)
 	p.down.pass(t, p.reply)
-	p.down.endFrame()
 }
 
 func (l *link) pass(t tester, s wire.Segment) {
 	var err error
-	l.payload, err = l.encoder.Append(l.payload[:0], s)
-	for rest := l.payload; len(rest) > 0 && err == nil; {
-		_, rest, err = l.decoder.Next(rest)
+	l.payload, err = l.encoder.Append(l.payload[:0], s, history.Nothing)
+	if err == nil {
+		_, err = l.decoder.Decode(l.payload, nil)
 	}
 	if err != nil {
 		t.Fatalf("%v", err)
@@ -109,12 +109,12 @@ func TestASmallExchangeTakesFewBytesAndNoMemory(t *testing.T) {
 				p.up.wrap(t, p.request)
 				p.down.wrap(t, p.reply)
 			}
-			size := len(p.up.payload) + len(p.down.payload)
-			t.Logf("%d bytes for %d", size, len(x.request)+len(x.reply))
+			size := len(p.up.payload) + len(p.down.payload) - 2*shortCheckSize
+			t.Logf("%d bytes and two checks for %d", size, len(x.request)+len(x.reply))
 			if size > x.most {
 				t.Errorf("want at most %d", x.most)
 			}
-			if p.up.encoder.InFrame() || p.down.encoder.InFrame() || p.down.decoder.InFrame() {
+			if p.up.encoder.HoldsState() || p.down.encoder.HoldsState() || p.down.decoder.HoldsState() {
 				t.Error("a frame was opened")
 			}
 			if n := testing.AllocsPerRun(10, func() { p.roundTrip(t) }); n > 0 {

@@ -2,87 +2,131 @@ package records
 
 import (
 	"encoding/binary"
+	"hash/crc32"
 	"slices"
 )
 
-// A record's header is one varint. From its lowest bits up, it has the form,
-// what the receiver must drop first, and the length of the content.
+// A record's header is one byte. From its highest bits down, it has the kind, what the
+// receiver drops first, and how far the content reaches.
 const (
-	dropShift   = 2
-	lengthShift = 4
-	fieldMask   = 3
-
-	toEnd = 0 // as a length, stands for the rest of the payload
+	kindShift = 4
+	dropShift = 2
+	fieldMask = 3
 )
 
-// A form is how a record's content is written.
-type form uint8
+// A kind is how a record's content is written.
+type kind uint8
 
 const (
-	formStored form = iota
-	formZstd
-	formColumns
-	formCompact
-	formLZ4 // does not fit the field: see lz4Mark
+	stored kind = iota
+	compact
+	batch
+	zstd
+	notice // has no content, and only drops
 )
 
-// lz4Mark in the field for the drop marks an LZ4 record. Its drop is then in the field
-// for the form.
-const lz4Mark = 3
+// keepsState reports whether a record builds on earlier ones of its set, and later ones on it.
+func (k kind) keepsState() bool { return k == batch || k == zstd }
 
 // A drop is state that both ends give up before a record.
 type drop uint8
 
 const (
 	dropNothing drop = iota
-	dropHistory      // the zstd frame, and what columns remember
+	dropSet          // what columns remember, and the zstd frame
 	dropAll          // the table of templates as well
 )
 
+// An extent says where a record's content ends.
+type extent uint8
+
+const (
+	counted extent = iota // a length follows the header, and another record the content
+	toShortCheck
+	toFullCheck
+)
+
+// A payload that yields less than shortYield bytes may end in the low 16 bits of its check.
+const shortYield = 1 << 10
+
+const shortCheckSize, fullCheckSize = 2, 4
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// A payload is being written. Its last record has no extent yet.
+type payload struct {
+	bytes []byte
+	start int // of the first record
+	last  int // of the last
+}
+
+func (p *payload) isEmpty() bool { return len(p.bytes) == p.start }
+
+// begin ends the last record, and appends the header of another.
+func (p *payload) begin(k kind, d drop) {
+	if !p.isEmpty() {
+		var room [binary.MaxVarintLen32]byte
+		content := p.last + 1
+		p.bytes = slices.Insert(p.bytes, content, binary.AppendUvarint(room[:0], uint64(len(p.bytes)-content))...)
+	}
+	p.last = len(p.bytes)
+	p.bytes = append(p.bytes, byte(k)<<kindShift|byte(d)<<dropShift)
+}
+
+// seal ends the last record with the check of all that the payload yields.
+func (p *payload) seal(plain []byte) []byte {
+	check := crc32.Checksum(plain, castagnoli)
+	if len(plain) < shortYield {
+		p.bytes[p.last] |= byte(toShortCheck)
+		return binary.BigEndian.AppendUint16(p.bytes, uint16(check))
+	}
+	p.bytes[p.last] |= byte(toFullCheck)
+	return binary.BigEndian.AppendUint32(p.bytes, check)
+}
+
 type record struct {
-	form    form
+	kind    kind
 	drop    drop
+	extent  extent
 	content []byte
 }
 
-// appendHeader begins a record that reaches to the end of the payload.
-func appendHeader(dst []byte, f form, d drop) []byte {
-	if f == formLZ4 {
-		return append(dst, byte(d)|lz4Mark<<dropShift)
+// cutRecord takes the first record from a payload. After the last record, the rest is the check.
+func cutRecord(p []byte) (r record, rest []byte, err error) {
+	if len(p) == 0 {
+		return r, nil, corrupt("the check is missing")
 	}
-	return append(dst, byte(f)|byte(d)<<dropShift)
+	r = record{kind: kind(p[0] >> kindShift), drop: drop(p[0] >> dropShift & fieldMask), extent: extent(p[0] & fieldMask)}
+	if r.drop > dropAll || r.extent > toFullCheck {
+		return r, nil, corrupt("the header %#02x has a reserved value", p[0])
+	}
+	p = p[1:]
+	size := len(p) - shortCheckSize
+	switch r.extent {
+	case toFullCheck:
+		size = len(p) - fullCheckSize
+	case counted:
+		length, n := binary.Uvarint(p)
+		if n <= 0 || length > uint64(len(p)-n) {
+			return r, nil, corrupt("a record is longer than the rest of its wrapper")
+		}
+		p, size = p[n:], int(length)
+	}
+	if size < 0 {
+		return r, nil, corrupt("the check is missing")
+	}
+	r.content = p[:size]
+	return r, p[size:], nil
 }
 
-// insertLength ends the record whose header is payload[at], so that another may follow.
-func insertLength(payload []byte, at int) []byte {
-	length := len(payload) - (at + 1)
-	var room [binary.MaxVarintLen32]byte
-	header := binary.AppendUvarint(room[:0], uint64(length)<<lengthShift|uint64(payload[at]))
-	return slices.Replace(payload, at, at+1, header...)
-}
-
-// cutRecord takes the first record from a payload.
-func cutRecord(payload []byte) (r record, rest []byte, err error) {
-	header, size := binary.Uvarint(payload)
-	if size <= 0 {
-		return r, nil, corrupt("a header is cut short or too long")
-	}
-	rest = payload[size:]
-	r.form = form(header & fieldMask)
-	r.drop = drop(header >> dropShift & fieldMask)
-	if r.drop == lz4Mark {
-		r.drop = drop(r.form)
-		r.form = formLZ4
-	}
-	length := header >> lengthShift
+// verify compares a payload's check with what it has yielded.
+func verify(check, plain []byte) error {
+	sum := crc32.Checksum(plain, castagnoli)
 	switch {
-	case r.drop > dropAll:
-		return r, nil, corrupt("a header has the reserved value %d for what to drop", r.drop)
-	case length > uint64(len(rest)):
-		return r, nil, corrupt("a record of %d bytes is longer than the %d left in its wrapper", length, len(rest))
-	case length == toEnd:
-		length = uint64(len(rest))
+	case len(check) == fullCheckSize && binary.BigEndian.Uint32(check) == sum:
+		return nil
+	case len(check) == shortCheckSize && binary.BigEndian.Uint16(check) == uint16(sum) && len(plain) < shortYield:
+		return nil
 	}
-	r.content = rest[:length]
-	return r, rest[length:], nil
+	return errMismatch
 }

@@ -8,8 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"github.com/pgpress/pgpress/compress"
-	"github.com/pgpress/pgpress/internal/codec"
+	"github.com/pgpress/pgpress/internal/history"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -28,27 +27,18 @@ type link struct {
 }
 
 func newLink(o Options) *link {
-	text := &codec.Encoder{Method: compress.Method{Algorithm: compress.Zstd, Level: 3}, MaxWindow: Window}
-	return &link{options: o, encoder: NewEncoder(o, text), decoder: newDecoder(o)}
+	l := &link{options: o, encoder: NewEncoder(o, history.New(o.direction())), decoder: newDecoder(o)}
+	l.encoder.MaxWindow = Window
+	return l
 }
 
-func newDecoder(o Options) *Decoder {
-	return NewDecoder(o, &codec.Decoder{Algorithm: compress.Zstd, MaxWindow: Window})
-}
+func newDecoder(o Options) *Decoder { return NewDecoder(o, history.New(wire.FromClient-o.direction())) }
 
-// decodeAll returns what a payload yields.
+// decodeAll returns a copy of what a payload yields.
 func decodeAll(d *Decoder, payload []byte) ([]byte, error) {
-	var all []byte
-	for len(payload) > 0 {
-		plain, rest, err := d.Next(payload)
-		if err != nil {
-			return all, err
-		}
-		all = append(all, plain...)
-		payload = rest
-	}
-	d.Shrink()
-	return all, nil
+	defer d.Shrink()
+	plain, err := d.Decode(payload, nil)
+	return slices.Clone(plain), err
 }
 
 // wrap passes a segment over the link, checks that it arrives, and returns its
@@ -57,7 +47,7 @@ func (l *link) wrap(t tester, s wire.Segment) int {
 	t.Helper()
 	starts := slices.Clone(s.Starts)
 	var err error
-	l.payload, err = l.encoder.Append(l.payload[:0], s)
+	l.payload, err = l.encoder.Append(l.payload[:0], s, history.Nothing)
 	if err != nil {
 		t.Fatalf("Append: %v", err)
 	}
@@ -75,6 +65,7 @@ func (l *link) wrap(t tester, s wire.Segment) int {
 // returns their size on the wire.
 func (l *link) send(t tester, messages []byte) (size int) {
 	t.Helper()
+	const segmentSize = 64 << 10
 	var s wire.Segment
 	flush := func() {
 		if len(s.Bytes) > 0 {
@@ -89,16 +80,17 @@ func (l *link) send(t tester, messages []byte) (size int) {
 		if !l.options.Carries()[typ] || !l.options.Takes(typ, len(body)) {
 			flush()
 			size += len(message)
-			if l.options.FromClient || typ == wire.ReadyForQuery {
-				l.endFrame()
+			l.encoder.Pass(wire.Whole(typ, body))
+			if !l.options.ScopeAll && history.Exchange.IsBoundary(l.options.direction(), typ) {
+				l.decoder.Release()
 			}
 			continue
 		}
-		if len(s.Bytes)+min(len(message), minSegment) > l.encoder.SegmentSize() {
+		if len(s.Bytes)+min(len(message), segmentSize/2+1<<10) > segmentSize {
 			flush()
 		}
 		s.Starts = append(s.Starts, int32(len(s.Bytes)))
-		for room := l.encoder.SegmentSize() - len(s.Bytes); len(message) > room; room = l.encoder.SegmentSize() {
+		for room := segmentSize - len(s.Bytes); len(message) > room; room = segmentSize {
 			s.Bytes = append(s.Bytes, message[:room]...)
 			message = message[room:]
 			flush()
@@ -111,9 +103,11 @@ func (l *link) send(t tester, messages []byte) (size int) {
 }
 
 func (l *link) endFrame() {
-	l.encoder.EndFrame()
-	l.decoder.EndFrame()
+	l.encoder.Release()
+	l.decoder.Release()
 }
+
+func (e *Encoder) forget() { e.end(history.All) }
 
 // segmentOf makes a segment of whole messages.
 func segmentOf(messages []byte) wire.Segment {

@@ -89,7 +89,7 @@ func TestWhateverIsWrittenComesOutIdentical(t *testing.T) {
 				l.send(t, messages)
 			},
 			"drop": func(t *rapid.T) {
-				drops := []func(){l.encoder.Release, l.encoder.Forget, l.endFrame}
+				drops := []func(){l.encoder.Release, l.encoder.forget, l.endFrame}
 				drops[rapid.IntRange(0, len(drops)-1).Draw(t, "which")]()
 			},
 		})

@@ -12,8 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"github.com/pgpress/pgpress/internal/columns"
-	"github.com/pgpress/pgpress/internal/rows"
+	"github.com/pgpress/pgpress/internal/history"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -67,12 +66,12 @@ func recordings() []recording {
 			sending(copyData), sending(copyData, runPortal),
 			step{segment: wire.Segment{Bytes: cutQuery[:9], Starts: []int32{0}}},
 			step{segment: wire.Segment{Bytes: cutQuery[9:], Continues: wire.Query}},
-			after((*Encoder).Forget, sending(evictions)), sending(evictions[len(evictions)-30:], runPortal))},
+			after((*Encoder).forget, sending(evictions)), sending(evictions[len(evictions)-30:], runPortal))},
 		{"server", Options{Repeats: true}, append(replies,
 			sending(rows), sending(users, long, complete("FETCH 1")), sending(long),
 			after((*Encoder).Release, sending(long)),
-			after(func(e *Encoder) { e.Hurry = true }, sending(long, complete("FETCH 1"))),
-			after((*Encoder).Forget, sending(long)))},
+			after(func(e *Encoder) { e.Effort.Hurry = true }, sending(long, complete("FETCH 1"))),
+			after((*Encoder).forget, sending(long)))},
 		{"scope_all", Options{Repeats: true, ScopeAll: true}, []step{
 			sending(account, ready), sending(failure, ready), sending(account, ready), sending(failure, ready),
 		}},
@@ -129,39 +128,29 @@ func TestRecordedStreamsDecode(t *testing.T) {
 	}
 }
 
-func TestANoticeEndsAPayloadAndEmptiesTheTable(t *testing.T) {
-	for _, messages := range [][]byte{nil, account, slices.Concat(users, row(prose(2000)), complete("SELECT 1"))} {
+func TestANoticeEmptiesTheTablesOfBothDirections(t *testing.T) {
+	for _, messages := range [][]byte{nil, account, slices.Concat(users, row(prose(2000)))} {
 		l := newLink(server)
 		l.send(t, account)
-		var payload []byte
-		if messages != nil {
-			var err error
-			payload, err = l.encoder.Append(nil, segmentOf(messages))
-			if err != nil {
-				t.Fatal(err)
-			}
+		payload, err := l.encoder.Append(nil, segmentOf(messages), history.All)
+		if err != nil {
+			t.Fatal(err)
 		}
-		payload = l.encoder.AppendNotice(payload)
 		got, err := decodeAll(l.decoder, payload)
-		if err != nil || !bytes.Equal(got, messages) || payload[len(payload)-1] != 0x08 || l.decoder.InFrame() {
+		if err != nil || !bytes.Equal(got, messages) || l.decoder.HoldsState() || l.decoder.history.BeforeSegment() != history.All {
 			t.Errorf("%x yields %.100q, %v", payload, got, err)
 		}
-		predictedTemplate := []byte{0x03, 0x40}
-		if _, err := decodeAll(l.decoder, predictedTemplate); err == nil || !strings.Contains(err.Error(), "holds no template") {
-			t.Errorf("a template after a notice: got %v", err)
+		l.send(t, account)
+		l.send(t, account)
+		if _, err := decodeAll(l.decoder, slices.Clone(l.payload)); err != nil {
+			t.Fatal(err)
 		}
-	}
-}
-
-func TestABatchIsARecordOfForm2(t *testing.T) {
-	plain := bytes.Repeat(row("1", "a"), 100)
-	var encoder rows.Encoder
-	defer encoder.Reset()
-	payload, err := encoder.Append([]byte{2}, columns.Effort{}, segmentOf(plain))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if got, err := decodeAll(newDecoder(server), payload); err != nil || !bytes.Equal(got, plain) {
-		t.Errorf("got %.100q, %v", got, err)
+		notice, _ := newLink(server).encoder.Append(nil, wire.Segment{}, history.All)
+		if _, err := decodeAll(l.decoder, notice); err != nil || !bytes.Equal(notice, []byte{0x49, 0, 0}) {
+			t.Fatalf("a lone notice is %x, and gives %v", notice, err)
+		}
+		if _, err := decodeAll(l.decoder, l.payload); err == nil {
+			t.Error("a template outlives a notice")
+		}
 	}
 }

@@ -1,10 +1,9 @@
-// Package records turns segments of the message stream into the payloads of
-// wrappers, and back, for two ends that have agreed on columns or repeats.
-// docs/repeats.md specifies the format.
+// Package records turns segments of the message stream into the payloads of wrappers, and back,
+// for two ends that have agreed on columns or repeats. docs/records.md specifies the format.
 //
-// A payload is a sequence of records. Each holds a stretch of the stream in one
-// form: as it is, through zstd or LZ4, as a batch of columns, or in the compact form of
-// package repeats.
+// A payload is a sequence of records, and then a check of the plain bytes that they yield. Each
+// record holds a stretch of the stream: as it is, in the compact form of package repeats, as a
+// batch of package rows, or through zstd.
 package records
 
 import (
@@ -19,11 +18,12 @@ import (
 const (
 	// Window is the most history, in bytes, that a zstd frame may declare.
 	Window = 256 << 10
-	// MaxSegment is the most plain bytes in a Segment, and the most that one
-	// record may yield.
+	// MaxSegment is the most plain bytes that a payload may yield.
 	MaxSegment = rows.MaxBatch
 	// MaxPayload is the size of the largest payload.
 	MaxPayload = MaxSegment + MaxSegment/4
+	// maxRecords leaves room for a notice and the check.
+	maxRecords = MaxPayload - 16
 )
 
 // Options are what the two ends agreed on, and the direction. At least one of
@@ -34,8 +34,8 @@ var (
 	everyType    = wire.AllBut(wire.Wrapper)
 	clientRows   = wire.Only(wire.CopyData)
 	serverRows   = wire.Only(wire.DataRow, wire.CopyData)
-	requestTypes = union(clientRows, repeats.ClientTypes)
-	replyTypes   = union(serverRows, repeats.ServerTypes)
+	requestTypes = union(wire.Only(wire.CopyData, wire.CopyDone), repeats.ClientTypes)
+	replyTypes   = union(wire.Only(wire.DataRow, wire.CopyData, wire.CopyInResponse, wire.ReadyForQuery), repeats.ServerTypes)
 )
 
 func union(a, b *wire.TypeSet) *wire.TypeSet {
@@ -70,6 +70,13 @@ func (o Options) Takes(typ byte, size int) bool {
 // mayCompress reports whether a message of this type may go through zstd.
 func (o Options) mayCompress(typ byte) bool {
 	return o.ScopeAll || !o.FromClient || typ == wire.CopyData
+}
+
+func (o Options) direction() wire.Direction {
+	if o.FromClient {
+		return wire.FromClient
+	}
+	return wire.FromServer
 }
 
 func (o Options) rowTypes() *wire.TypeSet {

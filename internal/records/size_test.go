@@ -34,9 +34,9 @@ func TestRowsThatComeOneAtATimeComeToShareHistory(t *testing.T) {
 	if last := l.send(t, same); last > first/2 {
 		t.Errorf("the first row took %d bytes and the last %d", first, last)
 	}
-	l.endFrame()
+	l.send(t, complete("SELECT 16"))
 	if next := l.send(t, same); next != first {
-		t.Errorf("the first row took %d bytes, and the first of the next reply %d", first, next)
+		t.Errorf("the first row took %d bytes, and the first of the next result %d", first, next)
 	}
 }
 
@@ -77,7 +77,7 @@ func TestASegmentThatWouldGrowTooMuchIsStored(t *testing.T) {
 	}
 	l := newLink(client)
 	l.send(t, query("SELECT 1"))
-	if size := l.wrap(t, segmentOf(messages)); size != wire.HeaderSize+1+len(messages) {
+	if size := l.wrap(t, segmentOf(messages)); size != wire.HeaderSize+1+len(messages)+fullCheckSize {
 		t.Errorf("%d bytes took %d", len(messages), size)
 	}
 	l.send(t, slices.Concat(query("SELECT 1"), query("SELECT 2")))
@@ -86,11 +86,11 @@ func TestASegmentThatWouldGrowTooMuchIsStored(t *testing.T) {
 func TestOnlyCopyDataFromAClientOpensAFrame(t *testing.T) {
 	l := newLink(client)
 	l.send(t, encode(&pgproto3.CopyData{Data: []byte(prose(1000))}))
-	if !l.encoder.InFrame() || !l.decoder.InFrame() {
+	if !l.encoder.HoldsState() || !l.decoder.HoldsState() {
 		t.Error("CopyData opened no frame")
 	}
 	l.send(t, query("SELECT '"+prose(30_000)+"'"))
-	if l.encoder.InFrame() || l.decoder.InFrame() {
+	if l.encoder.HoldsState() || l.decoder.HoldsState() {
 		t.Error("a frame is open after a Query")
 	}
 }
@@ -103,7 +103,7 @@ func TestForgetEmptiesTheTable(t *testing.T) {
 	if again := l.send(t, query(ormQuery)); again > first/3 {
 		t.Errorf("the query took %d bytes, and %d after the frame's end", first, again)
 	}
-	l.encoder.Forget()
+	l.encoder.forget()
 	l.endFrame()
 	if again := l.send(t, query(ormQuery)); again != first {
 		t.Errorf("the query took %d bytes, and %d after Forget", first, again)

@@ -9,7 +9,9 @@ import (
 	"github.com/pgpress/pgpress/internal/history"
 	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/pool"
+	"github.com/pgpress/pgpress/internal/records"
 	"github.com/pgpress/pgpress/internal/resource"
+	"github.com/pgpress/pgpress/internal/wire"
 )
 
 // An encoder turns segments into the bodies of wrappers. It finds the memory and the
@@ -32,6 +34,8 @@ type encoding interface {
 	// encode appends a body, which is empty if there is nothing to say, and then ends some
 	// history. The route is plain if the segment must follow that wrapper as it is.
 	encode(dst []byte, s *segment, p plan, then history.End) ([]byte, route, error)
+	// pass follows a message that goes plain outside any segment.
+	pass(piece wire.Piece)
 	holdsMemory() bool
 	// park gives that memory back. The next call of encode makes up for it.
 	park()
@@ -44,7 +48,7 @@ func (e *encoder) configure(l *link.Link, rules *format.Rules, settings *guc.Set
 	switch {
 	case e.encoding != nil:
 	case rules.Payload == format.Records:
-		e.encoding = newRecordEncoding(l, rules)
+		e.encoding = recordEncoding{records.NewEncoder(rules.Records, l.History), &l.Sent}
 	default:
 		e.encoding = &standardEncoding{conditions: &e.conditions, link: l, frame: &e.frame}
 	}
@@ -68,7 +72,7 @@ func (e *encoder) encode(out *pool.Buffer, s *segment, then history.End) (body [
 	body, way, err = e.encoding.encode(out.B, s, p, then)
 	if way == wrapped {
 		e.link.NoteAlgorithm(p.method.Algorithm)
-		if e.grant != askedLevel && e.encoding.holdsMemory() {
+		if e.grant != askedLevel && len(s.Bytes) >= shortSize {
 			e.link.Budget.CountCheaper(len(s.Bytes))
 		}
 	}
@@ -90,7 +94,7 @@ func (e *encoder) prepare(s *segment) plan {
 		e.effort = wanted
 	}
 	if e.skips(s) {
-		e.park() // The segment may hold a message at which the history must end.
+		e.park() // The frame may have to end inside the segment.
 		return plan{route: plain}
 	}
 	if !e.encoding.holdsMemory() {
@@ -105,6 +109,15 @@ func (e *encoder) prepare(s *segment) plan {
 		return plan{route: plain}
 	}
 	return p
+}
+
+func (e *encoder) pass(piece wire.Piece) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.encoding.pass(piece)
+	if !e.encoding.holdsMemory() {
+		e.park()
+	}
 }
 
 func (e *encoder) wantedEffort() effort {

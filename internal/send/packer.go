@@ -25,9 +25,11 @@ type packer struct {
 	segment segmentBuffer
 	current route // of the message that is coming in pieces
 	missing int   // bytes of the latest message that have yet to be packed
-	encoder encoder
-	wrapper pool.Buffer
-	sending segment // here, so that it needs no allocation
+	// mustWrap is the segment's.
+	mustWrap bool
+	encoder  encoder
+	wrapper  pool.Buffer
+	sending  segment // here, so that it needs no allocation
 }
 
 func (p *packer) configure(rules *format.Rules, s *guc.Settings) {
@@ -42,6 +44,9 @@ func (p *packer) configure(rules *format.Rules, s *guc.Settings) {
 
 func (p *packer) putPlain(piece wire.Piece) error {
 	p.link.Sent.PlainPiece(piece)
+	if p.rules != nil && p.rules.Payload == format.Records {
+		p.encoder.pass(piece)
+	}
 	if piece.Size <= wire.WholeLimit || p.rules == nil || p.encoder.wantedEffort() != noEffort {
 		return putPiece(p.next, piece)
 	}
@@ -59,7 +64,7 @@ func (p *packer) pack(piece wire.Piece) error {
 		p.segment.addMessage(piece.Type, piece.Size, piece.Body)
 		return nil
 	}
-	if piece.First && wire.HeaderSize+piece.Size > p.maxSize && p.encoder.wantedEffort() == noEffort {
+	if piece.First && wire.HeaderSize+piece.Size > p.maxSize && p.encoder.wantedEffort() == noEffort && !p.mustWrap {
 		// Once its first segment was wrapped, all the others would have to be.
 		p.current = plain
 		if err := p.emit(history.Nothing); err != nil {
@@ -193,7 +198,8 @@ func (p *packer) emit(then history.End) error {
 func (p *packer) send(next segment, then history.End) error {
 	s, e := &p.sending, &p.encoder
 	*s = next
-	s.unfinished = p.missing > 0
+	s.unfinished, s.mustWrap = p.missing > 0, p.mustWrap
+	p.mustWrap = false
 	defer func() { *s = segment{} }()
 	defer p.wrapper.Release()
 	timed := e.settings.Adaptive && len(s.Bytes) >= shortSize

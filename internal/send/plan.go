@@ -76,7 +76,7 @@ func (c *conditions) plan(s *segment) plan {
 		}
 	case size < shortSize && c.rules.Payload == format.Records:
 		// A few short messages need no codec.
-	case !s.isWhole():
+	case !s.mayGoPlain():
 		p.turn = awaitTurn
 	case size < shortSize:
 		p.route = plain
@@ -88,7 +88,7 @@ func (c *conditions) plan(s *segment) plan {
 
 // skips reports whether a segment goes plain because the link is faster than any codec.
 func (c *conditions) skips(s *segment) bool {
-	return c.effort == noEffort && len(s.Bytes) >= shortSize && s.isWhole()
+	return c.effort == noEffort && len(s.Bytes) >= shortSize && s.mayGoPlain()
 }
 
 // method returns the codec's method and window under a grant.

@@ -1,6 +1,8 @@
 package send
 
 import (
+	"cmp"
+
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/guc"
 	"github.com/pgpress/pgpress/internal/format"
@@ -76,16 +78,15 @@ func (w *Writer) route(piece wire.Piece) error {
 	if err := w.followReply(piece.Type); err != nil {
 		return err
 	}
-	if !w.mayWrap(piece) {
-		return w.putIneligible(piece)
+	switch {
+	case w.rules.ResemblesWrapper(piece.Type, piece.Size):
+		err := w.endRun(history.Nothing)
+		w.packer.current, w.packer.mustWrap = wrapped, true
+		return cmp.Or(err, w.packer.pack(piece))
+	case w.mayWrap(piece):
+		return w.putEligible(piece)
 	}
-	if err := w.putEligible(piece); err != nil {
-		return err
-	}
-	if w.settings.TransactionFrame && w.link.History.EndsTransaction(piece) {
-		return w.endRun(history.All)
-	}
-	return nil
+	return w.putIneligible(piece)
 }
 
 // putDuringStartup sends a message plain. A server's first ReadyForQuery is
@@ -165,6 +166,8 @@ func (w *Writer) mayWrap(piece wire.Piece) bool {
 		return false
 	case w.rules.PausesInCopyBoth && w.link.InCopyBoth():
 		return false
+	case w.settings.TransactionFrame && w.rules.From.ServerType(piece.Type) == wire.ReadyForQuery:
+		return false // A pooler must see it.
 	}
 	return w.rules.Wraps(piece.Type, piece.Size)
 }

@@ -12,10 +12,10 @@ type segment struct {
 	wire.Segment
 	full       bool // it has reached a limit, so more is likely to follow
 	unfinished bool // its last message goes on in the next segment
+	mustWrap   bool // it has a message that the receiver would refuse plain
 }
 
-// isWhole reports whether the segment could go plain, since it cuts no message.
-func (s *segment) isWhole() bool { return !s.unfinished && len(s.Head()) == 0 }
+func (s *segment) mayGoPlain() bool { return !s.unfinished && len(s.Head()) == 0 && !s.mustWrap }
 
 func (s *segment) lastType() byte {
 	if len(s.Starts) == 0 {

@@ -98,7 +98,7 @@ func (e *standardEncoding) isBetterPlain(s *segment, compressedSize int, then hi
 	ends := then >= history.Frame
 	// Whoever lowers the threshold asks for wrappers around what is too short to shrink.
 	wantsAllWrapped := e.settings.Threshold < defaultThreshold && !e.rules.OneMessage
-	if wantsAllWrapped || s.full || !s.isWhole() || !ends && e.unshrunk >= maxUnshrunk {
+	if wantsAllWrapped || s.full || !s.mayGoPlain() || !ends && e.unshrunk >= maxUnshrunk {
 		return false
 	}
 	cost := wire.HeaderSize + compressedSize
@@ -116,6 +116,8 @@ func (e *standardEncoding) openFrame() {
 	}
 	e.frame.Open()
 }
+
+func (*standardEncoding) pass(wire.Piece) {}
 
 func (e *standardEncoding) holdsMemory() bool { return e.frame.State() == format.Open }
 

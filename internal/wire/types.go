@@ -60,6 +60,7 @@ const (
 	Describe        = 'D'
 	Execute         = 'E'
 	Flush           = 'H'
+	FunctionCall    = 'F'
 	Parse           = 'P'
 	PasswordMessage = 'p'
 	Query           = 'Q'

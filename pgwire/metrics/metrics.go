@@ -27,6 +27,7 @@ var (
 	plain      = describe("plain_connections_total", "Connections that were not compressed.", "reason")
 	plainBytes = describe("plain_bytes_total", "What the connections would have carried without compression.", "direction")
 	wireBytes  = describe("wire_bytes_total", "What the connections have carried.", "direction")
+	damaged    = describe("damaged_wrappers_total", "Wrappers that arrived damaged, each of which ended its connection.", "direction")
 )
 
 func collect(out chan<- prometheus.Metric, stats pgwire.TotalStats) {
@@ -46,4 +47,5 @@ func collect(out chan<- prometheus.Metric, stats pgwire.TotalStats) {
 	count(plain, stats.Plain)
 	count(plainBytes, map[string]int64{"to_client": stats.ToClient.PlainBytes, "to_server": stats.ToServer.PlainBytes})
 	count(wireBytes, map[string]int64{"to_client": stats.ToClient.WireBytes, "to_server": stats.ToServer.WireBytes})
+	count(damaged, map[string]int64{"to_client": stats.ToClient.Damaged, "to_server": stats.ToServer.Damaged})
 }
