@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -37,16 +38,46 @@ func reachable(v reflect.Value, seen map[uintptr]bool) (size int) {
 			size = reachable(v.Elem(), seen)
 		}
 	case reflect.Struct:
+		if t.PkgPath() == "sync/atomic" && strings.HasPrefix(t.Name(), "Pointer[") {
+			target := t.Field(0).Type.Elem().Elem() // The first field is a [0]*T.
+			return reachable(reflect.NewAt(target, v.FieldByName("v").UnsafePointer()), seen)
+		}
 		for i := range v.NumField() {
 			size += reachable(v.Field(i), seen)
 		}
 	case reflect.Slice:
 		size = v.Cap() * int(t.Elem().Size())
+		v = v.Slice(0, v.Cap()) // What lies beyond the length is held too.
+		fallthrough
+	case reflect.Array:
 		for i := 0; t.Elem().Kind() > reflect.Complex128 && i < v.Len(); i++ {
 			size += reachable(v.Index(i), seen)
 		}
+	case reflect.Map:
+		for entry := v.MapRange(); entry.Next(); {
+			size += int(t.Key().Size()+t.Elem().Size()) + reachable(entry.Key(), seen) + reachable(entry.Value(), seen)
+		}
+	case reflect.String:
+		size = v.Len()
 	}
 	return size
+}
+
+func TestHeldBySeesIntoEveryContainer(t *testing.T) {
+	buffer := make([]byte, withoutCodec)
+	var pointer atomic.Pointer[[]byte]
+	pointer.Store(&buffer)
+	for name, holder := range map[string]any{
+		"array":          [2][]byte{1: buffer},
+		"map's value":    map[int][]byte{1: buffer},
+		"map's key":      map[string]int{string(buffer): 1},
+		"atomic pointer": &pointer,
+		"spare capacity": [][]byte{buffer}[:0],
+	} {
+		if held := heldBy(holder); held < len(buffer) {
+			t.Errorf("%s: only %d bytes are seen", name, held)
+		}
+	}
 }
 
 // awaitGoroutines waits until there are no more than a test began with.

@@ -12,6 +12,7 @@ import (
 	"github.com/pgpress/pgpress/guc"
 	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/sqlstate"
+	"github.com/pgpress/pgpress/internal/wire"
 )
 
 // Server wraps a connection that a PostgreSQL-compatible server has accepted.
@@ -46,7 +47,7 @@ type server struct {
 	requests int                        // for encryption, so far
 	linger   linger
 	reply    versionReply
-	stack    *Stack // nil unless Accept made the Conn
+	isStack  bool // Accept made the Conn, so no inner server answers the startup
 }
 
 func newServer(raw net.Conn, cfg *Config) *server {
@@ -63,7 +64,7 @@ func (s *server) writeFramed(p []byte) error {
 	if isStarting {
 		p = s.reply.merge(p)
 	}
-	if err := s.stream.Write(p); err != nil {
+	if err := s.out.stream.Write(p); err != nil {
 		return err
 	}
 	if isStarting && s.link.Phase() == link.Ready {
@@ -83,9 +84,11 @@ func (s *server) readFailed(err error) {
 	} else if !errors.As(err, &refusal) {
 		return
 	}
-	if !s.closed.Load() {
+	if !s.isClosed() {
 		s.log().Warn("refusing the connection", zap.Error(err))
-		_ = s.close(refusal.Response("FATAL"))
+		encoded, _ := refusal.Response("FATAL").Encode(nil) // It fails only above 1 GiB.
+		fatal := wire.Whole(wire.ErrorResponse, encoded[min(wire.HeaderSize, len(encoded)):])
+		_ = s.close(&fatal)
 	}
 }
 
@@ -111,3 +114,57 @@ func (s *server) stopDeadline() {
 }
 
 func (s *server) log() *zap.Logger { return s.cfg.Logger.With(zap.Stringer("client", s.RemoteAddr())) }
+
+// maxLingerPeriods bounds how long a steady trickle of rows can put off a flush.
+const maxLingerPeriods = 20
+
+// linger is the state of a server's wait for more output. The write lock guards it.
+type linger struct {
+	timer   *time.Timer
+	periods int  // begun since output became pending; zero if none is
+	written bool // during this period
+}
+
+// flushOrLinger follows each Write.
+func (s *server) flushOrLinger() error {
+	l := &s.linger
+	if s.cfg.Linger < 0 || !s.out.stream.MayLinger() {
+		if l.periods > 0 {
+			l.timer.Stop()
+			l.periods = 0
+		}
+		return s.out.stream.Flush()
+	}
+	if l.periods > 0 {
+		l.written = true
+	} else {
+		s.beginLingerPeriod()
+	}
+	return nil
+}
+
+func (s *server) beginLingerPeriod() {
+	l := &s.linger
+	l.periods++
+	l.written = false
+	if l.timer == nil {
+		l.timer = time.AfterFunc(s.cfg.Linger, s.endLingerPeriod)
+	} else {
+		l.timer.Reset(s.cfg.Linger)
+	}
+}
+
+func (s *server) endLingerPeriod() {
+	s.out.mu.Lock()
+	defer s.out.mu.Unlock()
+	l := &s.linger
+	if l.periods == 0 || s.out.err != nil || s.isClosed() {
+		return
+	}
+	if l.written && l.periods < maxLingerPeriods {
+		s.beginLingerPeriod()
+		return
+	}
+	l.periods = 0
+	s.out.err = s.out.stream.Flush()
+}

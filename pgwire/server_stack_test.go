@@ -111,9 +111,6 @@ func TestAcceptAnswersWhatPrecedesTheLogin(t *testing.T) {
 	readAhead, err := io.ReadAll(io.LimitReader(stack.Reader, int64(len(query))))
 	must(t, err)
 	sameBytes(t, readAhead, query)
-	if _, err := stack.Conn.Write(query); err == nil {
-		t.Error("a Write went around the Writer")
-	}
 }
 
 func TestAcceptHandsBackACancelRequest(t *testing.T) {
@@ -187,4 +184,47 @@ func TestThePolicySeesTheClientAndMayRefuseIt(t *testing.T) {
 			t.Errorf("got %+v", stats)
 		}
 	})
+}
+
+// stackOf returns a Stack that has greeted its client.
+func stackOf(t *testing.T) (client *pgwire.Conn, stack *pgwire.Stack) {
+	near, far := socketPair(t)
+	client = pgwire.Client(near, nil)
+	send(t, client, hello)
+	stack, err := pgwire.Accept(far, nil)
+	must(t, err)
+	send(t, stack.Conn, greeting)
+	skipGreeting(t, client)
+	return client, stack
+}
+
+func TestAStackAndItsConnAreOneStream(t *testing.T) {
+	client, stack := stackOf(t)
+	first, second := prose(1, 5000), prose(2, 5000)
+	must(t, stack.Writer.PutMessage('d', first))
+	send(t, stack.Conn, copyData(second))
+	must(t, stack.Writer.PutMessage('d', first))
+	must(t, stack.Close())
+	expect(t, client, copyData(first), copyData(second), copyData(first))
+
+	_, stack = stackOf(t)
+	defer stack.Close()
+	send(t, stack.Conn, copyData(first)[:100])
+	if err := stack.Writer.PutMessage('d', second); err == nil {
+		t.Error("a message went into the middle of another")
+	}
+}
+
+func TestClosingAStackInterruptsItsWriterAndReader(t *testing.T) {
+	client, stack := stackOf(t)
+	read := background(readSome(stack.Reader))
+	written := background(func() error { return stack.Writer.PutMessage('d', noise(0, 32<<20)) })
+	receive(t, client, 1)
+	must(t, stack.Close())
+	if readErr, writeErr := read(), written(); !errors.Is(readErr, net.ErrClosed) || !errors.Is(writeErr, net.ErrClosed) {
+		t.Errorf("Read gives %v and PutMessage %v", readErr, writeErr)
+	}
+	if held := heldBy(stack); held > withoutCodec {
+		t.Errorf("the closed Stack holds %d bytes", held)
+	}
 }

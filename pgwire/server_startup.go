@@ -1,6 +1,7 @@
 package pgwire
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/pgpress/pgpress/internal/receive"
 	"github.com/pgpress/pgpress/internal/sqlstate"
 	"github.com/pgpress/pgpress/internal/startup"
+	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
 )
 
@@ -91,8 +93,8 @@ func (s *server) negotiate(packet startup.Packet) error {
 	if err != nil {
 		return err
 	}
-	s.writeMu.Lock()
-	defer s.writeMu.Unlock()
+	s.out.mu.Lock()
+	defer s.out.mu.Unlock()
 	s.handover = withoutOurs(msg).Packet()
 	if s.phase.Load() != starting {
 		return nil
@@ -102,12 +104,11 @@ func (s *server) negotiate(packet startup.Packet) error {
 	} else {
 		s.link.StayPlain(link.NotOffered, agreed.Reason)
 	}
-	options := receive.Options{MaxMessageSize: s.cfg.MaxMessageSize}
-	if s.stack != nil {
-		return s.buildStack(agreed, options)
+	s.out.agreed = agreed
+	if !s.isStack {
+		s.reply.ours = declineOurs(agreed.Reply)
 	}
-	s.reply.ours = declineOurs(agreed.Reply)
-	s.startFraming(agreed.Settings, options)
+	s.startFraming(agreed.Settings, receive.Options{MaxMessageSize: s.cfg.MaxMessageSize})
 	return nil
 }
 
@@ -160,4 +161,67 @@ func withoutOurs(msg *startup.Message) *startup.Message {
 		}
 	}
 	return rest
+}
+
+// A versionReply puts our NegotiateProtocolVersion ahead of the inner server's first
+// message. If that is a NegotiateProtocolVersion too, the client gets one for both.
+// The zero versionReply changes nothing.
+type versionReply struct {
+	ours    *pgproto3.NegotiateProtocolVersion // nil once it has been sent
+	theirs  []byte                             // the message that was merged into ours
+	partial []byte                             // the beginning of such a message
+}
+
+// merge returns what to send in place of the inner server's next bytes.
+func (r *versionReply) merge(p []byte) []byte {
+	if r.ours == nil && r.theirs == nil {
+		return p
+	}
+	var out []byte
+	p = append(r.partial, p...)
+	for len(p) > 0 && p[0] == wire.NegotiateProtocolVersion {
+		_, _, rest, isWhole := wire.Cut(p)
+		if !isWhole && len(p) <= wire.WholeLimit {
+			break
+		}
+		if !isWhole {
+			return r.finish(out, p)
+		}
+		out = r.replace(out, p[:len(p)-len(rest)])
+		p = rest
+	}
+	if len(p) > 0 && p[0] != wire.NegotiateProtocolVersion {
+		return r.finish(out, p)
+	}
+	r.partial = p
+	return out
+}
+
+// replace appends what stands for one of the inner server's replies.
+func (r *versionReply) replace(out, theirs []byte) []byte {
+	if bytes.Equal(theirs, r.theirs) {
+		return out // PgBouncer repeats itself, and the repeat would no longer be identical.
+	}
+	var inner pgproto3.NegotiateProtocolVersion
+	if r.ours == nil || inner.Decode(theirs[wire.HeaderSize:]) != nil {
+		return append(r.appendOurs(out), theirs...)
+	}
+	r.theirs = theirs
+	r.ours.NewestMinorProtocol = inner.NewestMinorProtocol
+	r.ours.UnrecognizedOptions = slices.Concat(inner.UnrecognizedOptions, r.ours.UnrecognizedOptions)
+	return r.appendOurs(out)
+}
+
+func (r *versionReply) finish(out, rest []byte) []byte {
+	out = append(r.appendOurs(out), rest...)
+	*r = versionReply{}
+	return out
+}
+
+func (r *versionReply) appendOurs(out []byte) []byte {
+	if r.ours != nil {
+		out, _ = r.ours.Encode(out) // It fails only above 1 GiB.
+		r.ours = nil
+	}
+	return out
 }

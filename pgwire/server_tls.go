@@ -9,6 +9,7 @@ import (
 
 	"github.com/pgpress/pgpress/internal/format"
 	"github.com/pgpress/pgpress/internal/link"
+	"github.com/pgpress/pgpress/internal/receive"
 	"github.com/pgpress/pgpress/internal/startup"
 )
 
@@ -36,20 +37,21 @@ func (s *server) answerEncryptionRequest(packet startup.Packet) error {
 }
 
 func (s *server) answer(letter byte) error {
-	s.writeMu.Lock()
-	defer s.writeMu.Unlock()
+	s.out.mu.Lock()
+	defer s.out.mu.Unlock()
 	return s.writeOpaque([]byte{letter})
 }
 
 func (s *server) acceptDirectTLS() error {
-	if s.cfg.TLS == nil && s.stack != nil {
+	if s.cfg.TLS == nil && s.isStack {
 		return format.Violation("the client began TLS, which the server does not offer")
 	}
 	if s.cfg.TLS == nil {
 		s.innerServerEncrypts()
 		return nil
 	}
-	if err := s.handshake(readingFrom{s.raw, s.takeEarlyInput()}); err != nil {
+	hello := &receive.Input{Source: s.raw, Unread: slices.Clone(s.early.Take(len(s.early.Unread)))}
+	if err := s.handshake(readingFrom{s.raw, hello}); err != nil {
 		return err
 	}
 	if s.ConnectionState().NegotiatedProtocol != alpnProtocol {
@@ -79,8 +81,8 @@ func (s *server) handshake(transport net.Conn) error {
 	if err := secured.Handshake(); err != nil {
 		return fmt.Errorf("TLS handshake: %w", err)
 	}
-	s.writeMu.Lock()
-	defer s.writeMu.Unlock()
+	s.out.mu.Lock()
+	defer s.out.mu.Unlock()
 	s.early.Source = secured
 	s.socket.W = secured
 	s.secured.Store(secured)

@@ -156,11 +156,16 @@ func connect(t testing.TB, m mode, cfg *pgwire.Config) (client, server *pgwire.C
 	send(t, client, hello)
 	expect(t, server, hello)
 	send(t, server, greeting)
+	skipGreeting(t, client)
+	return client, server
+}
+
+func skipGreeting(t failer, client io.Reader) {
 	for backend := pgproto3.NewFrontend(client, nil); ; {
 		m, err := backend.Receive()
 		must(t, err)
 		if _, ok := m.(*pgproto3.ReadyForQuery); ok {
-			return client, server
+			return
 		}
 	}
 }

@@ -1,8 +1,8 @@
 package send
 
 import (
-	"cmp"
 	"io"
+	"net"
 
 	"github.com/pgpress/pgpress/internal/pool"
 	"github.com/pgpress/pgpress/internal/wire"
@@ -94,13 +94,8 @@ func (s *Socket) Pending() bool { return len(s.buffer.B) > 0 }
 // Written returns how many bytes W has taken.
 func (s *Socket) Written() int64 { return s.written }
 
-// Err returns the error that has ended the Socket's use, if any.
-func (s *Socket) Err() error { return s.err }
-
-// Fail drops what is buffered and makes every later call fail, unless err is nil.
-func (s *Socket) Fail(err error) {
-	if err != nil {
-		s.err = cmp.Or(s.err, err)
-		s.buffer.Release()
-	}
+// Close drops what is buffered, and makes every later call fail. It does not close W.
+func (s *Socket) Close() {
+	s.err = net.ErrClosed
+	s.buffer.Release()
 }

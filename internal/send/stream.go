@@ -2,6 +2,7 @@ package send
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/pool"
@@ -18,6 +19,7 @@ type Stream struct {
 	writer  *Writer
 	link    *link.Link
 	scanner wire.Scanner
+	latest  byte // the type of the latest message
 	message messageState
 	partial pool.Buffer // the body so far of a message that is being collected
 	merged  pool.Buffer // the body so far of a merged CopyData
@@ -40,6 +42,7 @@ func NewStream(w *Writer) *Stream { return &Stream{writer: w, link: w.link} }
 
 // Write takes all of p, and does not keep it.
 func (s *Stream) Write(p []byte) error {
+	defer func() { s.latest = s.scanner.Last() }()
 	if s.goesStraight() {
 		return s.writeStraight(p)
 	}
@@ -57,6 +60,17 @@ func (s *Stream) Write(p []byte) error {
 		}
 	}
 	return nil
+}
+
+var errInsideMessage = errors.New("a message was put while another is half written")
+
+// PutMessage takes a whole message, between two others.
+func (s *Stream) PutMessage(typ byte, body []byte) error {
+	if !s.scanner.AtBoundary() {
+		return errInsideMessage
+	}
+	s.latest = typ
+	return s.writer.Put(wire.Whole(typ, body))
 }
 
 // goesStraight reports whether this direction is known not to be compressed.
@@ -148,7 +162,7 @@ func (s *Stream) EndFrame() error {
 
 // EndsInError reports whether the latest message is an ErrorResponse.
 func (s *Stream) EndsInError() bool {
-	return s.link.End.Sends().ServerType(s.scanner.Last()) == wire.ErrorResponse
+	return s.link.End.Sends().ServerType(s.latest) == wire.ErrorResponse
 }
 
 // Finish sends all that is pending, and then the last message if it is not nil. A
@@ -157,7 +171,7 @@ func (s *Stream) EndsInError() bool {
 func (s *Stream) Finish(last *wire.Piece) error {
 	isUnsent := s.scanner.AtBoundary() || s.message == collecting
 	switch {
-	case !isUnsent:
+	case !isUnsent, last == nil && s.scanner.AtBoundary():
 		return s.Flush()
 	case last != nil:
 		return cmp.Or(s.flushMerged(), s.writer.Put(*last), s.Flush())
