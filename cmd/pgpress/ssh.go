@@ -1,8 +1,8 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"net"
 	"os"
 	"os/signal"
 	"strings"
@@ -46,11 +46,12 @@ func (f *sshFlags) open(ctx context.Context, cfg proxy.Config, warn func(string)
 	ctx, stop := signal.NotifyContext(ctx, interrupts...)
 	defer stop()
 	tunnel, err := ssh.Open(ctx, ssh.Options{
-		Destination: strings.TrimSpace(f.destination),
-		Program:     f.program,
-		ConfigFile:  f.configFile,
-		KeepAlive:   max(cfg.KeepAlive, 0),
-		Warn:        warn,
+		Destination:  strings.TrimSpace(f.destination),
+		Program:      f.program,
+		ConfigFile:   f.configFile,
+		KeepAlive:    max(cfg.KeepAlive, 0),
+		StartTimeout: cmp.Or(cfg.DialTimeout, proxy.DefaultDialTimeout),
+		Warn:         warn,
 	})
 	if err != nil {
 		return nil, err
@@ -67,22 +68,20 @@ func newFarEndCommand() *cobra.Command {
 		Hidden: true,
 		Args:   noArguments,
 		RunE: func(*cobra.Command, []string) error {
-			return ssh.Serve(os.Stdin, os.Stdout, startFarProxy)
+			return ssh.Serve(os.Stdin, os.Stdout, newFarProxy)
 		},
 	}
 }
 
-// startFarProxy permits all that a client can ask for: its only client is the
+// newFarProxy permits all that a client can ask for: its only client is the
 // user that it runs as.
-func startFarProxy(address string, ln net.Listener) error {
+func newFarProxy(address string) (ssh.Proxy, error) {
 	upstream, err := proxy.ParseUpstream(address)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	settings := guc.Default()
 	settings.AllowScopeAll = true
 	settings.MaxLevel = highestLevel
-	p := proxy.New(proxy.Config{Role: proxy.Serve, Upstream: upstream, Settings: settings, AllowTrust: true})
-	go func() { _ = p.Serve(ln) }() // It ends with the process.
-	return nil
+	return proxy.New(proxy.Config{Role: proxy.Serve, Upstream: upstream, Settings: settings, AllowTrust: true}), nil
 }

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -144,10 +145,38 @@ func TestSSHConnectOutlivesItsSSHAndLeavesNothing(t *testing.T) {
 	db.awaitNoClients()
 }
 
+func TestSSHReadinessCoversTheWholeRoute(t *testing.T) {
+	t.Parallel()
+	host := startSSHHost(t)
+	upstream := newRelay(t)
+	upstream.pointAt("")
+	connect := start(t, host.command("connect", "--upstream", upstream.addr(), "--listen=127.0.0.1:0", "--metrics=127.0.0.1:0"))
+	monitor := connect.await(&connect.stderr, `listening.*metrics.*?(127\.0\.0\.1:\d+)\D`)[1]
+	becomes := func(status int, when string) {
+		eventually(t, fmt.Sprint("/readyz to say ", status, " ", when), func() bool {
+			response, err := http.Get("http://" + monitor + "/readyz")
+			pgtest.Check(t, err)
+			defer response.Body.Close()
+			return response.StatusCode == status
+		})
+	}
+	becomes(http.StatusOK, "at first")
+
+	sshd := *host.network.target.Load()
+	host.network.pointAt("")
+	host.network.cut()
+	becomes(http.StatusServiceUnavailable, "without sshd")
+	host.network.pointAt(sshd)
+	becomes(http.StatusOK, "when sshd is back")
+	upstream.listener.Close()
+	becomes(http.StatusServiceUnavailable, "without the upstream")
+}
+
 func TestSSHSaysWhatIsWrong(t *testing.T) {
 	t.Parallel()
 	host := startSSHHost(t)
 	host.write("old", "#!/bin/sh\necho 'unknown command' >&2; exit 1\n")
+	host.write("shell", "#!/bin/sh\nexec sh\n") // as a .bashrc may
 	unused := newRelay(t).addr()
 	psql := []string{"--", pgtest.Program(t, "psql"), "-X", "-c", ""}
 	for _, tc := range []struct {
@@ -157,6 +186,7 @@ func TestSSHSaysWhatIsWrong(t *testing.T) {
 		{[]string{"--ssh-pgpress", "./missing; touch injected"}, "was not found on db: copy a pgpress"},
 		{[]string{"--ssh-pgpress", "~/host.pub"}, "cannot be executed on db"},
 		{[]string{"--ssh-pgpress", "~/old"}, "did not answer as a pgpress"},
+		{[]string{"--ssh-pgpress", "~/shell", "--dial-timeout", "500ms"}, "within 500ms: a startup file such as .bashrc"},
 		{[]string{"--ssh", "pgpress-nobody@db"}, "ssh could not log in"},
 		{[]string{"--ssh", "-oProxyCommand=touch injected"}, "expected [USER@]HOST"},
 		{[]string{"--ssh", "`touch injected`"}, "expected [USER@]HOST"},

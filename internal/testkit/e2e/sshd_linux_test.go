@@ -64,7 +64,8 @@ func startSSHHost(t *testing.T) *sshHost {
 		"HostName " + pgtest.Host, "Port " + relayPort, "HostKeyAlias db",
 		"UserKnownHostsFile " + h.path("known_hosts"), "GlobalKnownHostsFile none",
 		"IdentityFile " + h.path("user"), "IdentitiesOnly yes", "IdentityAgent none",
-		"Compression yes", "RequestTTY force", "RemoteCommand tmux", "ControlMaster auto", "ControlPersist 60", "ControlPath " + h.path("master"), "",
+		"Compression yes", "RequestTTY force", "RemoteCommand tmux", "ControlMaster auto", "ControlPersist 60", "ControlPath " + h.path("master"),
+		"SessionType none", "StdinNull yes", "ForkAfterAuthentication yes", "",
 	}, "\n"))
 	return h
 }

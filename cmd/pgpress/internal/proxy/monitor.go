@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/pgpress/pgpress/cmd/pgpress/internal/conninfo"
 	"github.com/pgpress/pgpress/pgwire/metrics"
 )
 
@@ -25,7 +26,7 @@ func (p *Proxy) Monitor(more ...prometheus.Collector) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	mux.Handle("GET /healthz", p.check(func(context.Context) error { return nil }))
-	mux.Handle("GET /readyz", p.check(p.probe))
+	mux.Handle("GET /readyz", p.check(p.Probe))
 	return mux
 }
 
@@ -43,18 +44,30 @@ func (p *Proxy) check(test func(context.Context) error) http.HandlerFunc {
 	}
 }
 
-// probe sends nothing, so that PostgreSQL logs nothing.
-func (p *Proxy) probe(ctx context.Context) error {
-	var lastErr error
-	dialer := net.Dialer{Timeout: p.cfg.DialTimeout}
+// Probe fails unless one of the upstream's hosts accepts a connection. It sends
+// nothing, so that PostgreSQL logs nothing.
+func (p *Proxy) Probe(ctx context.Context) error {
+	var err error
 	for _, h := range p.upstream.Load().Hosts {
-		conn, err := dialer.DialContext(ctx, h.Network, h.Address)
-		if err == nil {
-			return conn.Close()
+		if err = p.probe(ctx, h); err == nil {
+			return nil
 		}
-		lastErr = err
 	}
-	return errUpstreamDown(lastErr)
+	return errUpstreamDown(err)
+}
+
+func (p *Proxy) probe(ctx context.Context, h *conninfo.Host) error {
+	// A health check may give up sooner than ssh can log in again, and must not end that login.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), p.dialTimeout())
+	defer cancel()
+	if h.Remote != nil {
+		return p.cfg.Upstream.Tunnel.Probe(ctx, h.Remote.ConnString)
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, h.Network, h.Address)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
 }
 
 func describe(name, help string, labels ...string) *prometheus.Desc {

@@ -34,6 +34,10 @@ type Upstream struct {
 type Tunnel interface {
 	// Dial returns a TCP or a Unix connection that leads to a connection string's server.
 	Dial(ctx context.Context, connString string) (net.Conn, error)
+	// Probe fails if that server cannot be reached.
+	Probe(ctx context.Context, connString string) error
+	// Carried returns the bytes that the network has carried for the Tunnel, both ways.
+	Carried(ctx context.Context) (int64, error)
 }
 
 // ParseUpstream reads what [conninfo.Parse] reads, and refuses what a Proxy cannot do

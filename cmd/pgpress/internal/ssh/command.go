@@ -30,6 +30,8 @@ type Options struct {
 	ConfigFile string
 	// KeepAlive is the silence before and between ssh's probes. Zero leaves that to its configuration.
 	KeepAlive time.Duration
+	// StartTimeout is how long the far end has to answer, once ssh has logged in.
+	StartTimeout time.Duration
 	// Warn hears each line of ssh's standard error, and that a connection was lost.
 	Warn func(text string)
 }
@@ -52,6 +54,10 @@ func (o Options) validate() error {
 	return nil
 }
 
+// sessionOptions make ssh run a command, and stay. OpenSSH before 8.7 refuses
+// them, and has no such entries in its configuration to override.
+var sessionOptions = []string{"-o", "SessionType=default", "-o", "StdinNull=no", "-o", "ForkAfterAuthentication=no"}
+
 // arguments are those of ssh. Its options override what in a user's
 // configuration suits only an interactive login.
 func (o Options) arguments() []string {
@@ -60,7 +66,7 @@ func (o Options) arguments() []string {
 		"-o", "Compression=no",
 		"-o", "ControlPath=none", // A shared connection may compress, and may outlive us.
 		"-o", "ClearAllForwardings=yes",
-		"-o", "PermitLocalCommand=no",
+		"-o", "PermitLocalCommand=yes", "-o", "LocalCommand=echo " + loggedIn,
 		"-o", "RemoteCommand=none",
 	}
 	if o.KeepAlive > 0 {

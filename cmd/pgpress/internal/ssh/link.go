@@ -39,13 +39,27 @@ func startLink(ctx context.Context, o Options) (*link, error) {
 	}
 	l := &link{p, &http.Transport{Protocols: onlyHTTP2(), HTTP2: limits, DialContext: dialOnce, DisableCompression: true}}
 	// Until one request has been answered, each of several would dial.
-	body, err := l.request(ctx, http.MethodGet, farURL, nil)
-	if err != nil {
+	ctx, cancel := context.WithTimeout(ctx, o.StartTimeout)
+	defer cancel()
+	if _, err := l.get(ctx, farURL); err != nil {
 		l.stop()
 		return nil, fmt.Errorf("pgpress on %s does not answer: %w", o.Destination, err)
 	}
-	body.Close()
 	return l, nil
+}
+
+func (l *link) get(ctx context.Context, url string) (string, error) {
+	body, err := l.request(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return "", err
+	}
+	defer body.Close()
+	text, err := io.ReadAll(io.LimitReader(body, maxLoginOutput))
+	return strings.TrimSpace(string(text)), err
+}
+
+func urlFor(path, upstream string) string {
+	return farURL + path + "?" + url.Values{upstreamParameter: {upstream}}.Encode()
 }
 
 // request returns the response's body, or as an error the far end's refusal.
@@ -78,8 +92,7 @@ func (l *link) dial(ctx context.Context, upstream string) (net.Conn, error) {
 		ours.Close()
 	}
 	defer context.AfterFunc(ctx, end)()
-	query := url.Values{upstreamParameter: {upstream}}
-	replies, err := l.request(stream, http.MethodPost, farURL+"?"+query.Encode(), requestBody{ours})
+	replies, err := l.request(stream, http.MethodPost, urlFor("", upstream), requestBody{ours})
 	if err != nil {
 		end()
 		theirs.Close()

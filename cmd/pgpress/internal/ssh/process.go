@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -16,6 +18,8 @@ import (
 const (
 	// greeting is the far end's first output. A change to the protocol must change it.
 	greeting = "pgpress far end, protocol 1\n"
+	// loggedIn is what ssh's LocalCommand prints, after the last prompt.
+	loggedIn = "pgpress-has-logged-in"
 	// maxLoginOutput bounds what a shell's startup files may print before the greeting.
 	maxLoginOutput = 64 << 10
 	// exitGrace is how long ssh has for each step of ending.
@@ -38,7 +42,8 @@ type process struct {
 	exited    chan struct{}
 }
 
-// startProcess waits for the far end, however long the user takes over a prompt, until ctx ends.
+// startProcess waits however long the user takes over a prompt, until ctx ends.
+// Then the far end has StartTimeout to greet.
 func startProcess(ctx context.Context, o Options) (*process, error) {
 	path, err := exec.LookPath("ssh")
 	if err != nil {
@@ -46,7 +51,11 @@ func startProcess(ctx context.Context, o Options) (*process, error) {
 	}
 	lifetime, terminate := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, terminate)()
-	cmd := commandDeafToKeyboard(lifetime, path, o.arguments())
+	args := o.arguments()
+	if exec.CommandContext(ctx, path, append(slices.Clone(sessionOptions), "-V")...).Run() == nil {
+		args = slices.Concat(sessionOptions, args)
+	}
+	cmd := commandDeafToKeyboard(lifetime, path, args)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // A prompt then restores the terminal.
 	cmd.WaitDelay = exitGrace
 	cmd.Stderr = &lineWriter{report: o.Warn}
@@ -68,25 +77,41 @@ func startProcess(ctx context.Context, o Options) (*process, error) {
 	}()
 
 	output := bufio.NewReader(stdout)
-	if !skipToGreeting(output) {
+	if err := o.awaitGreeting(output, stdoutWriter); err != nil {
 		stdout.Close()
 		p.stop()
-		return nil, errors.Join(context.Cause(ctx), o.explain(cmd.ProcessState.ExitCode()))
+		if errors.Is(err, io.EOF) {
+			err = o.explain(cmd.ProcessState.ExitCode())
+		}
+		return nil, errors.Join(context.Cause(ctx), err)
 	}
 	p.conn = joinPipes(output, stdin, func() { stdout.Close() })
 	return p, nil
 }
 
-func skipToGreeting(output io.ByteReader) bool {
+// awaitGreeting returns io.EOF if the output ends, or runs on, without it.
+func (o Options) awaitGreeting(output io.ByteReader, source *io.PipeWriter) error {
+	timeout := time.AfterFunc(math.MaxInt64, func() {
+		source.CloseWithError(fmt.Errorf("ssh logged in to %s, but pgpress did not start there within %s: "+
+			"a startup file such as .bashrc may exec another shell or wait for input; if the host is only slow, raise --dial-timeout",
+			o.Destination, o.StartTimeout))
+	})
+	defer timeout.Stop()
 	var seen strings.Builder
-	for seen.Len() < maxLoginOutput && !strings.HasSuffix(seen.String(), greeting) {
+	for !strings.HasSuffix(seen.String(), greeting) {
+		if seen.Len() == maxLoginOutput {
+			return io.EOF
+		}
 		b, err := output.ReadByte()
 		if err != nil {
-			return false
+			return err
 		}
 		seen.WriteByte(b)
+		if strings.HasSuffix(seen.String(), loggedIn) {
+			timeout.Reset(o.StartTimeout)
+		}
 	}
-	return strings.HasSuffix(seen.String(), greeting)
+	return nil
 }
 
 // explain turns the exit status of an ssh whose far end never greeted into advice.

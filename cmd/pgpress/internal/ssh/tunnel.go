@@ -4,12 +4,18 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"strconv"
 )
+
+// partingBytes is about what ssh carries after the far end has counted: that
+// answer, the exit status, and the closing of the channel and the connection.
+const partingBytes = 450
 
 // A Tunnel is the near end. When its ssh has exited, the next Dial starts another.
 // Its methods may be called concurrently.
 type Tunnel struct {
 	options Options
+	first   *link
 	// current holds the link whenever nobody is replacing it, and nil after Close.
 	// Unlike a mutex, it can be waited for until a context ends.
 	current chan *link
@@ -24,7 +30,7 @@ func Open(ctx context.Context, options Options) (*Tunnel, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Tunnel{options: options, current: make(chan *link, 1)}
+	t := &Tunnel{options: options, first: l, current: make(chan *link, 1)}
 	t.current <- l
 	return t, nil
 }
@@ -41,6 +47,29 @@ func (t *Tunnel) Dial(ctx context.Context, upstream string) (net.Conn, error) {
 		return nil, fmt.Errorf("on %s: %w", t.options.Destination, err)
 	}
 	return conn, nil
+}
+
+// Probe fails unless ssh is logged in, or can log in again, and the far end reaches the upstream.
+func (t *Tunnel) Probe(ctx context.Context, upstream string) error {
+	l, err := t.liveLink(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := l.get(ctx, urlFor("probe", upstream)); err != nil {
+		return fmt.Errorf("on %s: %w", t.options.Destination, err)
+	}
+	return nil
+}
+
+// Carried returns all that ssh's connection will have carried, both ways, if Close
+// comes next. It fails if the ssh host's system does not tell, or a connection was lost.
+func (t *Tunnel) Carried(ctx context.Context) (int64, error) {
+	text, err := t.first.get(ctx, farURL+"carried")
+	if err != nil {
+		return 0, err
+	}
+	carried, err := strconv.ParseInt(text, 10, 64)
+	return carried + partingBytes, err
 }
 
 func (t *Tunnel) liveLink(ctx context.Context) (*link, error) {
