@@ -58,6 +58,15 @@ func (e Extensions) list() []extension {
 	return slices.DeleteFunc(slices.Clone(extensions), func(x extension) bool { return !*x.field(&e) })
 }
 
+// Names lists the extensions that are on, as the acknowledgement and the metrics name them.
+func (e Extensions) Names() []string {
+	names := []string{}
+	for _, x := range e.list() {
+		names = append(names, x.name)
+	}
+	return names
+}
+
 // grantExtensions returns those that a client asks for and the settings allow.
 func grantExtensions(parameters map[string]string, settings *guc.Settings) (granted Extensions) {
 	for _, x := range extensions {

@@ -81,11 +81,7 @@ type Terms struct {
 
 // Acknowledgement returns the value for the [AcknowledgementName] parameter.
 func (t Terms) Acknowledgement() string {
-	items := []string{t.Format.String()}
-	for _, x := range t.list() {
-		items = append(items, x.name)
-	}
-	return strings.Join(items, ",")
+	return strings.Join(append([]string{t.Format.String()}, t.Names()...), ",")
 }
 
 // options lists the startup options that stand for the terms, the format's first.

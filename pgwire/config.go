@@ -21,6 +21,7 @@ type Config struct {
 	// place of Settings. It is called with the startup parameters, after TLS and
 	// before authentication, so the user's name is only a claim. It may keep conn,
 	// and ask it for its address and TLS state, but must not read, write or close it.
+	// A compression setting that it takes out of the parameters is not applied.
 	//
 	// The client gets an error as FATAL: a [*guc.Error] as it is, and the text of
 	// any other with SQLSTATE 28000.

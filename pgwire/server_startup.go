@@ -85,11 +85,12 @@ func (s *server) negotiate(packet startup.Packet) error {
 	if err != nil {
 		return format.Violation("%w", err)
 	}
-	settings, err := s.settingsFor(msg)
+	parameters := msg.Map()
+	settings, err := s.settingsFor(parameters)
 	if err != nil {
 		return err
 	}
-	agreed, err := negotiate.Server(&pgproto3.StartupMessage{ProtocolVersion: msg.Version, Parameters: msg.Map()}, settings)
+	agreed, err := negotiate.Server(&pgproto3.StartupMessage{ProtocolVersion: msg.Version, Parameters: parameters}, settings)
 	if err != nil {
 		return err
 	}
@@ -113,11 +114,11 @@ func (s *server) negotiate(packet startup.Packet) error {
 }
 
 // settingsFor asks the server's policy. Its error is a *guc.Error.
-func (s *server) settingsFor(msg *startup.Message) (guc.Settings, error) {
+func (s *server) settingsFor(parameters map[string]string) (guc.Settings, error) {
 	if s.cfg.GetSettingsForClient == nil {
 		return s.cfg.Settings, nil
 	}
-	settings, err := s.cfg.GetSettingsForClient(s.Conn, msg.Map())
+	settings, err := s.cfg.GetSettingsForClient(s.Conn, parameters)
 	if err == nil {
 		return settings, nil
 	}

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"net"
 	"runtime"
-	"strings"
 	"sync"
 
 	"github.com/pgpress/pgpress/compress"
@@ -110,7 +109,7 @@ func (t *Totals) init() {
 	}
 	t.open = map[*link.Link]struct{}{}
 	t.closed.Formats = zeroCounts([]string{negotiate.CompressedData.String(), negotiate.CompressedMessages.String()})
-	t.closed.Extensions = zeroCounts(extensionNames(negotiate.Extensions{Columns: true, Repeats: true, ScopeAll: true}))
+	t.closed.Extensions = zeroCounts(negotiate.Extensions{Columns: true, Repeats: true, ScopeAll: true}.Names())
 	t.closed.Plain = zeroCounts(link.Causes)
 }
 
@@ -120,10 +119,6 @@ func zeroCounts[Key ~string](keys []Key) map[string]int64 {
 		counts[string(key)] = 0
 	}
 	return counts
-}
-
-func extensionNames(extensions negotiate.Extensions) []string {
-	return strings.Split(negotiate.Terms{Extensions: extensions}.Acknowledgement(), ",")[1:]
 }
 
 // track starts to count a connection. A nil Totals counts nothing.
@@ -185,7 +180,7 @@ func (s *TotalStats) add(l *link.Link, hasEnded bool) {
 	switch status := l.Status(); {
 	case hasLoggedIn && status.Confirmed:
 		s.Formats[status.Format.String()]++
-		for _, name := range extensionNames(status.Extensions) {
+		for _, name := range status.Names() {
 			s.Extensions[name]++
 		}
 	case status.IsOpaque, hasLoggedIn && status.Format == negotiate.NoFormat:

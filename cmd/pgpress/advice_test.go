@@ -22,7 +22,7 @@ func testDeclinedScope(t *testing.T, db string) {
 		pgtest.Check(t, conn.Close(t.Context()))
 		for _, d := range []*daemon{serve, connect} {
 			line := d.await("connection closed")
-			if strings.Contains(fmt.Sprint(line["extensions"]), "scope_all") || !strings.Contains(fmt.Sprint(line["why_plain_upload"]), "--scope all") {
+			if strings.Contains(fmt.Sprint(line["extensions"]), "scope_all") {
 				t.Errorf("logged %v", line)
 			}
 		}
@@ -50,30 +50,29 @@ func testGrantedScope(t *testing.T, db string) {
 	}
 }
 
-func testSettingsThatStopAtRun(t *testing.T, db string) {
+func testClientSettings(t *testing.T, db string) {
 	serve := startDaemon(t, nil, "serve", "--upstream", db)
-	for options, want := range map[string]int{"-c work_mem=1MB": 0, "-c protocol_backend_compression=none": 1} {
-		cmd := command(t, "run", "--upstream", serve.addr, "--", pgtest.Program(t, "psql"), "-XU", pgtest.User, "-c", `\connect`)
+	for options, want := range map[string]string{
+		"-c work_mem=1MB":                                   "zstd",
+		"-c protocol_backend_compression=none":              "<nil>",
+		"-c protocol_backend_compression=lz4":               "lz4",
+		"-c protocol_backend_compression_threshold=1000000": "none",
+	} {
+		cmd := command(t, "run", "--upstream", serve.addr, "--", pgtest.Program(t, "psql"), "-XU", pgtest.User, "-c", "table pg_type")
 		cmd.Env = append(cmd.Env, "PGPASSWORD="+password, "PGOPTIONS="+options)
-		if out, err := cmd.CombinedOutput(); err != nil || strings.Count(string(out), "do not reach the upstream") != want {
-			t.Errorf("with %s: %v, and %q; want %d warnings", options, err, out, want)
+		out, err := cmd.CombinedOutput()
+		if line := serve.await("connection closed"); err != nil || want != "none" && fmt.Sprint(line["algorithm"]) != want ||
+			want == "none" && line["saved_percent"].(float64) > 0 {
+			t.Errorf("with %s: %v, %.200q; logged %v, want the algorithm %s", options, err, out, line, want)
 		}
 	}
 }
 
 func testAdviceOfRun(t *testing.T, db string) {
 	serve := startDaemon(t, nil, "serve", "--upstream", db)
-	for flag, want := range map[string]string{
-		"--scope=rows":      "compressed only with --scope all",
-		"--scope=all":       "warning: the upstream declined the extension scope_all",
-		"--format=data":     "without repeats, queries go plain",
-		"--format=messages": "--format data compresses COPY FROM",
-	} {
-		cmd := command(t, "run", "--upstream", serve.addr, flag, "--", pgtest.Program(t, "psql"), "-XU", pgtest.User)
-		cmd.Env = append(cmd.Env, "PGPASSWORD="+password)
-		cmd.Stdin = strings.NewReader(largeQuery)
-		if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), want) {
-			t.Errorf("run %s: %v, with %q; want %q", flag, err, out, want)
-		}
+	cmd := command(t, "run", "--upstream", serve.addr, "--scope=all", "--", pgtest.Program(t, "psql"), "-XU", pgtest.User, "-c", "")
+	cmd.Env = append(cmd.Env, "PGPASSWORD="+password)
+	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "warning: the upstream declined the extension scope_all") {
+		t.Errorf("%v, with %q", err, out)
 	}
 }

@@ -18,8 +18,9 @@ func newConnectCommand() *cobra.Command {
 pgpress serve, or a server that compresses by itself. With --ssh it is a stock
 server, and pgpress starts the far end on the ssh host.
 
-pg_hba.conf does not see the client's address. So a login from another host for
-which the server asks no password is refused, unless --allow-trust is given.
+pg_hba.conf does not see the client. So a login for which the server
+asks no password is only for the user who runs this command, unless
+--allow-trust is given.
 
 ` + signalHelp,
 		Example: `  pgpress connect --upstream db.example.com:7432

@@ -23,16 +23,17 @@ func TestDurationFlag(t *testing.T) {
 
 func TestServiceFlagsAsPeopleTypeThem(t *testing.T) {
 	for line, want := range map[string]string{
-		"":                                  "false false 10000",
-		"--require-tls --allow-trust":       "true true 10000",
-		"--require-tls=on --allow-trust=no": "true false 10000",
-		"--max-connections 010":             "false false 10",
+		"":                                  "0 false 10000",
+		"--require-tls --allow-trust":       "1 true 10000",
+		"--require-tls=on --allow-trust=no": "1 false 10000",
+		"--require-tls=off":                 "2 false 10000",
+		"--max-connections 010":             "0 false 10",
 	} {
 		var f serviceFlags
 		cmd := new(cobra.Command)
 		f.register(cmd, servePort)
 		err := cmd.ParseFlags(strings.Fields(line))
-		if got := fmt.Sprint(f.requireTLS, f.allowTrust, f.maxConnections); err != nil || got != want {
+		if got := fmt.Sprint(f.admission.requireTLS, f.admission.allowTrust, f.maxConnections); err != nil || got != want {
 			t.Errorf("%q gives %s, %v; want %s", line, got, err, want)
 		}
 	}

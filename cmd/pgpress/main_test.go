@@ -57,7 +57,7 @@ func TestBadFlagsGiveOneLine(t *testing.T) {
 		serve + "-c pgpress.maxlevel=3":              "pgpress.maxlevel",
 		serve + "-c pgpress.max_window=1TB":          "pgpress.max_window",
 		serve + "--tls-cert a":                       "given together",
-		serve + "--require-tls":                      "needs --tls-cert",
+		connect + "--require-tls":                    "needs --tls-cert",
 		serve + "--tls-key a --tls-cert " + missing:  "cannot load the certificate",
 		serve + "--trace=" + missing:                 "cannot write the trace",
 		serve + "--max-connections 0":                "--max-connections must be",

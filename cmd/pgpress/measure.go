@@ -17,6 +17,7 @@ import (
 type measureFlags struct {
 	statements []string
 	listen     string
+	admission  admissionFlags // for --listen
 	json       boolean
 }
 
@@ -42,6 +43,7 @@ libpq's environment and password file give the rest.`,
 	}
 	cmd.Flags().StringArrayVarP(&f.statements, "command", "c", nil, "the `SQL` to measure: a query, or COPY ... TO STDOUT; may be repeated")
 	cmd.Flags().StringVar(&f.listen, "listen", "", "measure the clients that connect to `ADDR`: host:port, a port of loopback, or a Unix socket")
+	f.admission.register(cmd)
 	f.json.register(cmd, "json", "print JSON instead of a table")
 	return cmd
 }

@@ -25,7 +25,7 @@ func measuringProxy(address string) (proxy.Config, *measure.Workload, error) {
 		return proxy.Config{}, nil, err
 	}
 	workload := measure.NewWorkload()
-	upstream.Tap = func(serverIsLocal bool) proxy.Observer { return workload.NewSession(serverIsLocal) }
+	upstream.Tap = func(leg proxy.Leg) proxy.Observer { return workload.NewSession(leg) }
 	return proxy.Config{Role: proxy.Connect, Upstream: upstream, Offer: negotiate.Offer{Mode: negotiate.Off}}, workload, nil
 }
 
@@ -59,7 +59,7 @@ func (f *measureFlags) measureClients(cmd *cobra.Command, address string) error 
 	if err != nil {
 		return err
 	}
-	if err := cfg.Upstream.CheckForListener(); err != nil {
+	if err := f.admission.apply(&cfg); err != nil {
 		return err
 	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)

@@ -77,7 +77,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	child := newChild(cmd, args)
 	totals, err := runThroughProxy(cmd.Context(), child, cfg, out)
 	if child.ProcessState != nil {
-		fmt.Fprintln(out.stderr, "pgpress:", closingLine(totals, cfg.Offer))
+		fmt.Fprintln(out.stderr, "pgpress:", closingLine(totals, crossed(cmd.Context(), totals, cfg), cfg.Offer))
 	}
 	return err
 }
@@ -106,6 +106,7 @@ func runThroughProxy(ctx context.Context, child *exec.Cmd, cfg proxy.Config, out
 		return proxy.Totals{}, err
 	}
 	child.Env = socket.Environ()
+	cfg.AllowTrust = true // Only this user can reach the socket.
 	p := proxy.New(cfg)
 	for _, ln := range socket.Listeners {
 		go func() { _ = p.Serve(ln) }() // It outlasts every error but the socket's removal.
@@ -139,28 +140,32 @@ func (f *runFlags) config(out *outputs) (proxy.Config, error) {
 	return cfg, err
 }
 
-func closingLine(totals proxy.Totals, offer negotiate.Offer) string {
-	both := totals.Both()
-	plain := byteSize(both.Plain)
-	wire := byteSize(both.Wire)
-	advice := totals.WhyPlainUpload()
+// crossed returns what the network carried. The sessions' own counts leave out ssh's login,
+// and only estimate its framing, so the ssh host's count is better where there is one.
+func crossed(ctx context.Context, totals proxy.Totals, cfg proxy.Config) int64 {
+	if tunnel := cfg.Upstream.Tunnel; tunnel != nil {
+		ctx, cancel := context.WithTimeout(ctx, runGrace)
+		defer cancel()
+		if carried, err := tunnel.Carried(ctx); err == nil {
+			return carried
+		}
+	}
+	return totals.Both().Wire
+}
+
+func closingLine(totals proxy.Totals, wire int64, offer negotiate.Offer) string {
+	both := proxy.Bytes{Plain: totals.Both().Plain, Wire: wire}
+	line := fmt.Sprintf("saved %s of %s (%.1f%%); %s crossed the network",
+		byteSize(both.Plain-wire), byteSize(both.Plain), both.SavedPercent(), byteSize(wire))
 	switch {
 	case totals.Connections == 0:
 		return "warning: nothing connected through pgpress; a host among the command's own arguments leads around it"
 	case totals.Logins == 0:
 		return "saved 0 B: no login was completed"
 	case offer.Mode == negotiate.Off:
-		return fmt.Sprintf("saved 0 B of %s: compression is off", plain)
-	case wire < plain:
-		line := fmt.Sprintf("saved %s of %s (%.1f%%); %s crossed the network", plain-wire, plain, both.SavedPercent(), wire)
-		if advice != "" {
-			line += "; " + advice
-		}
-		return line
+		return line + "; compression is off"
 	case totals.Compressed == 0:
-		return fmt.Sprintf("saved 0 B of %s: the upstream did not agree to compress; is it a pgpress serve?", plain)
-	case advice != "":
-		return fmt.Sprintf("saved 0 B of %s: %s", plain, advice)
+		return line + "; the upstream did not agree to compress: is it a pgpress serve?"
 	}
-	return fmt.Sprintf("saved 0 B of %s: there was nothing that would compress", plain)
+	return line
 }

@@ -12,7 +12,7 @@ import (
 func TestClosingLine(t *testing.T) {
 	login := func(compressed, plain, wire int64) proxy.Totals {
 		half := proxy.Bytes{Plain: plain / 2, Wire: wire / 2}
-		return proxy.Totals{Connections: 1, Logins: 1, Compressed: compressed, ToClient: half, ToServer: half}
+		return proxy.Totals{Connections: 1, Logins: 1, Compressed: compressed, Traffic: proxy.Traffic{ToClient: half, ToServer: half}}
 	}
 	for _, tc := range []struct {
 		totals proxy.Totals
@@ -22,11 +22,11 @@ func TestClosingLine(t *testing.T) {
 		{proxy.Totals{}, negotiate.Prefer, "warning: nothing connected"},
 		{proxy.Totals{Connections: 1}, negotiate.Prefer, "saved 0 B: no login"},
 		{login(1, 4e6, 1e6), negotiate.Prefer, "saved 3.0 MB of 4.0 MB (75.0%); 1.0 MB crossed"},
-		{login(0, 800, 800), negotiate.Off, "saved 0 B of 800 B: compression is off"},
-		{login(0, 800, 800), negotiate.Prefer, "saved 0 B of 800 B: the upstream did not agree"},
-		{login(1, 800, 820), negotiate.Require, "saved 0 B of 800 B: there was nothing"},
+		{login(0, 800, 800), negotiate.Off, "saved 0 B of 800 B (0.0%); 800 B crossed the network; compression is off"},
+		{login(0, 800, 1000), negotiate.Prefer, "saved -200 B of 800 B (-25.0%); 1.0 kB crossed the network; the upstream did not agree"},
+		{login(1, 800, 820), negotiate.Require, "saved -20 B of 800 B (-2.5%); 820 B crossed"},
 	} {
-		if got := closingLine(tc.totals, negotiate.Offer{Mode: tc.mode}); !strings.HasPrefix(got, tc.want) {
+		if got := closingLine(tc.totals, tc.totals.Both().Wire, negotiate.Offer{Mode: tc.mode}); !strings.HasPrefix(got, tc.want) {
 			t.Errorf("got %q, want %q", got, tc.want)
 		}
 	}

@@ -25,6 +25,8 @@ that asks. Clients that do not ask are served plain. By default clients may ask
 for zstd, lz4, gzip, --columns and --repeats; --scope all needs
 -c pgpress.allow_scope_all=on.
 
+Without --tls-cert, clients are offered TLS with a key that is made at the start.
+
 pg_hba.conf sees this proxy's address and user, not the client's. So a login for
 which the server asks no password is refused, unless --allow-trust is given.
 

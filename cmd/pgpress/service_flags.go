@@ -19,21 +19,21 @@ const (
 
 // serviceFlags are those that serve and connect share.
 type serviceFlags struct {
-	upstream upstreamFlags
-	log      logFlags
+	upstream  upstreamFlags
+	admission admissionFlags
+	log       logFlags
 
-	listen, metrics        string
-	defaultPort            int
-	certFile, keyFile      string
-	clientCAFile           string
-	allow, balancers       proxy.Networks
-	requireTLS, allowTrust boolean
-	reusePort              boolean
-	maxConnections         decimal
-	maxMemory              memorySize
-	startupTimeout         duration
-	stallTimeout           duration
-	drainTimeout           duration
+	listen, metrics   string
+	defaultPort       int
+	certFile, keyFile string
+	clientCAFile      string
+	allow, balancers  proxy.Networks
+	reusePort         boolean
+	maxConnections    decimal
+	maxMemory         memorySize
+	startupTimeout    duration
+	stallTimeout      duration
+	drainTimeout      duration
 
 	outputs *outputs // set by config
 }
@@ -49,14 +49,13 @@ func (f *serviceFlags) register(cmd *cobra.Command, defaultPort int) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.listen, "listen", fmt.Sprint("127.0.0.1:", defaultPort), "`ADDR` to listen on: host:port, *:port, a port of loopback, or a Unix socket")
 	flags.StringVar(&f.metrics, "metrics", "", "serve /metrics, /healthz and /readyz over HTTP on `ADDR`")
-	flags.StringVar(&f.certFile, "tls-cert", "", "offer clients TLS with this PEM certificate `FILE`")
+	flags.StringVar(&f.certFile, "tls-cert", "", "offer clients TLS with this PEM certificate `FILE`; without one, serve makes its own")
 	flags.StringVar(&f.keyFile, "tls-key", "", "the certificate's PEM key `FILE`")
 	flags.StringVar(&f.clientCAFile, "tls-client-ca", "", "demand TLS, and a client certificate signed by an authority in this PEM `FILE`")
 	flags.Var(&f.allow, "allow", "refuse clients outside these networks or addresses; may be repeated")
 	flags.Var(&f.balancers, "proxy-protocol", "take the client's address from the PROXY header of balancers in these networks; may be repeated")
 	f.reusePort.register(cmd, "reuse-port", "share the ports with another pgpress, to restart with no refused login")
-	f.requireTLS.register(cmd, "require-tls", "refuse clients that do not use TLS")
-	f.allowTrust.register(cmd, "allow-trust", "let in every client that the upstream accepts without a password")
+	f.admission.register(cmd)
 	flags.Var(&f.maxConnections, "max-connections", "refuse sessions beyond `N`")
 	flags.Var(&f.maxMemory, "max-memory", "memory that all sessions share for compressing; beyond it they compress less")
 	flags.Var(&f.startupTimeout, "startup-timeout", "time for a client to log in")
@@ -70,8 +69,6 @@ func (f *serviceFlags) validate() error {
 		return errors.New("--upstream is required, as in --upstream localhost:5432")
 	case (f.certFile == "") != (f.keyFile == ""):
 		return errors.New("--tls-cert and --tls-key must be given together")
-	case bool(f.requireTLS) && f.certFile == "":
-		return errors.New("--require-tls needs --tls-cert and --tls-key")
 	case f.clientCAFile != "" && f.certFile == "":
 		return errors.New("--tls-client-ca needs --tls-cert and --tls-key")
 	case f.maxConnections < 1 || f.maxConnections > highestLimit:
@@ -89,8 +86,6 @@ func (f *serviceFlags) config(role proxy.Role, stderr io.Writer) (proxy.Config, 
 		Role:           role,
 		Allow:          f.allow,
 		Balancers:      f.balancers,
-		RequireTLS:     bool(f.requireTLS),
-		AllowTrust:     bool(f.allowTrust),
 		MaxConnections: int(f.maxConnections),
 		MaxMemory:      int64(f.maxMemory),
 		StartupTimeout: time.Duration(f.startupTimeout),
@@ -112,8 +107,8 @@ func (f *serviceFlags) config(role proxy.Role, stderr io.Writer) (proxy.Config, 
 	if err := f.upstream.apply(&cfg); err != nil {
 		return cfg, err
 	}
-	if err := cfg.Upstream.CheckForListener(); err != nil {
-		return cfg, fmt.Errorf("cannot use the upstream: %w", err)
+	if err := f.admission.apply(&cfg); err != nil {
+		return cfg, err
 	}
 	cfg.Trace.Writer, err = f.outputs.openTrace(f.upstream.trace)
 	return cfg, err
@@ -122,6 +117,8 @@ func (f *serviceFlags) config(role proxy.Role, stderr io.Writer) (proxy.Config, 
 func (f *serviceFlags) loadCertificates(cfg *proxy.Config) (err error) {
 	if f.certFile != "" {
 		cfg.Certificate, err = proxy.LoadCertificate(f.certFile, f.keyFile)
+	} else if cfg.Role == proxy.Serve {
+		cfg.Certificate, err = proxy.MakeCertificate()
 	}
 	if err == nil && f.clientCAFile != "" {
 		cfg.ClientCA, err = proxy.LoadClientCA(f.clientCAFile)

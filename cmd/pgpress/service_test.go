@@ -144,7 +144,7 @@ func TestService(t *testing.T) {
 		"warns of a declined scope":     testDeclinedScope,
 		"reports a granted scope":       testGrantedScope,
 		"advises after a command":       testAdviceOfRun,
-		"settings that stop at run":     testSettingsThatStopAtRun,
+		"settings that stop at run":     testClientSettings,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, db.Addr()) })
 	}
@@ -160,7 +160,7 @@ func TestService(t *testing.T) {
 
 func testLogAndDrain(t *testing.T, db string) {
 	serve := startDaemon(t, nil, "serve", "--upstream", db, "-c", "protocol_backend_compression_threshold=1kB")
-	connect := startDaemon(t, nil, "connect", "--upstream", serve.addr, "-Z", "lz4")
+	connect := startDaemon(t, nil, "connect", "--upstream", serve.addr+"?sslmode=disable", "-Z", "lz4")
 	conn := connect.connect("sslmode=disable")
 	if got := serve.get("/healthz") + serve.get("/metrics"); !strings.HasPrefix(got, "200\nok\n") || !strings.Contains(got, "pgpress_connections_open 1\n") ||
 		!strings.Contains(got, `pgpress_build_info{commit="`+thisBuild().commit) {

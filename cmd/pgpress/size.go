@@ -6,6 +6,9 @@ import "fmt"
 type byteSize int64
 
 func (s byteSize) String() string {
+	if s < 0 {
+		return "-" + (-s).String()
+	}
 	if s < 1000 {
 		return fmt.Sprintf("%d B", int64(s))
 	}

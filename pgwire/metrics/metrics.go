@@ -25,8 +25,8 @@ var (
 	formats    = describe("format_logins_total", "Connections that have logged in with a format in force.", "format")
 	extensions = describe("extension_logins_total", "Connections that have logged in with an extension in force.", "extension")
 	plain      = describe("plain_connections_total", "Connections that were not compressed.", "reason")
-	plainBytes = describe("plain_bytes_total", "What the connections would have carried without compression.", "direction")
-	wireBytes  = describe("wire_bytes_total", "What the connections have carried.", "direction")
+	plainBytes = describe("plain_bytes_total", "What the connections would have carried without compression, inside any TLS.", "direction")
+	wireBytes  = describe("wire_bytes_total", "What the connections have carried, inside any TLS.", "direction")
 	damaged    = describe("damaged_wrappers_total", "Wrappers that arrived damaged, each of which ended its connection.", "direction")
 )
 

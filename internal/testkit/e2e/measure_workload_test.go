@@ -35,14 +35,16 @@ func parseWorkloadReport(t *testing.T, text string) (report workloadReport) {
 // It is not parallel: a server that is starved of CPU pauses, and each pause
 // makes a real pair flush.
 func TestMeasurePredictsWhatThePairSends(t *testing.T) {
-	db := startDatabase(t, pgtest.Options{})
+	db := startDatabase(t, pgtest.Options{TLS: true})
 	db.query(db.Addr(), "ALTER TABLE orders ADD PRIMARY KEY (id)", "CREATE UNLOGGED TABLE copied (LIKE orders)", `\copy orders TO orders.tsv`)
 	var lookups strings.Builder
 	for i := range 500 {
 		fmt.Fprintf(&lookups, "SELECT * FROM orders WHERE id = %d;\n", 1+i*7919%20000)
 	}
 	psql := pgtest.Program(t, "psql")
-	pairs := map[string]*pair{}
+	direct := newRelay(t)
+	direct.pointAt(db.Addr())
+	pairs := map[string]*pair{"-Z off": {front: direct, middle: direct}}
 	for _, workload := range []struct{ name, script string }{
 		{"lookups", lookups.String()},
 		{"result", "TABLE orders"},
@@ -54,7 +56,7 @@ func TestMeasurePredictsWhatThePairSends(t *testing.T) {
 		for _, predicted := range parseWorkloadReport(t, db.run(pgpress, measure...)).Results {
 			p := pairs[predicted.Flags]
 			if p == nil {
-				p = startPair(db, mode{connect: strings.Fields(predicted.Flags), serve: scopeAll.serve}, route{middleQuery: "sslmode=disable"})
+				p = startPair(db, mode{connect: strings.Fields(predicted.Flags), serve: scopeAll.serve}, route{connectFlags: []string{"--allow-trust"}})
 				pairs[predicted.Flags] = p
 			}
 			db.run(psql, append(args, url(p.addr(), pgtest.Database))...)

@@ -9,6 +9,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"net"
+	"net/netip"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -121,6 +122,12 @@ func defaultHost() string {
 		}
 	}
 	return "localhost"
+}
+
+// IsLocal reports whether a Host from [Host.Resolve] is a Unix socket or on loopback.
+func (h *Host) IsLocal() bool {
+	address, err := netip.ParseAddrPort(h.Address)
+	return h.Network == "unix" || err == nil && (address.Addr().IsLoopback() || address.Addr().IsUnspecified())
 }
 
 // PortNumber returns the Port as a number.

@@ -130,6 +130,9 @@ var rules = map[string]rule{
 	// pgx has this one.
 	"krbspn": {ignoredBy: allCommands},
 
+	// One end of ssh gives this one to the other.
+	clientTLS: {},
+
 	// The offer of compression.
 	"compression":          {ignoredBy: Serve | Measure},
 	"compression_level":    {ignoredBy: Serve | Measure},

@@ -10,6 +10,20 @@ import (
 // A Remote tells a pgpress on another machine how to reach one Host.
 type Remote struct{ ConnString string }
 
+// clientTLS is the keyword that tells the other machine of a client with TLS.
+const clientTLS = "pgpress_client_tls"
+
+// ForClient returns the connection string for one client.
+func (r *Remote) ForClient(hasTLS bool) string {
+	if hasTLS {
+		return r.ConnString + clientTLS + "=on"
+	}
+	return r.ConnString
+}
+
+// ClientHasTLS reports whether the Info is from [Remote.ForClient], for a client with TLS.
+func (info *Info) ClientHasTLS() bool { return info.Keywords[clientTLS] != "" }
+
 // ParseRemote is [Parse] for servers that another machine connects to. Names,
 // sockets and TLS files are that machine's, so it looks up and reads none of them.
 func ParseRemote(text string) (*Info, error) {

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pgpress/pgpress/compress"
@@ -9,8 +10,8 @@ import (
 
 // A candidate is a way to compress.
 type candidate struct {
-	flags      string // that ask connect or run for it
-	format     negotiate.Format
+	flags      string           // that ask connect or run for it
+	format     negotiate.Format // none if the method implies CompressedMessages
 	method     string
 	extensions negotiate.Extensions
 }
@@ -38,9 +39,9 @@ var candidates = slices.Concat(choices, []candidate{
 	{flags: "--format messages", format: negotiate.CompressedMessages, method: "zstd"},
 	{flags: "--format messages -Z zstd:6", format: negotiate.CompressedMessages, method: "zstd:6"},
 	{flags: "--format messages -Z zstd:9", format: negotiate.CompressedMessages, method: "zstd:9"},
-	{flags: "-Z lz4", format: negotiate.CompressedMessages, method: "lz4"},
-	{flags: "-Z lz4:9", format: negotiate.CompressedMessages, method: "lz4:9"},
-	{flags: "-Z gzip", format: negotiate.CompressedMessages, method: "gzip"},
+	{flags: "-Z lz4", method: "lz4"},
+	{flags: "-Z lz4:9", method: "lz4:9"},
+	{flags: "-Z gzip", method: "gzip"},
 })
 
 func (c candidate) offer() (negotiate.Offer, error) {
@@ -51,7 +52,7 @@ func (c candidate) offer() (negotiate.Offer, error) {
 // blankResult names the candidate. With the default's extensions its format is
 // "default", so that "data" finds only what --format data sends.
 func (c candidate) blankResult() Result {
-	result := Result{Flags: c.flags, Format: c.format.String(), Method: c.method}
+	result := Result{Flags: c.flags, Format: cmp.Or(c.format, negotiate.CompressedMessages).String(), Method: c.method}
 	if c.extensions.Repeats {
 		result.Format = "default"
 	}

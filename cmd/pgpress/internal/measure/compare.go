@@ -10,14 +10,15 @@ const chunkSize = 256 << 10
 
 // A comparison passes the replies of one session through a link for each candidate.
 type comparison struct {
-	links  []*link
-	report Report // whose Compressed are in the order of the links
+	encrypted encryption
+	links     []*link
+	report    Report // whose Compressed are in the order of the links
 }
 
-func newComparison() (*comparison, error) {
-	c := &comparison{report: Report{Plain: Result{Flags: plainFlags, Format: "plain", Method: "none"}}}
+func newComparison(encrypted encryption) (*comparison, error) {
+	c := &comparison{encrypted: encrypted, report: Report{Plain: Result{Flags: plainFlags, Format: "plain", Method: "none"}}}
 	for _, candidate := range candidates {
-		l, err := newLink(candidate, atEndOfReply)
+		l, err := newLink(candidate, atEndOfReply, encrypted)
 		if err == nil {
 			c.links = append(c.links, l)
 			err = l.logIn()
@@ -50,10 +51,10 @@ func (c *comparison) add(src io.Reader, progress func(Progress)) error {
 			}
 			c.report.Compressed[i].add(cost)
 		}
-		progress(Progress{Rows: c.report.Rows + r.Rows, Bytes: c.report.Plain.Bytes + r.Bytes})
+		progress(Progress{Rows: c.report.Rows + r.Rows, Bytes: c.report.Plain.Bytes + c.encrypted.carried(r.Bytes, postgresRecord)})
 	}
 	c.report.Rows += r.Rows
-	c.report.Plain.Bytes += r.Bytes
+	c.report.Plain.Bytes += c.encrypted.carried(r.Bytes, postgresRecord)
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"net"
 	"os"
 	"sync"
 	"time"
@@ -28,18 +29,46 @@ const (
 type link struct {
 	server, client *pgwire.Conn
 	up, down       bytes.Buffer
+	encrypted      encryption
+	carried        int64 // for the current Cost
 }
 
-func newLink(c candidate, linger time.Duration) (*link, error) {
+// An encryption says whether a connection has TLS.
+type encryption bool
+
+// The most that PostgreSQL and pgpress put into one record of TLS.
+const postgresRecord, fullRecord = 8 << 10, 16 << 10
+
+// carried returns what a write of so many bytes takes on the socket.
+func (e encryption) carried(size, record int64) int64 {
+	const perRecord = 22 // in TLS 1.3
+	if e {
+		size += (size + record - 1) / record * perRecord
+	}
+	return size
+}
+
+// A meteredConn is one end of a link.
+type meteredConn struct {
+	net.Conn
+	link *link
+}
+
+func (c meteredConn) Write(p []byte) (int, error) {
+	c.link.carried += c.link.encrypted.carried(int64(len(p)), fullRecord)
+	return c.Conn.Write(p)
+}
+
+func newLink(c candidate, linger time.Duration, encrypted encryption) (*link, error) {
 	offer, err := c.offer()
 	if err != nil {
 		return nil, err
 	}
-	l := new(link)
+	l := &link{encrypted: encrypted}
 	cfg := &pgwire.Config{Settings: guc.Default(), Linger: linger, StartupTimeout: -1}
 	cfg.Settings.AllowScopeAll = true
-	l.server = pgwire.Server(memconn.New(&l.up, &l.down), cfg)
-	l.client = pgwire.Client(memconn.New(&l.down, &l.up), &pgwire.ClientConfig{Offer: offer, MergeCopyData: true})
+	l.server = pgwire.Server(meteredConn{memconn.New(&l.up, &l.down), l}, cfg)
+	l.client = pgwire.Client(meteredConn{memconn.New(&l.down, &l.up), l}, &pgwire.ClientConfig{Offer: offer, MergeCopyData: true})
 	return l, nil
 }
 
@@ -62,12 +91,13 @@ func (l *link) logIn() error {
 }
 
 // toClient passes plain bytes from the server to the client.
-func (l *link) toClient(p []byte) (Cost, error) { return carry(p, l.server, &l.down, l.client) }
+func (l *link) toClient(p []byte) (Cost, error) { return l.carry(p, l.server, l.client) }
 
 // toServer passes plain bytes from the client to the server.
-func (l *link) toServer(p []byte) (Cost, error) { return carry(p, l.client, &l.up, l.server) }
+func (l *link) toServer(p []byte) (Cost, error) { return l.carry(p, l.client, l.server) }
 
-func carry(p []byte, sender io.Writer, network *bytes.Buffer, receiver io.Reader) (cost Cost, err error) {
+func (l *link) carry(p []byte, sender io.Writer, receiver io.Reader) (cost Cost, err error) {
+	l.carried = 0
 	cost.Compress, err = cpuTime(func() error {
 		_, err := sender.Write(p)
 		return err
@@ -75,7 +105,7 @@ func carry(p []byte, sender io.Writer, network *bytes.Buffer, receiver io.Reader
 	if err != nil {
 		return cost, err
 	}
-	cost.Bytes = int64(network.Len())
+	cost.Bytes = l.carried
 	cost.Decompress, err = cpuTime(func() error { return drain(receiver) })
 	return cost, err
 }

@@ -60,7 +60,7 @@ func sentByWriter(t *testing.T, c candidate, reply []byte) int64 {
 }
 
 func compare(t *testing.T, src io.Reader) (*Report, error) {
-	c, err := newComparison()
+	c, err := newComparison(false)
 	pgtest.Check(t, err)
 	defer c.close()
 	return &c.report, c.add(src, func(Progress) {})

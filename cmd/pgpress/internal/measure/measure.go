@@ -4,6 +4,7 @@ package measure
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"slices"
@@ -34,7 +35,8 @@ func Query(ctx context.Context, database *Database, statements []string, progres
 		return nil, err
 	}
 	defer lastRequest(conn.Close)
-	c, err := newComparison()
+	_, hasTLS := conn.Conn().(*tls.Conn)
+	c, err := newComparison(encryption(hasTLS))
 	if err != nil {
 		return nil, err
 	}

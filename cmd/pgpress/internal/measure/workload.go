@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pgpress/pgpress/cmd/pgpress/internal/proxy"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -67,8 +68,9 @@ func (w *Workload) fail(err error) {
 // A Session replays one connection, from its startup packet on, through a link
 // for each choice. Its methods may be called concurrently.
 type Session struct {
-	workload *Workload
-	pause    time.Duration
+	workload  *Workload
+	pause     time.Duration
+	encrypted encryption
 
 	mu       sync.Mutex
 	links    []*link      // nil once the session has ended or failed
@@ -76,14 +78,25 @@ type Session struct {
 	position wire.Scanner // in what the server has sent
 }
 
-// NewSession begins a connection to a server that is on this host, or is not.
-func (w *Workload) NewSession(isLocal bool) *Session {
-	s := &Session{workload: w, pause: farPause}
-	if isLocal {
+// NewSession begins a connection. The pair is taken to have TLS if that connection has.
+func (w *Workload) NewSession(leg proxy.Leg) *Session {
+	s := &Session{workload: w, pause: farPause, encrypted: leg.HandshakeToClient > 0}
+	if leg.IsLocal {
 		s.pause = nearPause
 	}
+	if s.encrypted {
+		w.update(func(report *WorkloadReport) {
+			const pairToClient, pairToServer = 1775, 1575 // the handshake with serve's own key
+			report.Plain.ToClient.Bytes += leg.HandshakeToClient
+			report.Plain.ToServer.Bytes += leg.HandshakeToServer
+			for i := range report.Compressed {
+				report.Compressed[i].ToClient.Bytes += pairToClient
+				report.Compressed[i].ToServer.Bytes += pairToServer
+			}
+		})
+	}
 	for _, c := range choices {
-		l, err := newLink(c, atEachWrite)
+		l, err := newLink(c, atEachWrite, s.encrypted)
 		if err != nil {
 			s.fail(err)
 			break
@@ -147,7 +160,7 @@ func (s *Session) replay(p []byte, pass func(*link, []byte) (Cost, error), direc
 		costs = append(costs, cost)
 	}
 	s.workload.update(func(report *WorkloadReport) {
-		direction(&report.Plain).Bytes += int64(len(p))
+		direction(&report.Plain).Bytes += s.encrypted.carried(int64(len(p)), postgresRecord)
 		for i, cost := range costs {
 			direction(&report.Compressed[i]).add(cost)
 		}

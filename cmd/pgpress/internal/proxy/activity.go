@@ -15,8 +15,7 @@ const (
 	// maxHead is how much of a reply is looked at. An error has its SQLSTATE within that.
 	maxHead = 128
 
-	functionCall = 'F'
-	statusIdle   = 'I' // in ReadyForQuery
+	statusIdle = 'I' // in ReadyForQuery
 )
 
 var (
@@ -40,6 +39,7 @@ type activity struct {
 	// Each direction moves its own scanner, and so may read that one without the lock.
 	requests, replies wire.Scanner
 	head              []byte // of the latest reply that is not routine
+	onParameter       func(status []byte)
 
 	firstRequestBy time.Time // zero once there has been a request
 	unanswered     int
@@ -50,9 +50,10 @@ type activity struct {
 	dismissed      bool // nothing more may pass, in either direction
 }
 
-func (a *activity) noteLogin() {
+func (a *activity) noteLogin(onParameter func(status []byte)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.onParameter = onParameter
 	a.firstRequestBy = time.Now().Add(firstRequestGrace)
 }
 
@@ -73,7 +74,7 @@ func (a *activity) noteRequests(batch []byte) bool {
 func (a *activity) noteRequest(kind byte) {
 	a.firstRequestBy = time.Time{}
 	switch kind {
-	case wire.Query, functionCall:
+	case wire.Query, wire.FunctionCall:
 		a.unanswered++
 		a.awaitsSync = false
 	case wire.Sync:
@@ -116,6 +117,8 @@ func (a *activity) noteReply(kind byte) {
 	switch kind {
 	case wire.ErrorResponse:
 		a.isAnswering = true
+	case wire.ParameterStatus:
+		a.onParameter(a.head)
 	case wire.CopyBothResponse:
 		a.isReplicating = true
 	case wire.ReadyForQuery:

@@ -3,7 +3,6 @@ package proxy
 import (
 	"context"
 	"crypto/subtle"
-	"crypto/tls"
 	"errors"
 	"io"
 	"maps"
@@ -90,7 +89,7 @@ func (s *session) forwardCancel(ctx context.Context, packet startup.Packet) {
 	errs := make([]error, len(hosts))
 	var wg sync.WaitGroup
 	for i, h := range hosts {
-		wg.Go(func() { errs[i] = s.proxy.cancelOn(ctx, h, packet) })
+		wg.Go(func() { errs[i] = s.cancelOn(ctx, h, packet) })
 	}
 	wg.Wait()
 	if slices.Contains(errs, nil) {
@@ -102,8 +101,8 @@ func (s *session) forwardCancel(ctx context.Context, packet startup.Packet) {
 
 // cancelOn waits for the host to close: until then the request could still hit
 // the client's next query.
-func (p *Proxy) cancelOn(ctx context.Context, h *conninfo.Host, packet startup.Packet) error {
-	conn, _, err := p.dial(ctx, h, encryptionFirst(h.TLSAttempts))
+func (s *session) cancelOn(ctx context.Context, h *conninfo.Host, packet startup.Packet) error {
+	conn, _, err := s.dial(ctx, h, tlsFirst(h.TLSAttempts)) // No answer would tell of a refusal.
 	if err != nil {
 		return err
 	}
@@ -113,12 +112,4 @@ func (p *Proxy) cancelOn(ctx context.Context, h *conninfo.Host, packet startup.P
 	}
 	_, _ = io.Copy(io.Discard, conn) // PostgreSQL closes without ending TLS.
 	return nil
-}
-
-// encryptionFirst is for a request that gets no answer to tell a refusal by.
-func encryptionFirst(attempts []*tls.Config) []*tls.Config {
-	if len(attempts) == 2 && attempts[0] == nil {
-		return []*tls.Config{attempts[1], nil}
-	}
-	return attempts
 }

@@ -56,10 +56,10 @@ type Config struct {
 	Allow Networks
 	// Balancers must begin each connection with a PROXY header, which names the client.
 	Balancers Networks
-	// RequireTLS refuses a login in the clear.
-	RequireTLS bool
+	// TLSPolicy says who may log in without TLS.
+	TLSPolicy TLSPolicy
 	// AllowTrust passes on the logins that the upstream accepts with no
-	// challenge. Otherwise only Connect does, for clients on this host.
+	// challenge. Otherwise only Connect does, for its own operating-system user.
 	AllowTrust bool
 
 	// MaxConnections limits sessions. Cancel requests do not count.
@@ -113,7 +113,7 @@ func (c Config) withDefaults() Config {
 // clientLeg leaves the startup timeout and the logging to the session, which
 // knows both legs.
 func (c Config) clientLeg() *pgwire.Config {
-	leg := &pgwire.Config{RequireTLS: c.RequireTLS || c.ClientCA != nil, StartupTimeout: -1, Budget: c.budget}
+	leg := &pgwire.Config{RequireTLS: c.TLSPolicy == TLSRequired || c.ClientCA != nil, StartupTimeout: -1, Budget: c.budget}
 	if c.Certificate != nil {
 		leg.TLS = c.Certificate.tlsConfig()
 	}
@@ -125,8 +125,6 @@ func (c Config) clientLeg() *pgwire.Config {
 		leg.Settings = c.Settings
 		leg.Totals = c.totals
 		leg.Trace = c.Trace
-	} else {
-		leg.GetSettingsForClient = warnOfSettings(c.Warn)
 	}
 	return leg
 }

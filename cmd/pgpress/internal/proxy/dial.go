@@ -6,14 +6,12 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"strings"
 	"time"
 
 	"github.com/pgpress/pgpress/cmd/pgpress/internal/conninfo"
 	"github.com/pgpress/pgpress/internal/sqlstate"
 	"github.com/pgpress/pgpress/internal/startup"
-	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"
 )
 
@@ -26,21 +24,20 @@ func refusedWith(err error, code string) bool {
 	return errors.As(err, &refusal) && refusal.reason.Code == code
 }
 
-// open returns a connection to the first server that will consider the login of
-// a client that came to the given listener. Like libpq it passes over servers
-// that are unreachable, silent, starting up or shutting down.
-func (p *Proxy) open(ctx context.Context, listener net.Addr, packet startup.Packet) (*upstreamConn, *ending) {
+// open returns a connection to the first server that will consider the client's login.
+// Like libpq it passes over servers that are unreachable, silent, starting up or shutting down.
+func (l *login) open(ctx context.Context) (*upstreamConn, *ending) {
+	p := l.proxy
 	upstream := p.upstream.Load()
-	packet = upstream.withReplication(packet)
 	var causes []string
 	var notNow *ending
-	for _, host := range upstream.hostsFor(listener) {
+	for _, host := range upstream.hostsFor(l.client.LocalAddr()) {
 		servers, err := p.resolve(ctx, host)
 		if err != nil {
 			causes = append(causes, err.Error())
 		}
 		for _, server := range upstream.InOrder(servers) {
-			conn, err := p.openOn(ctx, server, packet, p.cfg.Offer)
+			conn, err := l.openOn(ctx, server)
 			var refusal *ending
 			switch {
 			case err == nil:
@@ -69,34 +66,63 @@ func (p *Proxy) resolve(ctx context.Context, host *conninfo.Host) ([]*conninfo.H
 
 // openOn makes sslmode's second attempt only if pg_hba.conf refuses the first.
 // No other refusal may turn into a connection without TLS.
-func (p *Proxy) openOn(ctx context.Context, h *conninfo.Host, packet startup.Packet, offer negotiate.Offer) (*upstreamConn, error) {
-	answerBy := p.answerDeadline()
+func (l *login) openOn(ctx context.Context, h *conninfo.Host) (*upstreamConn, error) {
+	answerBy := l.proxy.answerDeadline()
+	last := l.proxy.precedents.load(l.kind(h))
+	// Whether the server asks this user for a password, in the clear and with TLS.
+	challenges := map[bool]bool{last.hadTLS: last.wasChallenged && hasEverydaySettings(l.startup)}
 	var refusal error
-	for attempts := h.TLSAttempts; len(attempts) > 0; {
-		conn, rest, err := p.dial(ctx, h, attempts)
+	for attempts := l.attemptsFor(h, last); len(attempts) > 0; {
+		conn, rest, err := l.dial(ctx, h, attempts)
 		if err != nil {
 			return nil, cmp.Or(refusal, err)
 		}
-		if tap := p.cfg.Upstream.Tap; tap != nil {
-			conn.stream = &tappedStream{stream: conn.stream, observer: tap(isLocal(conn.RemoteAddr()))}
+		if e := l.leg().check(conn); e != nil {
+			l.discard(conn)
+			return nil, joinRefusals(refusal, e)
 		}
-		if p.cfg.Role == Connect {
-			conn.stream = pgwire.Client(conn.stream, &pgwire.ClientConfig{
-				Offer: offer, MergeCopyData: true, Budget: p.cfg.budget, Totals: p.cfg.totals, Trace: p.cfg.Trace,
-			})
+		mustAsk := l.distrust != nil && !challenges[conn.hasTLS()] && !isBare(l.startup)
+		if mustAsk {
+			err = conn.start(ctx, bare(l.startup).Packet(), answerBy)
+		} else {
+			l.wrap(conn)
+			err = conn.start(ctx, l.withSettings().Packet(), answerBy)
 		}
-		err = conn.start(ctx, packet, answerBy)
-		if err == nil {
+		if err == nil && !conn.isChallenged() && l.distrust != nil {
+			err = l.distrust
+			l.proxy.precedents.forget(l.kind(h))
+		}
+		switch {
+		case err == nil && mustAsk:
+			conn.hangUp()
+			l.discard(conn)
+			challenges[conn.hasTLS()] = true
+			continue
+		case err == nil:
 			return conn, nil
 		}
-		_ = conn.Close()
-		if !refusedWith(err, sqlstate.InvalidAuthorizationSpecification) {
+		l.discard(conn)
+		if !refusedWith(err, sqlstate.InvalidAuthorizationSpecification) || errors.Is(err, l.distrust) && conn.hasTLS() {
 			return nil, err
 		}
 		refusal = joinRefusals(refusal, err)
 		attempts = rest
 	}
 	return nil, refusal
+}
+
+// wrap gives a connection what lies above its TLS.
+func (l *login) wrap(conn *upstreamConn) {
+	cfg := &l.proxy.cfg
+	if tap := cfg.Upstream.Tap; tap != nil {
+		conn.stream = &tappedStream{stream: conn.stream, observer: tap(conn.describe())}
+	}
+	if cfg.Role == Connect {
+		conn.compressed = pgwire.Client(conn.stream, &pgwire.ClientConfig{
+			Offer: l.offer, MergeCopyData: true, Budget: cfg.budget, Totals: cfg.totals, Trace: cfg.Trace,
+		})
+		conn.stream = conn.compressed
+	}
 }
 
 // joinRefusals gives the reasons of both attempts, as libpq does, since either may be
@@ -106,7 +132,7 @@ func joinRefusals(first, second error) error {
 	if !errors.As(first, &a) || !errors.As(second, &b) || a.reason.Message == b.reason.Message {
 		return second
 	}
-	return errDenied(a.reason.Message+"; on sslmode's second attempt: "+b.reason.Message, a.reason.Hint)
+	return errDenied(a.reason.Message+"; on sslmode's second attempt: "+b.reason.Message, cmp.Or(a.reason.Hint, b.reason.Hint))
 }
 
 // answerDeadline is when to give up on a server that has not answered the startup
@@ -121,11 +147,12 @@ func (p *Proxy) answerDeadline() time.Time {
 
 // dial connects to a host by the first of the attempts that works, and returns
 // the attempts that are left. The connection has ctx's deadline.
-func (p *Proxy) dial(ctx context.Context, h *conninfo.Host, attempts []*tls.Config) (*upstreamConn, []*tls.Config, error) {
+func (s *session) dial(ctx context.Context, h *conninfo.Host, attempts []*tls.Config) (*upstreamConn, []*tls.Config, error) {
+	p := s.proxy
 	upstream := p.upstream.Load()
 	if h.Remote != nil {
 		// The far end sees to TLS and to the dial's timeout.
-		raw, err := upstream.Tunnel.Dial(ctx, h.Remote.ConnString)
+		raw, err := upstream.Tunnel.Dial(ctx, h.Remote.ForClient(s.clientHasTLS()))
 		if err != nil {
 			return nil, nil, err
 		}

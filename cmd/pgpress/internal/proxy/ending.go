@@ -123,16 +123,6 @@ func fromPeer(peer string, err error) *ending {
 	return end(failed, sqlstate.ConnectionFailure, fmt.Sprintf("pgpress lost its %s: %v", peer, err), "")
 }
 
-func errTrust(role Role) *ending {
-	text := "pgpress serve refuses a login for which the server asked no password"
-	if role == Connect {
-		text = "pgpress connect refuses a login from another host for which the server asked no password"
-	}
-	return end(trustRefused, sqlstate.InvalidAuthorizationSpecification, text,
-		"pg_hba.conf judges the proxy, not the client. Give the proxy's address a scram-sha-256 rule, "+
-			"or start pgpress with --allow-trust if all who can reach it may log in.")
-}
-
 // rejection is the ending for an ErrorResponse of the upstream's.
 func rejection(m message) *ending {
 	var response pgproto3.ErrorResponse

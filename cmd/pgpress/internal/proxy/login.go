@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -12,17 +13,15 @@ import (
 	"github.com/pgpress/pgpress/internal/startup"
 	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
-	"github.com/pgpress/pgpress/pgwire"
 )
 
 // A loginStage is how far the upstream has come in judging the client.
 type loginStage uint8
 
 const (
-	unchallenged  loginStage = iota
-	challenged               // it has asked for a password or a token
-	authenticated            // it has sent AuthenticationOk
-	complete                 // it has sent ReadyForQuery
+	authenticating loginStage = iota
+	authenticated             // it has sent AuthenticationOk
+	complete                  // it has sent ReadyForQuery
 )
 
 // A login relays the exchange from the startup packet to the first
@@ -30,6 +29,10 @@ const (
 // for, so a query that was sent early waits, unread, for the verdict.
 type login struct {
 	*session
+	startup *startup.Message // without the compression settings
+	// distrust is the refusal of a login that is not challenged, or nil if the client may have one.
+	distrust *ending
+
 	stage   loginStage
 	method  string // as require_auth names it; "none" until the upstream has done its part
 	binding channelBinding
@@ -37,25 +40,31 @@ type login struct {
 }
 
 func (s *session) logIn(ctx context.Context, packet startup.Packet) *ending {
-	if msg, err := packet.Message(); err == nil {
-		parameters := msg.Map()
-		s.user = parameters["user"]
-		s.database = cmp.Or(parameters["database"], s.user)
+	msg, err := packet.Message()
+	if err != nil {
+		return fromClient(err)
 	}
+	s.proxy.upstream.Load().addReplication(msg)
+	parameters := msg.Map()
+	s.user, s.application = parameters["user"], parameters["application_name"]
+	s.database = cmp.Or(parameters["database"], s.user)
 	if !s.takeSlot() {
 		return end(overLimit, sqlstate.TooManyConnections, "sorry, too many clients already: pgpress is at its --max-connections", "")
 	}
-	upstream, e := s.proxy.open(ctx, s.client.LocalAddr(), packet)
+	l := &login{session: s, startup: msg, distrust: s.checkTrust(), method: noMethod}
+	upstream, e := l.open(ctx)
 	if e != nil {
 		return e
 	}
 	s.upstream = upstream
-	if leg, ok := upstream.stream.(*pgwire.Conn); ok {
-		s.compressedLeg.Store(leg)
-	}
-	if e := (&login{session: s, method: noMethod}).run(); e != nil {
+	last := precedent{hadTLS: upstream.hasTLS(), wasChallenged: upstream.isChallenged()}
+	if e := l.run(); e != nil {
+		if e.outcome == rejected {
+			s.proxy.precedents.forget(l.kind(upstream.host))
+		}
 		return e
 	}
+	s.proxy.precedents.store(l.kind(upstream.host), last)
 	_ = s.client.SetDeadline(time.Time{})
 	_ = s.upstream.SetDeadline(time.Time{})
 	return nil
@@ -72,7 +81,8 @@ func (l *login) run() *ending {
 		}
 	}
 	l.phase.store(relaying)
-	l.activity.noteLogin()
+	l.activity.noteLogin(l.session.noteParameter)
+	l.proxy.ledger.assign(l.session, l.application)
 	l.warnOfDeclinedExtensions()
 	return l.flush()
 }
@@ -90,7 +100,10 @@ func (l *login) handle(m message) *ending {
 		return errViolation("pgpress's upstream sent a message of type %q before authentication", kind)
 	case kind == wire.ParameterStatus && bytes.HasPrefix(m.body(), acknowledgement):
 		return nil // It describes the upstream's leg, not the client's.
-	case kind == wire.BackendKeyData:
+	case kind == wire.ParameterStatus:
+		l.noteParameter(m.body())
+	case kind == wire.BackendKeyData && len(m.body()) >= 4:
+		l.backendPID = binary.BigEndian.Uint32(m.body())
 		l.proxy.backends.add(l.session, m.body())
 	case kind == wire.ReadyForQuery:
 		l.stage = complete
@@ -109,9 +122,6 @@ func (l *login) authenticate(code uint32, m message) *ending {
 	if code == pgproto3.AuthTypeSASL {
 		m = l.binding.offer(m, l.clientHasTLS())
 	}
-	if code == pgproto3.AuthTypeOk && l.stage == unchallenged && !l.mayBeTrusted() {
-		return errTrust(l.proxy.cfg.Role)
-	}
 	l.pending = append(l.pending, m...)
 	switch code {
 	case pgproto3.AuthTypeOk:
@@ -123,12 +133,9 @@ func (l *login) authenticate(code uint32, m message) *ending {
 	case pgproto3.AuthTypeGSSCont:
 		// Only the client knows whether this needs an answer. The upstream has
 		// challenged it by now, and judges whatever it sends.
-		if l.stage == challenged {
-			l.startSending()
-		}
+		l.startSending()
 		return l.flush()
 	}
-	l.stage = challenged
 	if e := l.flush(); e != nil {
 		return e
 	}
@@ -139,7 +146,7 @@ func (l *login) authenticate(code uint32, m message) *ending {
 }
 
 func (l *login) passAnswer(challenge uint32) *ending {
-	m, err := readMessage(l.client, maxAnswerSize)
+	m, err := readMessage(&l.client, maxAnswerSize)
 	if err != nil {
 		return fromClient(err)
 	}
@@ -162,11 +169,4 @@ func (l *login) flush() *ending {
 		return fromClient(err)
 	}
 	return nil
-}
-
-// mayBeTrusted reports whether the client may have a login that the upstream
-// granted on the strength of the proxy's address, user or certificate.
-func (l *login) mayBeTrusted() bool {
-	cfg := &l.proxy.cfg
-	return cfg.AllowTrust || cfg.Role == Connect && l.origin.isLocal()
 }

@@ -21,7 +21,7 @@ func (p *Proxy) Monitor(more ...prometheus.Collector) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(more...)
 	registry.MustRegister(metrics.NewCollector(p.cfg.totals))
-	registry.MustRegister(prometheus.CollectorFunc(p.collect), prometheus.CollectorFunc(p.collectMemory), collectors.NewGoCollector(),
+	registry.MustRegister(prometheus.CollectorFunc(p.collect), collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
@@ -78,13 +78,38 @@ var (
 	openMetric   = describe("connections_open", "Client connections that are open.")
 	limitMetric  = describe("connections_limit", "The most sessions that may be open.")
 	closedMetric = describe("connections_closed_total", "Client connections that have ended.", "outcome")
+
+	accountLabels = []string{"direction", "application", "user", "database"}
+	plainMetric   = describe("session_plain_bytes_total", "What direct connections would have carried, TLS included.", accountLabels...)
+	wireMetric    = describe("session_wire_bytes_total", "What the compressed leg has carried, TLS included.", accountLabels...)
+
+	memoryLimitMetric = describe("memory_limit_bytes", "The memory that the sessions may hold together for compression.")
+	memoryUsedMetric  = describe("memory_used_bytes", "The memory that the sessions hold for compression.")
+	overBudgetMetric  = describe("over_budget_bytes_total", "Plain bytes that were compressed less, or not at all, for lack of memory.", "sent")
 )
 
 func (p *Proxy) collect(out chan<- prometheus.Metric) {
-	t := p.ledger.totals()
-	out <- prometheus.MustNewConstMetric(openMetric, prometheus.GaugeValue, float64(t.Open))
-	out <- prometheus.MustNewConstMetric(limitMetric, prometheus.GaugeValue, float64(p.cfg.MaxConnections))
-	for how, n := range t.ended {
-		out <- prometheus.MustNewConstMetric(closedMetric, prometheus.CounterValue, float64(n), outcomeNames[how])
+	gauge := func(metric *prometheus.Desc, n int64) {
+		out <- prometheus.MustNewConstMetric(metric, prometheus.GaugeValue, float64(n))
 	}
+	counter := func(metric *prometheus.Desc, n int64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(metric, prometheus.CounterValue, float64(n), labels...)
+	}
+	totals, accounts := p.ledger.read()
+	gauge(openMetric, totals.Open)
+	gauge(limitMetric, int64(p.cfg.MaxConnections))
+	for how, n := range totals.ended {
+		counter(closedMetric, n, outcomeNames[how])
+	}
+	for a, t := range accounts {
+		for direction, bytes := range map[string]Bytes{"to_client": t.ToClient, "to_server": t.ToServer} {
+			counter(plainMetric, bytes.Plain, direction, a.application, a.user, a.database)
+			counter(wireMetric, bytes.Wire, direction, a.application, a.user, a.database)
+		}
+	}
+	memory := p.cfg.budget.Stats()
+	gauge(memoryLimitMetric, memory.Limit)
+	gauge(memoryUsedMetric, memory.InUse)
+	counter(overBudgetMetric, memory.CheaperBytes, "cheaper")
+	counter(overBudgetMetric, memory.PlainBytes, "plain")
 }

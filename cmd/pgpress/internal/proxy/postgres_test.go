@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/pgpress/pgpress/internal/testkit/pgtest"
+	"github.com/pgpress/pgpress/pgwire/pgxpress"
 )
 
 const password = "open-sesame"
@@ -50,14 +51,19 @@ func TestWithPostgreSQL(t *testing.T) {
 			t.Errorf("psql printed %q", got)
 		}
 	})
-	t.Run("options take effect before trust is refused", func(t *testing.T) {
+	t.Run("a refused login has no effect", func(t *testing.T) {
 		psql(t, db, db.Addr(), "", "alter user trusted superuser")
 		got := psql(t, db, start(t, db.Addr(), Config{}).addr,
 			"user=trusted options='-c log_min_messages=debug1 -c session_preload_libraries=plpgsql'", "select 42")
-		if !strings.Contains(got, "asked no password") || !strings.Contains(db.Log(), `loaded library "plpgsql"`) {
+		if !strings.Contains(got, "asked no password") || strings.Contains(db.Log(), `loaded library "plpgsql"`) {
 			t.Errorf("psql printed %q, and the server logged:\n%s", got, db.Log())
 		}
+		psql(t, db, db.Addr(), "user=trusted options='-c log_min_messages=debug1 -c session_preload_libraries=plpgsql'", "select 42")
+		if !strings.Contains(db.Log(), `loaded library "plpgsql"`) {
+			t.Error("a direct login loads no library either")
+		}
 	})
+	t.Run("a key of serve's own", func(t *testing.T) { testSelfMadeKey(t, db) })
 }
 
 const askTLS = "select 'ssl=' || ssl from pg_stat_ssl where pid = pg_backend_pid()"
@@ -93,7 +99,7 @@ func testSCRAM(t *testing.T, db *pgtest.Cluster) {
 		})
 	}
 	t.Run("TLS on the middle and the last leg", func(t *testing.T) {
-		serve := start(t, db.Addr()+"?sslmode=require", Config{Certificate: own, RequireTLS: true})
+		serve := start(t, db.Addr()+"?sslmode=require", Config{Certificate: own, TLSPolicy: TLSRequired})
 		connect := start(t, serve.addr+"?sslmode=require", Config{Role: Connect})
 		if got := psql(t, db, connect.addr, "", askTLS); got != "ssl=true\n" {
 			t.Errorf("psql printed %q", got)
@@ -108,6 +114,24 @@ func testSCRAM(t *testing.T, db *pgtest.Cluster) {
 			t.Errorf("psql printed %q", got)
 		}
 	})
+}
+
+func testSelfMadeKey(t *testing.T, db *pgtest.Cluster) {
+	serve := start(t, db.Addr(), Config{Certificate: must(MakeCertificate())})
+	connect := start(t, serve.addr, Config{Role: Connect})
+	for _, c := range []struct{ addr, options, want string }{
+		{connect.addr, "", "ssl=false\n"},
+		{connect.addr, "user=secure dbname=template1", "ssl=true\n"},
+		{serve.addr, "sslmode=require", "ssl=false\n"},
+	} {
+		serve.logs.TakeAll()
+		if got := psql(t, db, c.addr, c.options, askTLS); got != c.want || serve.line(t, served)["tls"] != true {
+			t.Errorf("with %q psql printed %q, and serve logged %v", c.options, got, serve.logs.All())
+		}
+	}
+	cfg := must(pgconn.ParseConfig("postgres://postgres:" + password + "@" + serve.addr + "/postgres?sslmode=require"))
+	pgtest.Check(t, pgxpress.Configure(cfg))
+	pgtest.Check(t, must(pgconn.ConnectConfig(t.Context(), cfg)).Close(t.Context()))
 }
 
 func testUpstreamForms(t *testing.T, db *pgtest.Cluster) {

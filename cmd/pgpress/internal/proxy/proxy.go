@@ -27,13 +27,14 @@ type Proxy struct {
 	clientLeg *pgwire.Config
 	upstream  atomic.Pointer[Upstream]
 
-	sockets  chan struct{} // a semaphore for the clients' sockets
-	slots    chan struct{} // a semaphore for the sessions that have a backend
-	running  sync.WaitGroup
-	ledger   ledger
-	watchdog watchdog
-	backends backends
-	declined sync.Map // the names of the extensions that have had their warning
+	sockets    chan struct{} // a semaphore for the clients' sockets
+	slots      chan struct{} // a semaphore for the sessions that have a backend
+	running    sync.WaitGroup
+	ledger     *ledger
+	watchdog   watchdog
+	backends   backends
+	precedents precedents
+	declined   sync.Map // the names of the extensions that have had their warning
 
 	mu                sync.Mutex // orders running.Add before Shutdown's Wait
 	draining, aborted context.Context
@@ -47,6 +48,7 @@ func New(cfg Config) *Proxy {
 	p := &Proxy{
 		cfg:       cfg,
 		clientLeg: cfg.clientLeg(),
+		ledger:    newLedger(),
 		watchdog:  watchdog{period: cfg.watchPeriod},
 		sockets:   make(chan struct{}, cfg.MaxConnections+spareSockets),
 		slots:     make(chan struct{}, cfg.MaxConnections),

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5/pgproto3"
+
 	"github.com/pgpress/pgpress/internal/startup"
 	"github.com/pgpress/pgpress/internal/testkit/pgtest"
 	"github.com/pgpress/pgpress/internal/wire"
@@ -114,22 +116,45 @@ func TestReloadOfTheUpstreamsRoot(t *testing.T) {
 	}
 }
 
+func TestAccountsAreBounded(t *testing.T) {
+	upstream := newMock(t)
+	r := start(t, upstream.plain(), Config{AllowTrust: true})
+	refused, server := upstream.begin(r.addr)
+	server.send(fatal("28P01"))
+	refused.expectFatal("28P01", "")
+	if _, accounts := r.ledger.read(); len(accounts) > 0 {
+		t.Errorf("a client that never logged in has added %v", accounts)
+	}
+	client, server := upstream.logIn(r.addr)
+	for i := range 3 * maxAccounts {
+		transfer(t, server, client, encode(&pgproto3.ParameterStatus{Name: "application_name", Value: fmt.Sprint("worker ", i)}))
+	}
+	totals, accounts := r.ledger.read()
+	if other := accounts[account{otherName, "alice", "alice"}]; len(accounts) != maxAccounts+1 || other.ToClient.Plain < totals.ToClient.Plain/2 {
+		t.Errorf("there are %d accounts, and the rest has %v of %v", len(accounts), other, totals.Traffic)
+	}
+}
+
 func TestMonitor(t *testing.T) {
 	upstream := newMock(t)
 	connect, serve := startPair(t, upstream.plain(), Config{})
 	client, server := upstream.logIn(connect.addr)
+	transfer(t, server, client, encode(&pgproto3.ParameterStatus{Name: "application_name", Value: "a \"b\"\n\xff"}))
+	before := serve.Totals()
 	fetch(t, client, server, rows(wire.DataRow, 100_000))
 	dial(t, serve.addr).reset()
 	serve.line(t, abandoned)
 	_, metrics := serve.get("/metrics")
-	counted := connect.Totals()
+	counted := connect.cfg.totals.Stats()
+	added := connect.Totals().ToClient.Plain - before.ToClient.Plain
 	for _, want := range []string{
 		"pgpress_connections_open 1",
 		`pgpress_connections_closed_total{outcome="abandoned"} 1`,
 		`pgpress_logins_total{compressed="true"} 1`,
-		fmt.Sprint(`pgpress_plain_bytes_total{direction="to_client"} `, counted.ToClient.Plain),
-		fmt.Sprint(`pgpress_wire_bytes_total{direction="to_client"} `, counted.ToClient.Wire),
-		fmt.Sprint(`pgpress_wire_bytes_total{direction="to_server"} `, counted.ToServer.Wire),
+		fmt.Sprint(`pgpress_plain_bytes_total{direction="to_client"} `, counted.ToClient.PlainBytes),
+		fmt.Sprint(`pgpress_wire_bytes_total{direction="to_client"} `, counted.ToClient.WireBytes),
+		fmt.Sprint(`pgpress_wire_bytes_total{direction="to_server"} `, counted.ToServer.WireBytes),
+		fmt.Sprint(`pgpress_session_plain_bytes_total{application="a \"b\"\n`+"\uFFFD"+`",database="alice",direction="to_client",user="alice"} `, added+30),
 	} {
 		if !strings.Contains(metrics, want+"\n") {
 			t.Errorf("the metrics lack %s", want)

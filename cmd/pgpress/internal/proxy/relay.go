@@ -87,7 +87,7 @@ func (s *session) batchSize(compressedBy Role) int {
 // send passes on what the client sends.
 func (s *session) send() {
 	defer close(s.sendingEnded)
-	in := newIntake(s.client, s.clientSocket, s.upstream.socket, s.batchSize(Connect))
+	in := newIntake(&s.client, s.clientSocket, s.upstream.socket, s.batchSize(Connect))
 	defer in.release()
 	var writeErr error
 	for {

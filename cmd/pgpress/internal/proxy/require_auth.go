@@ -30,7 +30,7 @@ func (l *login) checkMethod(code uint32, m message) *ending {
 	switch {
 	case code == pgproto3.AuthTypeOk:
 		method = l.method
-	case code == pgproto3.AuthTypeSASLFinal && l.stage == challenged:
+	case code == pgproto3.AuthTypeSASLFinal:
 		l.method = scramMethod // Only this message shows that the server knows the password.
 		return nil
 	case !isChallenge:

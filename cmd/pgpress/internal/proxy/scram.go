@@ -54,7 +54,7 @@ func (b *channelBinding) explain(e *ending) *ending {
 		e.original = nil
 		e.reason.Hint = "SCRAM channel binding cannot cross pgpress when both the client and the server use TLS with different certificates. " +
 			"Give pgpress the server's own certificate and key, connect with channel_binding=disable, " +
-			"or let pgpress reach the server without TLS."
+			"or let pgpress reach a server on its own host without TLS."
 	}
 	return e
 }

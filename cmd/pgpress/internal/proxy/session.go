@@ -1,13 +1,16 @@
 package proxy
 
 import (
+	"bytes"
 	"context"
 	"net"
 	"sync/atomic"
 	"time"
 
+	"github.com/pgpress/pgpress/guc"
 	"github.com/pgpress/pgpress/internal/sqlstate"
 	"github.com/pgpress/pgpress/internal/startup"
+	"github.com/pgpress/pgpress/negotiate"
 	"github.com/pgpress/pgpress/pgwire"
 )
 
@@ -34,11 +37,16 @@ type session struct {
 	proxy        *Proxy
 	began        time.Time
 	origin       origin
-	client       *pgwire.Conn
+	client       clientConn
 	clientSocket *socket
 	upstream     *upstreamConn // nil until the upstream has answered
 
 	user, database string
+	application    string // as the server last reported it
+	backendPID     uint32
+	detours        Traffic          // of the connections that led to no login
+	offer          negotiate.Offer  // the Config's, as the client's settings change it
+	settings       []guc.Assignment // that Connect passes on
 	ignoreAbort    func() bool
 	// sendingEnded is nil until the client's messages flow, and closed when they end.
 	sendingEnded chan struct{}
@@ -50,15 +58,16 @@ type session struct {
 	clientIsDone    atomic.Bool            // it has sent Terminate, or shut down its writing side
 	clientLeftEarly atomic.Bool            // it shut down with a request or a transaction open, and no Terminate
 	cause           atomic.Pointer[ending] // the first failure of the client's leg
-	compressedLeg   atomic.Pointer[pgwire.Conn]
 }
 
 func newSession(p *Proxy, conn net.Conn) *session {
 	s := &session{proxy: p, began: time.Now(), origin: p.originOf(conn), clientSocket: p.newClientSocket(conn)}
-	s.client = pgwire.Server(s.clientSocket, p.clientLeg)
-	if p.cfg.Role == Serve {
-		s.compressedLeg.Store(s.client)
+	leg := *p.clientLeg
+	if p.cfg.Role == Connect {
+		s.offer = p.cfg.Offer
+		leg.GetSettingsForClient = s.takeSettings
 	}
+	s.client.Conn = pgwire.Server(s.clientSocket, &leg)
 	s.ignoreAbort = context.AfterFunc(p.aborted, func() {
 		time.AfterFunc(lastWordGrace, func() { _ = conn.Close() })
 	})
@@ -95,7 +104,7 @@ func (s *session) loginDeadline() time.Time { return s.began.Add(s.proxy.cfg.Sta
 // pass: the proxy could not see how such a client is authenticated.
 func (s *session) readStartup() (startup.Packet, *ending) {
 	for wasDeniedTLS := false; ; {
-		packet, err := startup.Read(s.client)
+		packet, err := startup.Read(&s.client)
 		if err != nil {
 			e := fromNewClient(err)
 			if e == errAbandoned && wasDeniedTLS {
@@ -163,9 +172,21 @@ func (s *session) finish(how outcome, reason *ending) {
 	}
 	s.ignoreAbort()
 	s.log(how, reason)
-	s.proxy.ledger.leave(how)
+	s.proxy.ledger.leave(s, how)
 	<-s.proxy.sockets
 	s.proxy.running.Done()
 }
 
 func (s *session) clientHasTLS() bool { return s.client.ConnectionState().HandshakeComplete }
+
+// noteParameter follows the application's name, which JDBC for one sets only after its login.
+func (s *session) noteParameter(status []byte) {
+	name, isName := bytes.CutPrefix(status, []byte("application_name\x00"))
+	if !isName {
+		return
+	}
+	s.application = string(bytes.TrimSuffix(name, []byte{0}))
+	if s.hasLoggedIn() {
+		s.proxy.ledger.assign(s, s.application)
+	}
+}

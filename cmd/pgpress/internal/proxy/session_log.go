@@ -21,7 +21,7 @@ func (s *session) log(how outcome, reason *ending) {
 		fields = append(fields, zap.String("user", s.user), zap.String("database", s.database), zap.Bool("tls", s.clientHasTLS()))
 	}
 	if s.upstream != nil {
-		fields = append(fields, zap.String("upstream", s.upstream.host.Address), zap.Bool("upstream_tls", s.upstream.hasTLS))
+		fields = append(fields, zap.String("upstream", s.upstream.host.Address), zap.Bool("upstream_tls", s.upstream.hasTLS()))
 	}
 	if s.hasLoggedIn() {
 		fields = append(fields, s.savings()...)
@@ -37,18 +37,18 @@ func (s *session) log(how outcome, reason *ending) {
 }
 
 func (s *session) savings() []zap.Field {
-	stats, toClient, toServer := s.traffic()
-	fields := []zap.Field{zap.Stringer("format", stats.Format)}
+	stats := s.stats()
+	fields := []zap.Field{zap.String("application", s.application), zap.Uint32("backend_pid", s.backendPID), zap.Stringer("format", stats.Format)}
 	if stats.Format != negotiate.NoFormat {
-		fields = append(fields, zap.Stringer("algorithm", stats.Algorithm), zap.Strings("extensions", extensionNames(stats.Extensions)))
+		fields = append(fields, zap.Stringer("algorithm", stats.Algorithm), zap.Strings("extensions", stats.Extensions.Names()))
 	}
 	if stats.Sent.Wrappers+stats.Received.Wrappers == 0 {
 		fields = append(fields, zap.String("why_plain", s.whyPlain(stats)))
 	}
-	if why := whyPlainUpload(stats.Terms, toServer); why != "" {
-		fields = append(fields, zap.String("why_plain_upload", why))
-	}
-	both := toClient.plus(toServer)
-	return append(fields, zap.Int64("plain_bytes", both.Plain), zap.Int64("wire_bytes", both.Wire),
-		zap.Float64("saved_percent", math.Round(10*both.SavedPercent())/10))
+	t := s.traffic()
+	return append(fields,
+		zap.Int64("to_client_plain_bytes", t.ToClient.Plain), zap.Int64("to_client_wire_bytes", t.ToClient.Wire),
+		zap.Int64("to_server_plain_bytes", t.ToServer.Plain), zap.Int64("to_server_wire_bytes", t.ToServer.Wire),
+		zap.Int64("plain_bytes", t.Both().Plain), zap.Int64("wire_bytes", t.Both().Wire),
+		zap.Float64("saved_percent", math.Round(10*t.Both().SavedPercent())/10))
 }

@@ -18,7 +18,18 @@ type socket struct {
 	noWait  atomic.Bool // Read fails rather than waits
 	drained atomic.Bool // the latest Read took all that had arrived
 	writers atomic.Int32
-	written atomic.Int64
+
+	sent, received flow
+}
+
+// A flow counts one direction of a socket.
+type flow struct{ bytes, calls atomic.Int64 }
+
+func (f *flow) add(n int) {
+	if n > 0 {
+		f.bytes.Add(int64(n))
+		f.calls.Add(1)
+	}
 }
 
 // A systemConn is a TCP or a Unix connection.
@@ -67,6 +78,7 @@ func (s *socket) Read(p []byte) (int, error) {
 	}
 	n, err := s.systemConn.Read(p)
 	s.drained.Store(n < len(p))
+	s.received.add(n)
 	return n, err
 }
 
@@ -77,7 +89,7 @@ func (s *socket) Write(p []byte) (int, error) {
 	s.writers.Add(1)
 	defer s.writers.Add(-1)
 	n, err := s.systemConn.Write(p)
-	s.written.Add(int64(n))
+	s.sent.add(n)
 	return n, err
 }
 

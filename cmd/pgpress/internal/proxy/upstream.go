@@ -25,7 +25,7 @@ type Upstream struct {
 	// Tunnel dials the hosts of an Upstream from [ParseRemoteUpstream].
 	Tunnel Tunnel
 	// Tap, unless it is nil, is asked for an observer of each session's plain traffic.
-	Tap func(serverIsLocal bool) Observer
+	Tap func(Leg) Observer
 
 	text string
 }
@@ -71,10 +71,6 @@ func (u *Upstream) reread() (*Upstream, error) {
 	return ParseUpstream(u.text)
 }
 
-// CheckForListener refuses the demands that only a client can meet. Unlike run, a
-// Proxy on a listener cannot hand them to its clients.
-func (u *Upstream) CheckForListener() error { return u.Keywords.Check(conninfo.Serve) }
-
 // Unused names the options that were given but have no effect in a role.
 func (u *Upstream) Unused(role Role) []string {
 	if role == Serve {
@@ -91,18 +87,10 @@ func (u *Upstream) hostsFor(listener net.Addr) []*conninfo.Host {
 	return u.InOrder(u.Hosts)
 }
 
-func (u *Upstream) withReplication(packet startup.Packet) startup.Packet {
-	if u.Replication == "" {
-		return packet
-	}
-	msg, err := packet.Message()
-	if err != nil {
-		return packet // Whoever reads it next says what is wrong.
-	}
-	if _, given := msg.Get("replication"); !given {
+func (u *Upstream) addReplication(msg *startup.Message) {
+	if _, given := msg.Get("replication"); !given && u.Replication != "" {
 		msg.Parameters = append(msg.Parameters, startup.Parameter{Name: "replication", Value: u.Replication})
 	}
-	return msg.Packet()
 }
 
 // Includes reports whether one of the hosts is plainly the listener at addr.

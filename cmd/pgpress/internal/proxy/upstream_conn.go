@@ -2,15 +2,20 @@ package proxy
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgproto3"
+
 	"github.com/pgpress/pgpress/cmd/pgpress/internal/conninfo"
 	"github.com/pgpress/pgpress/internal/startup"
 	"github.com/pgpress/pgpress/internal/wire"
+	"github.com/pgpress/pgpress/pgwire"
 )
 
 // A stream is a connection that can be half closed, as those of net,
@@ -25,7 +30,8 @@ type upstreamConn struct {
 	stream
 	host        *conninfo.Host // with the address that was dialled
 	socket      *socket
-	hasTLS      bool
+	secured     *tls.Conn    // nil in the clear
+	compressed  *pgwire.Conn // nil under Serve
 	ignoreAbort func() bool
 	ahead       []message // read while the host was being chosen
 }
@@ -34,10 +40,13 @@ type upstreamConn struct {
 func newUpstreamConn(login, aborted context.Context, host *conninfo.Host, raw, conn net.Conn) *upstreamConn {
 	deadline, _ := login.Deadline()
 	_ = raw.SetDeadline(deadline)
-	c := &upstreamConn{stream: conn.(stream), host: host, socket: raw.(*socket), hasTLS: conn != raw}
+	c := &upstreamConn{stream: conn.(stream), host: host, socket: raw.(*socket)}
+	c.secured, _ = conn.(*tls.Conn)
 	c.ignoreAbort = context.AfterFunc(aborted, c.interrupt)
 	return c
 }
+
+func (c *upstreamConn) hasTLS() bool { return c.secured != nil }
 
 // interrupt fails all reads and writes, without waiting for anything.
 func (c *upstreamConn) interrupt() {
@@ -93,18 +102,31 @@ func (c *upstreamConn) exchange(packet startup.Packet) (refusal message, err err
 	if _, err := c.Write(packet); err != nil {
 		return nil, err
 	}
-	for range maxPreliminaries {
+	for {
 		m, err := readMessage(c, maxGreetingSize)
-		if err != nil {
-			return nil, err
-		}
-		if m.kind() == wire.ErrorResponse {
-			return m, nil
+		if err != nil || m.kind() == wire.ErrorResponse {
+			return m, err
 		}
 		c.ahead = append(c.ahead, m)
-		if !preliminary[m.kind()] {
-			break
+		if code, ok := m.authType(); ok && (code == pgproto3.AuthTypeOk || c.isChallenged()) {
+			return nil, nil
+		}
+		if !preliminary[m.kind()] || len(c.ahead) > maxPreliminaries {
+			return nil, fmt.Errorf("%w: its type is %q, and authentication has not begun", errBadMessage, m.kind())
 		}
 	}
-	return nil, nil
+}
+
+// isChallenged reports, after start, whether the server has asked for a password or a token.
+func (c *upstreamConn) isChallenged() bool {
+	code, _ := c.ahead[len(c.ahead)-1].authType()
+	return methodOfChallenge[code] != ""
+}
+
+// hangUp leaves a challenge unanswered, as psql does before it prompts. It waits for the
+// server to close, so that the next connection does not find this one's place still taken.
+func (c *upstreamConn) hangUp() {
+	_ = c.SetDeadline(time.Now().Add(time.Second))
+	_ = c.CloseWrite()
+	_, _ = io.Copy(io.Discard, c)
 }

@@ -1,6 +1,8 @@
 package proxy
 
-import "time"
+import (
+	"time"
+)
 
 // An Observer follows one session's leg to the upstream, inside any TLS. Its
 // methods may be called concurrently, and must not keep their bytes.
@@ -11,6 +13,23 @@ type Observer interface {
 	ToClient(p []byte, waited time.Duration)
 	// Close ends the session. Other calls may still be under way.
 	Close()
+}
+
+// A Leg describes a connection to the upstream before its startup packet.
+type Leg struct {
+	IsLocal bool
+	// The bytes that a direct connection spends on TLS's handshake, or zero in the clear.
+	HandshakeToClient, HandshakeToServer int64
+}
+
+func (c *upstreamConn) describe() Leg {
+	leg := Leg{IsLocal: isLocal(c.RemoteAddr())}
+	if c.hasTLS() {
+		correction := c.handshakeCorrection()
+		leg.HandshakeToClient = c.socket.received.bytes.Load() + correction.ToClient.Plain
+		leg.HandshakeToServer = c.socket.sent.bytes.Load() + correction.ToServer.Plain
+	}
+	return leg
 }
 
 // A tappedStream shows its traffic to an Observer.

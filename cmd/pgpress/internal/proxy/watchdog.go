@@ -117,7 +117,7 @@ type progress struct {
 // stalledFor returns zero if the peer has taken something since the last call,
 // and otherwise the time since it was last seen to.
 func (p *progress) stalledFor(s *socket) time.Duration {
-	now := progress{written: s.written.Load(), queued: s.queued(), movedAt: time.Now()}
+	now := progress{written: s.sent.bytes.Load(), queued: s.queued(), movedAt: time.Now()}
 	if now.written != p.written || now.queued != p.queued {
 		*p = now
 	}

@@ -7,9 +7,13 @@ import (
 	"strconv"
 )
 
-// partingBytes is about what ssh carries after the far end has counted: that
-// answer, the exit status, and the closing of the channel and the connection.
-const partingBytes = 450
+const (
+	// Framing is about what ssh and HTTP/2 add to each write, with OpenSSH's default cipher.
+	Framing = 47
+	// partingBytes is about what ssh carries after the far end has counted: that
+	// answer, the exit status, and the closing of the channel and the connection.
+	partingBytes = 450
+)
 
 // A Tunnel is the near end. When its ssh has exited, the next Dial starts another.
 // Its methods may be called concurrently.
