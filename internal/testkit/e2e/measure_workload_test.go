@@ -56,7 +56,7 @@ func TestMeasurePredictsWhatThePairSends(t *testing.T) {
 		for _, predicted := range parseWorkloadReport(t, db.run(pgpress, measure...)).Results {
 			p := pairs[predicted.Flags]
 			if p == nil {
-				p = startPair(db, mode{connect: strings.Fields(predicted.Flags), serve: scopeAll.serve}, route{connectFlags: []string{"--allow-trust"}})
+				p = startPair(db, mode{connect: strings.Fields(predicted.Flags), serve: scopeAll.serve}, route{middleQuery: "sslmode=prefer", connectFlags: []string{"--allow-trust"}})
 				pairs[predicted.Flags] = p
 			}
 			db.run(psql, append(args, url(p.addr(), pgtest.Database))...)

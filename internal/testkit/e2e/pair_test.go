@@ -24,7 +24,7 @@ type route struct {
 	upstream     string   // serve's, if not the database
 	serveFlags   []string // added to the mode's
 	connectFlags []string
-	middleQuery  string // the parameters of connect's URL for serve
+	middleQuery  string // the parameters of connect's URL for serve, if it is to have TLS, whose bytes the middle then counts too
 
 	serveBinary, connectBinary string // if not the one under test
 }
@@ -35,10 +35,7 @@ func startPair(db *database, m mode, r route) *pair {
 	if r.upstream == "" {
 		r.upstream = db.Addr()
 	}
-	middle := p.middle.addr()
-	if r.middleQuery != "" {
-		middle = "postgres://" + middle + "?" + r.middleQuery
-	}
+	middle := "postgres://" + p.middle.addr() + "?" + cmp.Or(r.middleQuery, "sslmode=disable")
 	p.serve = &proxy{db: db, entrance: p.middle, args: slices.Concat([]string{"serve", "--upstream", r.upstream}, m.serve, r.serveFlags)}
 	p.connect = &proxy{db: db, entrance: p.front, args: slices.Concat([]string{"connect", "--upstream", middle}, m.connect, r.connectFlags)}
 	p.serve.binary = r.serveBinary
