@@ -38,7 +38,7 @@ func NewEncoder(o Options, h *history.History) *Encoder {
 	return &Encoder{
 		options: o,
 		history: h,
-		repeats: repeats.Encoder{FromClient: o.FromClient, KeepStatementNames: o.ScopeAll},
+		repeats: repeats.Encoder{FromClient: o.FromClient},
 		untold:  dropAll, // Behind a pooler, the peer may have a table from another connection.
 	}
 }
@@ -139,6 +139,7 @@ func (e *Encoder) appendRecord(p *payload, s *wire.Segment, part stretch) (err e
 	e.describe(s, part)
 	switch plain := part.bytes(s); part.kind {
 	case compact:
+		e.repeats.Effort = e.Effort
 		p.bytes = e.repeats.Append(p.bytes, plain)
 	case zstd:
 		e.zstd.Method = compress.Method{Algorithm: compress.Zstd, Level: e.Effort.Level}

@@ -84,7 +84,7 @@ func (a application) exchange() (request, reply []byte) {
 			request = append(request, encode(&pgproto3.CopyData{Data: []byte("1\t" + a.text())})...)
 		}
 	default:
-		name := pick(a.shape, "", fmt.Sprint("S_", a.values.IntN(99)), fmt.Sprintf("stmtcache_%x", a.values.Uint64()))
+		name := pick(a.shape, "", fmt.Sprint("S_", a.shape.IntN(99)), fmt.Sprintf("stmtcache_%x", a.shape.Uint64()))
 		request = encode(
 			&pgproto3.Parse{Name: name, Query: a.sql(), ParameterOIDs: []uint32{pick[uint32](a.values, 0, 21, 23), 25}},
 			&pgproto3.Bind{PreparedStatement: name, ParameterFormatCodes: pick(a.values, nil, []int16{1}, []int16{0, 1}), Parameters: a.fields()},

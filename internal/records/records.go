@@ -34,8 +34,8 @@ var (
 	everyType    = wire.AllBut(wire.Wrapper)
 	clientRows   = wire.Only(wire.CopyData)
 	serverRows   = wire.Only(wire.DataRow, wire.CopyData)
-	requestTypes = union(wire.Only(wire.CopyData, wire.CopyDone), repeats.ClientTypes)
-	replyTypes   = union(wire.Only(wire.DataRow, wire.CopyData, wire.CopyInResponse, wire.ReadyForQuery), repeats.ServerTypes)
+	requestTypes = union(clientRows, repeats.ClientTypes)
+	replyTypes   = union(serverRows, repeats.ServerTypes)
 )
 
 func union(a, b *wire.TypeSet) *wire.TypeSet {

@@ -10,7 +10,7 @@ import (
 const (
 	numberBias    = 4
 	minNumberBits = 3
-	maxNumberBits = 16
+	maxNumberBits = 24
 )
 
 // A bitWriter appends bits to a slice, the most significant first.
@@ -47,9 +47,20 @@ func (w *bitWriter) writeFlag(set bool) {
 	}
 }
 
+// writeChoice writes n zeros, and a one unless n is the last choice.
+func (w *bitWriter) writeChoice(n, last int) {
+	if n == last {
+		w.write(0, uint(n))
+	} else {
+		w.write(1, uint(n+1))
+	}
+}
+
+func (w *bitWriter) writeOp(op int) { w.write(1, uint(op+1)) }
+
 func (w *bitWriter) writeNumber(n int) {
 	biased := uint64(n + numberBias)
-	w.write(biased, uint(2*bits.Len64(biased)-minNumberBits))
+	w.writeWide(biased, uint(2*bits.Len64(biased)-minNumberBits))
 }
 
 func (w *bitWriter) writeBytes(p []byte) {
@@ -60,6 +71,23 @@ func (w *bitWriter) writeBytes(p []byte) {
 		w.write(uint64(b), 8)
 	}
 }
+
+// writeAligned fills the current byte with zeros, and writes p after it.
+func (w *bitWriter) writeAligned(p []byte) { *w = bitWriter{out: append(w.finish(), p...)} }
+
+// A mark is a place that a bitWriter can go back to.
+type mark struct {
+	size    int
+	pending uint64
+	count   uint
+}
+
+func (w *bitWriter) mark() mark { return mark{len(w.out), w.pending, w.count} }
+
+func (w *bitWriter) rewind(m mark) { *w = bitWriter{w.out[:m.size], m.pending, m.count} }
+
+// since counts the bits after a mark.
+func (w *bitWriter) since(m mark) int { return w.position() - 8*m.size - int(m.count) }
 
 // position counts the bits so far, those that out began with included.
 func (w *bitWriter) position() int { return 8*len(w.out) + int(w.count) }
@@ -111,6 +139,12 @@ func (r *bitReader) readWide(width uint) uint64 {
 
 func (r *bitReader) readFlag() bool { return r.read(1) == 1 }
 
+func (r *bitReader) readChoice(last int) int {
+	n := min(bits.LeadingZeros64(r.window()), last)
+	r.position += uint(min(n+1, last))
+	return n
+}
+
 func (r *bitReader) readNumber() (int, error) {
 	zeros := uint(bits.LeadingZeros64(r.window()))
 	if zeros+minNumberBits > maxNumberBits {
@@ -126,6 +160,16 @@ func (r *bitReader) readBytes(p []byte) {
 	for i := range p {
 		p[i] = byte(r.read(8))
 	}
+}
+
+// readAligned passes over the rest of the current byte, and returns the next n.
+func (r *bitReader) readAligned(n int) ([]byte, error) {
+	start := int(r.position+7) / 8
+	if start+n > len(r.in) {
+		return nil, errShort
+	}
+	r.position = 8 * uint(start+n)
+	return r.in[start : start+n], nil
 }
 
 // left counts the unread bits. It is negative after an overrun.

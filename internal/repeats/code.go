@@ -16,6 +16,7 @@ const (
 	symbolInt32                      // of 4 bytes
 	symbolInt64                      // of 8 bytes
 	symbolEscape                     // take a symbol that has no code here
+	symbolPacked                     // take some bytes that were compressed by themselves
 	symbolCount
 
 	escapedBits = 9 // a symbol's number, after symbolEscape

@@ -23,7 +23,7 @@ func TestEachContextHasACompleteCode(t *testing.T) {
 }
 
 func TestTheFixedCodeDoesNotChange(t *testing.T) {
-	const want = 0x36d9c0d6
+	const want = 0xfa51b3c7
 	if sum := crc32.ChecksumIEEE(fmt.Append(nil, codewords)); sum != want {
 		t.Errorf("the checksum is %#x, want %#x: another code needs another version of the extension", sum, want)
 	}
@@ -32,7 +32,7 @@ func TestTheFixedCodeDoesNotChange(t *testing.T) {
 // roundTripValue returns the bits that a value takes.
 func roundTripValue(t *testing.T, c context, value, above []byte) int {
 	t.Helper()
-	var w bitWriter
+	var w valueWriter
 	w.writeValue(c, value, above)
 	size := w.position()
 	var out pool.Buffer
@@ -69,6 +69,19 @@ func TestAnyValueComesBackAndHardlyGrows(t *testing.T) {
 		}
 	}
 	roundTripValue(t, atValue, make([]byte, MaxBody), nil)
+}
+
+func TestOnlyALongValueIsCompressedByItself(t *testing.T) {
+	repeated := []byte(strings.Repeat("token=4f9a1c07d2;", 1000))
+	short := repeated[:minPacked-1]
+	if bits := roundTripValue(t, atField, short, nil); bits < 4*len(short) {
+		t.Errorf("a short value takes %d bits, so its size shows its repeats", bits)
+	}
+	for _, size := range []int{minPacked, maxSpelled + 1} {
+		if bits := roundTripValue(t, atField, repeated[:size], nil); bits > 8*80 {
+			t.Errorf("%d bytes take %d bits", size, bits)
+		}
+	}
 }
 
 func TestTheCodeSuitsCommonKindsOfValue(t *testing.T) {

@@ -2,19 +2,18 @@ package repeats
 
 import (
 	"bytes"
-	"encoding/binary"
-	"slices"
 
+	"github.com/pgpress/pgpress/internal/sql"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
 // The types of the messages that have templates.
 var (
 	ClientTypes = wire.Only(wire.Query, wire.Parse, wire.Bind, wire.Describe, wire.Execute,
-		wire.Close, wire.Sync, wire.Flush)
+		wire.Close, wire.Sync, wire.Flush, wire.CopyDone)
 	ServerTypes = wire.Only(wire.RowDescription, wire.CommandComplete, wire.ParseComplete,
 		wire.BindComplete, wire.CloseComplete, wire.NoData, wire.PortalSuspended,
-		wire.ParameterDescription, wire.EmptyQueryResponse, wire.CopyOutResponse, wire.CopyDone)
+		wire.ParameterDescription, wire.EmptyQueryResponse, wire.CopyOutResponse, wire.CopyInResponse, wire.CopyDone, wire.ReadyForQuery)
 )
 
 // cut finds the values of a message. All of a body that it does not understand
@@ -24,6 +23,7 @@ func (e *Encoder) cut(typ byte, body []byte) *cutMessage {
 	m.typ = typ
 	m.body = body
 	m.holes = m.holes[:0]
+	m.long = m.long[:0]
 	var understood bool
 	switch {
 	case len(body) == 0:
@@ -31,13 +31,14 @@ func (e *Encoder) cut(typ byte, body []byte) *cutMessage {
 	case !e.FromClient:
 		understood = m.cutReply()
 	case typ == wire.Query:
-		end, ok := m.cutSQL(0, m.knownSQL(e.table.at(e.table.predicted())))
+		end, ok := m.cutSQL(0)
 		understood = ok && end == len(body)
 	default:
-		understood = m.cutExtended(e.KeepStatementNames)
+		understood = m.cutExtended()
 	}
 	if !understood {
 		m.holes = m.holes[:0]
+		m.long = m.long[:0]
 		m.addHole(0, len(body), valueHole)
 	}
 	m.shorten()
@@ -46,12 +47,15 @@ func (e *Encoder) cut(typ byte, body []byte) *cutMessage {
 
 func (m *cutMessage) cutReply() (understood bool) {
 	switch m.typ {
-	case wire.RowDescription, wire.CopyOutResponse, wire.ReadyForQuery:
+	case wire.RowDescription, wire.CopyOutResponse, wire.CopyInResponse, wire.ReadyForQuery:
 		return true
+	case wire.ParameterDescription:
+		return m.cutTypes(0)
 	case wire.CommandComplete:
 		end, ok := m.stringEnd(0)
-		if count := slices.IndexFunc(m.body[:end], isDigit); count >= 0 {
-			m.addHole(count, end, valueHole)
+		count := bytes.LastIndexByte(m.body[:end], ' ') + 1
+		if count < end && sql.IsDigit(m.body[count]) {
+			m.addHole(count, end, countHole)
 		}
 		return ok && end == len(m.body)-1
 	}
@@ -59,18 +63,18 @@ func (m *cutMessage) cutReply() (understood bool) {
 }
 
 // cutExtended cuts a message of the extended query protocol.
-func (m *cutMessage) cutExtended(keepStatementNames bool) (understood bool) {
+func (m *cutMessage) cutExtended() (understood bool) {
 	switch m.typ {
 	case wire.Parse:
-		return m.cutParse(keepStatementNames)
+		return m.cutParse()
 	case wire.Bind:
-		return m.cutBind(keepStatementNames)
+		return m.cutBind()
 	case wire.Describe, wire.Close:
-		end, ok := m.cutName(1, keepStatementNames && m.body[0] == 'S')
+		end, ok := m.cutName(1)
 		return ok && end == len(m.body)
 	case wire.Execute:
 		const rowLimitSize = 4
-		end, ok := m.cutName(0, false)
+		end, ok := m.cutName(0)
 		return ok && end+rowLimitSize == len(m.body)
 	}
 	return false
@@ -78,53 +82,60 @@ func (m *cutMessage) cutExtended(keepStatementNames bool) (understood bool) {
 
 // cutParse counts the parameters' types as a value, because some drivers choose
 // them by the parameters: int2 for a small number, and none for NULL.
-func (m *cutMessage) cutParse(keepName bool) (understood bool) {
-	at, ok := m.cutName(0, keepName)
+func (m *cutMessage) cutParse() (understood bool) {
+	at, ok := m.cutName(0)
 	if !ok {
 		return false
 	}
-	at, ok = m.cutSQL(at, at)
-	if types := at + countSize; ok && types < len(m.body) {
-		m.addHole(types, len(m.body), valueHole)
+	at, ok = m.cutSQL(at)
+	return ok && m.cutTypes(at)
+}
+
+// cutTypes cuts the list of types that ends a message.
+func (m *cutMessage) cutTypes(start int) (understood bool) {
+	list := m.body[start:]
+	if len(list) < countSize || len(list) != countSize+oidSize*countOf(list) {
+		return false
 	}
-	return ok
+	if len(list) > countSize {
+		m.addHole(start, len(m.body), typesHole)
+	}
+	return true
 }
 
 // cutBind counts the parameters' formats as a value, for the same reason.
-func (m *cutMessage) cutBind(keepName bool) (understood bool) {
-	const formatSize = 2
-	statement, ok := m.cutName(0, false)
+func (m *cutMessage) cutBind() (understood bool) {
+	statement, ok := m.cutName(0)
 	if !ok {
 		return false
 	}
-	formats, ok := m.cutName(statement, keepName)
-	if !ok || formats+countSize > len(m.body) {
-		return false
-	}
-	parameters := formats + countSize + formatSize*int(binary.BigEndian.Uint16(m.body[formats:]))
-	size, ok := measureFields(m.body[min(parameters, len(m.body)):])
+	formats, ok := m.cutName(statement)
 	if !ok {
 		return false
 	}
-	m.addHole(formats, parameters, valueHole)
-	m.addHole(parameters, parameters+size, fieldsHole)
-	return true
+	size, ok := measureParameters(m.body[formats:])
+	m.addHole(formats, formats+size, parametersHole)
+	return ok
 }
 
 // cutName cuts the name of a statement or portal, and returns the offset after
 // it. Drivers put a counter or a hash of the SQL behind a prefix, as in S_1 and
 // stmtcache_9f2c, so only leading words that end in _ stay in the template.
-func (m *cutMessage) cutName(start int, keep bool) (next int, ok bool) {
+func (m *cutMessage) cutName(start int) (next int, ok bool) {
 	end, ok := m.stringEnd(start)
-	if end == start || keep {
+	if end == start {
 		return end + 1, ok
 	}
-	for i := start; i < end && classes[m.body[i]] == letter; i++ {
-		if m.body[i] == '_' {
+	for i := start; i < end && !sql.IsDigit(m.body[i]); i++ {
+		if m.body[i] == '_' && i+1 < end {
 			start = i + 1
 		}
 	}
-	m.addHole(start, end, valueHole)
+	kind := nameHole
+	if end-start > maxName {
+		kind = valueHole
+	}
+	m.addHole(start, end, kind)
 	return end + 1, ok
 }
 
@@ -132,42 +143,4 @@ func (m *cutMessage) cutName(start int, keep bool) (next int, ok bool) {
 func (m *cutMessage) stringEnd(start int) (end int, ok bool) {
 	length := bytes.IndexByte(m.body[start:], 0)
 	return start + max(length, 0), length >= 0
-}
-
-// knownSQL returns how much of a Query needs no lexing, because a template has
-// the same text before its first value. A space after that text shows that its
-// last token ends there in both.
-func (m *cutMessage) knownSQL(t template) int {
-	if t == "" || t[0] != m.typ || len(t) >= shortenedSize {
-		return 0
-	}
-	text, _, _ := nextPiece(t[typeSize:])
-	if len(m.body) > len(text) && m.body[len(text)] == ' ' && string(m.body[:len(text)]) == text {
-		return len(text)
-	}
-	return 0
-}
-
-// cutSQL cuts the string of SQL that begins at start and has no value before
-// from, and returns the offset after it.
-//
-// Only the server knows whether a backslash escapes a quote in a plain string.
-// By default it does not. If it does, reading on as if it did not leaves a quote
-// open or a backslash outside all quotes, so that is when the other way is tried.
-func (m *cutMessage) cutSQL(start, from int) (next int, ok bool) {
-	end, ok := m.stringEnd(start)
-	earlier := len(m.holes)
-	for _, backslashEscapes := range []bool{false, true} {
-		var l lexer // filled in place, which is quicker than copying a literal
-		l.message = m
-		l.text = m.body[:end]
-		l.start = start
-		l.backslashEscapes = backslashEscapes
-		if l.run(from) {
-			return end + 1, ok
-		}
-		m.holes = m.holes[:earlier]
-	}
-	m.addHole(start, end, valueHole)
-	return end + 1, ok
 }

@@ -1,8 +1,7 @@
 package repeats
 
 import (
-	"math/rand/v2"
-	"slices"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -38,13 +37,30 @@ func TestTemplatesOfSQL(t *testing.T) {
 		{`WHERE a = $$'$$ AND b = $x1$ $$ $x $x1$ AND c`, `WHERE a =? AND b =? AND c`},
 		{`WHERE a = true AND b IS NULL AND c = False`, `WHERE a =? AND b IS? AND c =?`},
 		{"SELECT /* a /* ' */ b */ c -- it's\nFROM t --", "SELECT? c?\nFROM t?"},
-		{`SET a = '2026-01-01'::date, b = ARRAY[[1],[2]]::int[], c = d::text`, `SET a =?, b =?, c = d::text`},
+		{`UPDATE t SET a = '2026-01-01'::date, b = ARRAY[[1],[2]]::int[], c = d::text`, `UPDATE t SET a =?, b =?, c = d::text`},
 		{`WHERE a IN (1, 2, 'x') AND b IN ($1,$2, $3) AND f($4, $5)`, `WHERE a IN (?) AND b IN (?) AND f($4, $5)`},
 		{"WHERE a in($1,$2) AND\nb\nIN (\n\t$3,\n\t$4\n) AND c < min($5, $6)", "WHERE a in(?) AND\nb\nIN (?\n) AND c < min($5, $6)"},
 		{`VALUES (1, 'a', DEFAULT), (-2, NULL, 3) RETURNING id`, `VALUES (?) RETURNING id`},
 		// With standard_conforming_strings off.
-		{`SET a = 'it\'s secret' WHERE b`, `SET a =? WHERE b`},
-		{`SET a = 'dogs\' bowls', b = 'cats\' toys'`, `SET a =?, b =?`},
+		{`WHERE a = 'it\'s secret' OR b`, `WHERE a =? OR b`},
+		{`WHERE a = 'dogs\' bowls' OR b = 'cats\' toys'`, `WHERE a =? OR b =?`},
+		// These are SQL with either setting, or in SJIS too.
+		{`WHERE a = 'it\'s secret --'`, `WHERE a = ?`},
+		{`SELECT a, 'b\', ' || 'secret --' AS c`, `SELECT a, ?`},
+		{"SELECT E'\x95\\', 'secret --'", `SELECT ?`},
+		{"SELECT $\x83@$secret$\x83@$ AS a", `SELECT? AS a`},
+		// A string goes on after a line break.
+		{"SELECT E''\n'\\'secret --' AS a", `SELECT? AS a`},
+		{"SELECT E'' -- b\n'\\'secret --' AS a", `SELECT? AS a`},
+		// The value of a setting or an option needs no quotes.
+		{`SET app.token = secret; SELECT a = b`, `SET app.token =?; SELECT a = b`},
+		{`/**/ set local app.token to "secret", secret`, `? set local app.token to?`},
+		{`BEGIN; SET ROLE secret; SET SESSION AUTHORIZATION "secret"`, `BEGIN; SET ROLE?; SET SESSION AUTHORIZATION?`},
+		{`SET TIME ZONE secret`, `SET TIME ZONE?`},
+		{`ALTER ROLE a SET app.token TO secret`, `ALTER ROLE a SET?`},
+		{`CREATE FUNCTION f() RETURNS int SET a = secret AS ''`, `CREATE FUNCTION f() RETURNS int SET?`},
+		{`CREATE TABLE t () WITH (a = secret)`, `CREATE TABLE t () WITH (a =?`},
+		{`SET TRANSACTION READ ONLY; UPDATE t SET a = b`, `SET TRANSACTION READ ONLY; UPDATE t SET a = b`},
 		// No SQL.
 		{`SELECT 'secret`, `?`},
 		{`SELECT "secret`, `?`},
@@ -60,7 +76,6 @@ func TestTemplatesOfSQL(t *testing.T) {
 
 func TestTemplatesOfOtherMessages(t *testing.T) {
 	client := &Encoder{FromClient: true}
-	keeper := &Encoder{FromClient: true, KeepStatementNames: true}
 	bind := &pgproto3.Bind{
 		DestinationPortal: "C_7", PreparedStatement: "stmtcache_abc123",
 		ParameterFormatCodes: []int16{1}, Parameters: [][]byte{{1, 2}, nil}, ResultFormatCodes: []int16{1},
@@ -71,14 +86,13 @@ func TestTemplatesOfOtherMessages(t *testing.T) {
 		want    string
 	}{
 		{client, &pgproto3.Parse{Query: "SELECT $1"}, "\x00SELECT $1\x00\x00\x00"},
-		{client, &pgproto3.Parse{Name: "S_1", Query: "LIMIT 5", ParameterOIDs: []uint32{21}}, "S_?\x00LIMIT?\x00\x00\x01?"},
-		{client, bind, "C_?\x00stmtcache_?\x00??\x00\x01\x00\x01"},
-		{keeper, bind, "C_?\x00stmtcache_abc123\x00??\x00\x01\x00\x01"},
+		{client, &pgproto3.Parse{Name: "S_1", Query: "LIMIT 5", ParameterOIDs: []uint32{21}}, "S_?\x00LIMIT?\x00?"},
+		{client, bind, "C_?\x00stmtcache_?\x00?\x00\x01\x00\x01"},
 		{client, &pgproto3.Describe{ObjectType: 'S', Name: "__asyncpg_stmt_1f__"}, "S__asyncpg_stmt_?\x00"},
 		{client, &pgproto3.Close{ObjectType: 'P', Name: "x7k2"}, "P?\x00"},
 		{client, &pgproto3.Execute{}, "\x00\x00\x00\x00\x00"},
 		{client, &pgproto3.CopyFail{Message: "secret"}, "?"},
-		{&Encoder{}, &pgproto3.CommandComplete{CommandTag: []byte("INSERT 0 12")}, "INSERT ?\x00"},
+		{&Encoder{}, &pgproto3.CommandComplete{CommandTag: []byte("INSERT 0 12")}, "INSERT 0 ?\x00"},
 		{&Encoder{}, &pgproto3.ParameterDescription{ParameterOIDs: []uint32{21}}, "?"},
 	} {
 		encoded, err := c.message.Encode(nil)
@@ -106,31 +120,25 @@ func TestNoValueStaysInATemplateThatIsFull(t *testing.T) {
 	}
 }
 
-func TestAKnownBeginningDoesNotChangeTheCut(t *testing.T) {
-	tokens := []string{" ", " ", " ", "a", "e", "u", "&", "'", `"`, "$", "1", ".", "-", "/", "*", " in (", ",", "array", "[", "]", "::", `\`}
-	random := rand.New(rand.NewPCG(1, 1))
-	text := func() (s string) {
-		for range random.IntN(6) {
-			s += tokens[random.IntN(len(tokens))]
+func TestALongLiteralIsComparedWithNoOther(t *testing.T) {
+	a, b := randomHex(1, 2000), randomHex(2, 2000)
+	for _, format := range []string{
+		"INSERT INTO t VALUES ('%s', '%s')", "SELECT /*%s*/ $$%s$$", "SET a = '%s', '%s'",
+		strings.Repeat("f(1) + ", maxHoles) + "'%s' || '%s'", strings.Repeat("name ", 3000) + "'%s' || '%s'",
+		"SELECT '%s', '%s", `SELECT 'a\', '%s', '%s' --'`,
+	} {
+		size := func(x, y string) int {
+			return len(roundTrip(t, &Encoder{FromClient: true}, new(Decoder), query(fmt.Sprintf(format, x, y))))
 		}
-		return s
-	}
-	shortcuts := 0
-	for range 30_000 {
-		shared := text()
-		second := []byte(shared + text() + "\x00")
-		primed := &Encoder{FromClient: true}
-		primed.Append(nil, wire.Append(nil, wire.Query, []byte(shared+text()+"\x00")))
-		got := primed.cut(wire.Query, second)
-		want := (&Encoder{FromClient: true}).cut(wire.Query, second)
-		if !slices.Equal(got.holes, want.holes) {
-			t.Fatalf("after %q, %q has the holes %v, want %v", primed.table.at(0), second, got.holes, want.holes)
-		}
-		if got.knownSQL(primed.table.at(0)) > 0 {
-			shortcuts++
+		if gain := size(a, b) + size(b, a) - size(a, a) - size(b, b); gain > 4 {
+			t.Errorf("%.40s is %d bytes shorter with equal literals", format, gain)
 		}
 	}
-	if shortcuts < 100 {
-		t.Errorf("only %d texts took the short cut", shortcuts)
+}
+
+func TestHostileSQLIsCutInLinearTime(t *testing.T) {
+	for _, unit := range []string{",", "-", "(", " ", "$1,", "[", "1::a", `'\'`, "$a$$b", "/*", "é["} {
+		text := "a IN (b) ARRAY[" + strings.Repeat(unit, (MaxBody-100)/len(unit))
+		roundTrip(t, &Encoder{FromClient: true}, new(Decoder), query(text)) // or it takes minutes
 	}
 }

@@ -1,6 +1,8 @@
 package repeats
 
 import (
+	"errors"
+
 	"github.com/pgpress/pgpress/internal/pool"
 	"github.com/pgpress/pgpress/internal/wire"
 )
@@ -10,144 +12,230 @@ type Decoder struct {
 	// RowsOnly refuses templates.
 	RowsOnly bool
 
-	table table
+	templates, names table
 }
 
-// noRow stands for the offset of the row above when there is none.
-const noRow = -1
+// A recordReader reads the messages of one call of Decode.
+type recordReader struct {
+	valueReader
+	above int // where the previous message's body is in the output, if rows is not 0
+	rows  int // just before this message
+}
 
 // Decode appends the messages in a compact form to out, and refuses to let out
 // grow beyond limit bytes. After an error the Decoder is of no further use.
 func (d *Decoder) Decode(out *pool.Buffer, compact []byte, limit int) error {
-	r := valueReader{bitReader: bitReader{in: compact}, out: out}
-	above := noRow
-	for {
-		left := r.left()
-		op := r.read(opBits)
-		if op == opEnd {
-			if left >= 8 || r.window() != 0 {
-				return corrupt("%d bits follow the last message", left)
-			}
-			return nil
-		}
-		out.Grow(wire.HeaderSize)
-		header := len(out.B)
-		body := header + wire.HeaderSize
-		out.B = out.B[:body]
-		r.limit = body + MaxBody
-
-		var typ byte
+	var r recordReader
+	r.in, r.out, r.limit = compact, out, limit
+	for r.left() >= 8 || r.window() != 0 {
 		var err error
-		if op == opRow {
-			typ = wire.DataRow
-			err = readRow(&r, above)
-			above = body
-		} else {
-			typ, err = d.readMessage(&r, op)
-			above = noRow
+		switch op := r.readChoice(opFirstRow + 1); {
+		case op > opFirstRow:
+			err = corrupt("%d bits follow the last message", r.left()+op)
+		case op == opRow || op == opFirstRow:
+			err = r.readRow(op == opRow && r.rows > 0)
+		case d.RowsOnly:
+			err = corrupt("a template was sent, but repeats were not agreed")
+		case op == opRun:
+			err = d.readRun(&r)
+		default:
+			err = d.readMessage(&r, op)
 		}
-		switch {
-		case r.overrun():
+		if r.overrun() {
 			return errShort
-		case err != nil:
-			return err
-		case len(out.B) > limit:
-			return corrupt("the record yields more than the limit of %d bytes", limit)
 		}
-		wire.PutHeader(out.B[header:], typ, len(out.B)-body)
-	}
-}
-
-// Forget empties the table.
-func (d *Decoder) Forget() { d.table = table{} }
-
-func readRow(r *valueReader, above int) error {
-	if above != noRow && r.readFlag() {
-		return r.readFieldsBelow(above)
-	}
-	return r.readFields()
-}
-
-func (d *Decoder) readMessage(r *valueReader, op uint64) (typ byte, err error) {
-	t, err := d.readTemplate(r, op)
-	if err != nil {
-		return 0, err
-	}
-	for pieces := t[typeSize:]; pieces != "" && err == nil; {
-		text, hole, rest := nextPiece(pieces)
-		pieces = rest
-		err = expand(r, text, hole)
-	}
-	return t[0], err
-}
-
-// expand puts out a piece of a template, and fills the hole behind it.
-func expand(r *valueReader, text string, hole holeKind) error {
-	room, err := r.extend(len(text))
-	if err != nil {
-		return err
-	}
-	copy(room, text)
-	switch hole {
-	case valueHole:
-		return r.readValue()
-	case fieldsHole:
-		return r.readFields()
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func (d *Decoder) readTemplate(r *valueReader, op uint64) (template, error) {
-	if d.RowsOnly {
-		return "", corrupt("a template was sent, but repeats were not agreed")
+// Forget empties the tables.
+func (d *Decoder) Forget() { d.templates, d.names = table{}, table{} }
+
+// beginMessage makes room for a header, and returns where the body begins.
+func (r *recordReader) beginMessage() (body int, err error) {
+	_, err = r.extend(wire.HeaderSize)
+	return len(r.out.B), err
+}
+
+func (r *recordReader) endMessage(typ byte, body int) {
+	wire.PutHeader(r.out.B[body-wire.HeaderSize:], typ, len(r.out.B)-body)
+}
+
+func (r *recordReader) readRow(isBelow bool) error {
+	body, err := r.beginMessage()
+	if err != nil {
+		return err
 	}
-	index := d.table.predicted()
-	if op == opTemplate {
-		if isNew := r.readFlag(); isNew {
-			return d.readNewTemplate(r)
+	if isBelow {
+		err = r.readFieldsBelow(r.above)
+	} else {
+		err = r.readFields()
+	}
+	r.endMessage(wire.DataRow, body)
+	r.above = body
+	r.rows++
+	return err
+}
+
+func (d *Decoder) readMessage(r *recordReader, op int) error {
+	var t template
+	var err error
+	if op == opNew {
+		t, err = d.readNewTemplate(r)
+	} else {
+		t, err = d.templates.read(&r.bitReader, op == opPredicted, "template")
+	}
+	if err != nil {
+		return err
+	}
+	return r.expand(t, func(hole holeKind) error { return d.fillHole(r, hole) })
+}
+
+func (d *Decoder) readRun(r *recordReader) error {
+	n, err := r.readNumber()
+	if err != nil {
+		return err
+	}
+	count := countUsual
+	if r.readFlag() {
+		count = countZero
+	}
+	fill := func(hole holeKind) error {
+		if hole != countHole {
+			return corrupt("a message in a run has a hole of kind %d", hole)
 		}
-		index = int(r.read(d.table.indexBits()))
+		return r.putRowCount(count)
 	}
-	t := d.table.at(index)
-	if t == "" {
-		return "", corrupt("slot %d holds no template", index)
+	for range n + minRunMessages {
+		t, err := d.templates.read(&r.bitReader, true, "template")
+		if err != nil {
+			return err
+		}
+		if err := r.expand(t, fill); err != nil {
+			return err
+		}
 	}
-	d.table.use(index)
-	return t, nil
+	return nil
+}
+
+// read uses the predicted slot, or else the one whose number comes next.
+func (t *table) read(r *bitReader, isPredicted bool, what string) (template, error) {
+	index := t.predicted()
+	if !isPredicted {
+		index = int(r.read(t.indexBits()))
+	}
+	if t.at(index) == "" {
+		return "", corrupt("slot %d holds no %s", index, what)
+	}
+	t.use(index)
+	return t.at(index), nil
+}
+
+// expand puts out a message with a template.
+func (r *recordReader) expand(t template, fill func(holeKind) error) error {
+	body, err := r.beginMessage()
+	if err != nil {
+		return err
+	}
+	for pieces := t[typeSize:]; pieces != "" && err == nil; {
+		text, hole, rest := nextPiece(pieces)
+		pieces = rest
+		if err = r.put(text); err == nil && hole != noHole {
+			err = fill(hole)
+		}
+	}
+	r.endMessage(t[0], body)
+	r.rows = 0
+	return err
+}
+
+func (r *recordReader) put(text string) error {
+	room, err := r.extend(len(text))
+	copy(room, text)
+	return err
+}
+
+func (d *Decoder) fillHole(r *recordReader, hole holeKind) error {
+	switch hole {
+	case nameHole:
+		return d.readName(r)
+	case parametersHole:
+		return r.readParameters()
+	case typesHole:
+		return r.readTypes()
+	case countHole:
+		return r.putRowCount(r.readChoice(lastChoice))
+	}
+	return r.readValue(atValue)
+}
+
+func (r *recordReader) putRowCount(count int) error {
+	switch count {
+	case countUsual:
+		var room [20]byte
+		return r.put(string(appendUsualCount(room[:0], r.rows)))
+	case countZero:
+		return r.put("0")
+	}
+	return r.readValue(atField)
+}
+
+func (d *Decoder) readName(r *recordReader) error {
+	if choice := r.readChoice(lastChoice); choice != nameNew {
+		name, err := d.names.read(&r.bitReader, choice == namePredicted, "name")
+		if err != nil {
+			return err
+		}
+		return r.put(string(name))
+	}
+	start := len(r.out.B)
+	if err := r.readValue(atField); err != nil {
+		return err
+	}
+	name := r.out.B[start:]
+	if len(name) == 0 || len(name) > maxName {
+		return corrupt("a name has %d bytes, and not from 1 to %d", len(name), maxName)
+	}
+	d.names.add(template(name), maxNameBytes)
+	return nil
 }
 
 // readNewTemplate builds the template at the end of the output, and then takes
 // it off again.
-func (d *Decoder) readNewTemplate(r *valueReader) (template, error) {
-	start := len(r.out.B)
+func (d *Decoder) readNewTemplate(r *recordReader) (template, error) {
+	start, limit := len(r.out.B), r.limit
+	r.limit = start + MaxTemplate
 	r.out.Append([]byte{byte(r.read(8))})
-	for holes := 0; holes <= maxHoles; holes++ {
-		hole, err := readPiece(r)
+	for range maxHoles + 1 {
+		hole, err := r.readPiece()
 		switch {
+		case errors.Is(err, errTooLarge):
+			return "", corrupt("a template is above the limit of %d bytes", MaxTemplate)
 		case err != nil:
 			return "", err
-		case len(r.out.B)-start > MaxTemplate:
-			return "", corrupt("a template is above the limit of %d bytes", MaxTemplate)
 		case hole == noHole:
 			t := template(r.out.B[start:])
-			r.out.B = r.out.B[:start]
-			d.table.add(t)
+			r.out.B, r.limit = r.out.B[:start], limit
+			d.templates.add(t, maxTemplateBytes)
 			return t, nil
 		}
 	}
 	return "", corrupt("a template has more than %d holes", maxHoles)
 }
 
-func readPiece(r *valueReader) (holeKind, error) {
+func (r *recordReader) readPiece() (holeKind, error) {
 	if _, err := r.extend(pieceHeaderSize); err != nil {
 		return 0, err
 	}
 	start := len(r.out.B)
-	if err := r.readValue(); err != nil {
+	if err := r.readValue(atValue); err != nil {
 		return 0, err
 	}
 	hole := holeKind(r.read(holeKindBits))
-	if hole > fieldsHole {
+	if hole > countHole {
 		return 0, corrupt("a hole has the unknown kind %d", hole)
 	}
 	header := pieceHeader(len(r.out.B)-start, hole)

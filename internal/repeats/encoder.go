@@ -1,36 +1,58 @@
 package repeats
 
-import "github.com/pgpress/pgpress/internal/wire"
+import (
+	"strconv"
+
+	"github.com/pgpress/pgpress/internal/columns"
+	"github.com/pgpress/pgpress/internal/wire"
+)
 
 // An Encoder writes the messages of one direction. The zero Encoder writes a
 // server's.
 type Encoder struct {
 	FromClient bool
-	// KeepStatementNames leaves the names of prepared statements in templates.
-	// That is smaller, but a name may be a hash of SQL with literals in it.
-	KeepStatementNames bool
+	// Effort is spent on each long value.
+	Effort columns.Effort
+	// FixedCodeOnly writes long values in the fixed code too, which borrows no memory.
+	FixedCodeOnly bool
 
-	table   table
-	message cutMessage
+	templates, names table
+	message          cutMessage
+}
+
+// A recordWriter writes the messages of one call of Append.
+type recordWriter struct {
+	valueWriter
+	above []byte // the previous message, if it is a row
+	rows  int    // just before this message
+	run   run
+}
+
+// A run is the latest messages, as far as the table predicts all of each. They
+// are written one by one, and replaced by an opRun if that turns out shorter.
+type run struct {
+	start    mark
+	messages int
+	count    int // countUsual or countZero for all of them; countOther until one has a count
 }
 
 // Append appends the compact form of whole messages, each with a body of at
 // most MaxBody bytes. A well-formed DataRow does not touch the table.
 func (e *Encoder) Append(dst, messages []byte) []byte {
-	w := bitWriter{out: dst}
-	var above []byte // the previous message, if it is a row
+	var w recordWriter
+	w.out, w.effort, w.fixedCodeOnly = dst, e.Effort, e.FixedCodeOnly
 	for {
 		typ, body, rest, ok := wire.Cut(messages)
 		if !ok {
+			w.endRun()
 			return w.finish()
 		}
 		messages = rest
-		if e.isRow(typ, body) {
-			writeRow(&w, body, above)
-			above = body
+		if typ == wire.DataRow && !e.FromClient && IsRow(body) {
+			w.writeRow(body)
 		} else {
 			e.writeMessage(&w, typ, body)
-			above = nil
+			w.above, w.rows = nil, 0
 		}
 	}
 }
@@ -42,12 +64,8 @@ func (e *Encoder) ValueSize(typ byte, body []byte) int {
 	return size
 }
 
-// Forget empties the table. The Decoder must do so at the same place.
-func (e *Encoder) Forget() { e.table = table{} }
-
-func (e *Encoder) isRow(typ byte, body []byte) bool {
-	return typ == wire.DataRow && !e.FromClient && IsRow(body)
-}
+// Forget empties the tables. The Decoder must do so at the same place.
+func (e *Encoder) Forget() { e.templates, e.names = table{}, table{} }
 
 // IsRow reports whether the body of a DataRow is well formed.
 func IsRow(body []byte) bool {
@@ -55,55 +73,147 @@ func IsRow(body []byte) bool {
 	return ok && size == len(body)
 }
 
-func writeRow(w *bitWriter, row, above []byte) {
-	w.write(opRow, opBits)
-	if above != nil {
-		sameCount := row[0] == above[0] && row[1] == above[1]
-		w.writeFlag(sameCount)
-		if !sameCount {
-			above = nil
-		}
+func (w *recordWriter) writeRow(row []byte) {
+	w.endRun()
+	op := opRow
+	if w.above != nil && countOf(w.above) != countOf(row) {
+		op, w.above = opFirstRow, nil
 	}
-	w.writeFields(row, above)
+	w.writeOp(op)
+	if w.above == nil {
+		w.writeNumber(countOf(row))
+	}
+	w.writeFields(row, w.above)
+	w.above = row
+	w.rows++
 }
 
-func (e *Encoder) writeMessage(w *bitWriter, typ byte, body []byte) {
-	if predicted := e.table.predicted(); e.table.at(predicted).isWhole(typ, body) {
-		w.write(opPredicted, opBits)
-		e.table.use(predicted)
+func (e *Encoder) writeMessage(w *recordWriter, typ byte, body []byte) {
+	predicted := e.templates.predicted()
+	if e.templates.at(predicted).isWhole(typ, body) {
+		w.joinRun(countOther)
+		e.templates.use(predicted)
 		return
 	}
 	m := e.cut(typ, body)
-	e.writeTemplate(w, m)
-	for _, h := range m.holes {
-		if h.kind == fieldsHole {
-			w.writeFields(body[h.start:h.end], nil)
-		} else {
-			w.writeValue(atValue, body[h.start:h.end], nil)
+	defer func() { m.body = nil }() // it is the caller's
+	index := e.templates.find(m)
+	if index == predicted && len(m.holes) == 1 && m.holes[0].kind == countHole {
+		if count := w.kindOfCount(body[m.holes[0].start:m.holes[0].end]); count != countOther {
+			w.joinRun(count)
+			w.writeChoice(count, lastChoice)
+			e.templates.use(predicted)
+			return
 		}
 	}
-	m.body = nil // it is the caller's
+	w.endRun()
+	e.writeTemplate(w, m, index)
+	e.fillHoles(w, m)
 }
 
-func (e *Encoder) writeTemplate(w *bitWriter, m *cutMessage) {
-	switch index := e.table.find(m); {
-	case index == e.table.predicted():
-		w.write(opPredicted, opBits)
-		e.table.use(index)
+// joinRun begins a message with the predicted template, and with no hole but for
+// the given count.
+func (w *recordWriter) joinRun(count int) {
+	if count != countOther && w.run.count != countOther && count != w.run.count {
+		w.endRun()
+	}
+	if w.run.messages == 0 {
+		w.run = run{start: w.mark(), count: countOther}
+	}
+	if count != countOther {
+		w.run.count = count
+	}
+	w.run.messages++
+	w.writeOp(opPredicted)
+}
+
+func (w *recordWriter) endRun() {
+	if w.run.messages >= minRunMessages {
+		w.rewind(w.run.start)
+		w.writeOp(opRun)
+		w.writeNumber(w.run.messages - minRunMessages)
+		w.writeFlag(w.run.count == countZero)
+	}
+	w.run.messages = 0
+}
+
+func (w *recordWriter) kindOfCount(count []byte) int {
+	var room [20]byte
+	switch string(count) {
+	case "0":
+		return countZero
+	case string(appendUsualCount(room[:0], w.rows)):
+		return countUsual
+	}
+	return countOther
+}
+
+func appendUsualCount(dst []byte, rows int) []byte {
+	return strconv.AppendInt(dst, int64(max(rows, 1)), 10)
+}
+
+// writeTemplate takes the slot of the message's template, or -1.
+func (e *Encoder) writeTemplate(w *recordWriter, m *cutMessage, index int) {
+	switch {
+	case index == e.templates.predicted():
+		w.writeOp(opPredicted)
+		e.templates.use(index)
 	case index >= 0:
-		w.write(opTemplate, opBits)
-		w.writeFlag(false)
-		w.write(uint64(index), e.table.indexBits())
-		e.table.use(index)
+		w.writeOp(opSlot)
+		w.write(uint64(index), e.templates.indexBits())
+		e.templates.use(index)
 	default:
-		w.write(opTemplate, opBits)
-		w.writeFlag(true)
+		w.writeOp(opNew)
 		w.write(uint64(m.typ), 8)
 		for i := range len(m.holes) + 1 {
 			text, hole := m.piece(i)
 			w.writeValue(atValue, text, nil)
 			w.write(uint64(hole), holeKindBits)
 		}
-		e.table.add(m.template())
+		e.templates.add(m.template(), maxTemplateBytes)
+	}
+}
+
+func (e *Encoder) fillHoles(w *recordWriter, m *cutMessage) {
+	long := m.long
+	for _, h := range m.holes {
+		filling := m.body[h.start:h.end]
+		switch h.kind {
+		case nameHole:
+			e.writeName(w, filling)
+		case parametersHole:
+			w.writeParameters(filling)
+		case typesHole:
+			w.writeTypes(filling)
+		case countHole:
+			count := w.kindOfCount(filling)
+			w.writeChoice(count, lastChoice)
+			if count == countOther {
+				w.writeFixed(atField, filling, nil)
+			}
+		default:
+			within := 0
+			for within < len(long) && long[within].end <= int(h.end) {
+				within++
+			}
+			w.writeLiterals(m.body, span{int(h.start), int(h.end)}, long[:within])
+			long = long[within:]
+		}
+	}
+}
+
+func (e *Encoder) writeName(w *recordWriter, name []byte) {
+	switch index := e.names.findName(name); {
+	case index == e.names.predicted():
+		w.writeChoice(namePredicted, lastChoice)
+		e.names.use(index)
+	case index >= 0:
+		w.writeChoice(nameSlot, lastChoice)
+		w.write(uint64(index), e.names.indexBits())
+		e.names.use(index)
+	default:
+		w.writeChoice(nameNew, lastChoice)
+		w.writeFixed(atField, name, nil)
+		e.names.add(template(name), maxNameBytes)
 	}
 }

@@ -1,6 +1,9 @@
 package repeats
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math"
+)
 
 // A list of fields is a DataRow's body, or the parameters in a Bind: a count of
 // 16 bits, then for each field a length of 32 bits and that many bytes.
@@ -9,6 +12,8 @@ const (
 	lengthSize = 4
 	nullLength = 0xffffffff
 )
+
+func countOf(list []byte) int { return int(binary.BigEndian.Uint16(list)) }
 
 // measureFields returns the size of the list of fields that p begins with.
 func measureFields(p []byte) (size int, ok bool) {
@@ -43,13 +48,12 @@ func fieldAt(p []byte, at int) (field span, null bool) {
 	return span{start, start + int(length)}, false
 }
 
-// writeFields writes a valid list. above is nil, or a list of as many fields.
-func (w *bitWriter) writeFields(list, above []byte) {
-	count := int(binary.BigEndian.Uint16(list))
+// writeFields writes a valid list without its count. above is nil, or a list of as many fields.
+func (w *valueWriter) writeFields(list, above []byte) {
+	count := countOf(list)
 	start := atFieldBelow
 	if above == nil {
 		start = atField
-		w.writeNumber(count)
 	}
 	field := span{end: countSize}
 	fieldAbove := field
@@ -75,6 +79,10 @@ func (r *valueReader) readFields() error {
 	if err != nil {
 		return err
 	}
+	return r.readCountedFields(count)
+}
+
+func (r *valueReader) readCountedFields(count int) error {
 	if err := r.putCount(count); err != nil {
 		return err
 	}
@@ -88,7 +96,7 @@ func (r *valueReader) readFields() error {
 
 // readFieldsBelow reads a list that follows the one at an offset in the output.
 func (r *valueReader) readFieldsBelow(offset int) error {
-	count := int(binary.BigEndian.Uint16(r.out.B[offset:]))
+	count := countOf(r.out.B[offset:])
 	if err := r.putCount(count); err != nil {
 		return err
 	}
@@ -103,6 +111,9 @@ func (r *valueReader) readFieldsBelow(offset int) error {
 }
 
 func (r *valueReader) putCount(count int) error {
+	if count > math.MaxUint16 {
+		return corrupt("a list has %d items", count)
+	}
 	room, err := r.extend(countSize)
 	if err == nil {
 		binary.BigEndian.PutUint16(room, uint16(count))

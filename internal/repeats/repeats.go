@@ -1,10 +1,11 @@
-// Package repeats writes short messages in a few bytes without a codec, and
-// without letting one message's values affect the size of a later one.
+// Package repeats writes messages in a few bytes, without letting one message's
+// values affect the size of a later one.
 // docs/repeats.md specifies the format.
 //
 // A message is cut into a template and its values. Both ends keep a table of
 // templates, so a template that was sent before costs a few bits. Values, and
-// the fields of rows, are written in a fixed code and never enter the table.
+// the fields of rows, never enter the table. They are written in a fixed code,
+// or if they are long, each is compressed by itself.
 package repeats
 
 import (
@@ -15,33 +16,61 @@ import (
 )
 
 const (
-	// MaxBody is the largest body of a message, and so the most that one
-	// template may expand to.
-	MaxBody = wire.WholeLimit
+	// MaxBody is the largest body of a message.
+	MaxBody = 256<<10 - wire.HeaderSize
 	// MaxTemplate is the size of the largest template.
 	MaxTemplate = 12 << 10
 
-	maxHoles     = 128      // in one template
-	maxSlots     = 256      // templates in the table
-	maxTableSize = 48 << 10 // the sum of their sizes
+	maxHoles         = 128      // in one template
+	maxName          = 128      // bytes in a name of the table
+	maxSlots         = 256      // in either table
+	maxTemplateBytes = 48 << 10 // the sum of the templates' sizes
+	maxNameBytes     = 12 << 10
+
+	// minRunMessages is the fewest messages that are shorter as a run.
+	minRunMessages = 10
 )
 
-// Each message begins with an operation.
+// Each message begins with an operation, which is written as so many zeros and a one.
 const (
-	opEnd       = 0 // no more messages; also what padding reads as
-	opPredicted = 1 // the template that followed the previous one last time
-	opRow       = 2 // a DataRow
-	opTemplate  = 3 // one more bit chooses between a slot and a new template
-
-	opBits = 2
+	opPredicted = iota // the template that followed the previous one last time
+	opRow              // a DataRow, below the previous message if that is one too
+	opSlot             // a template from the table
+	opNew              // a template that is added to the table
+	opRun              // many messages, each with the predicted template
+	opFirstRow         // a DataRow with none above it
 )
+
+// A name begins with one of these.
+const (
+	namePredicted = iota
+	nameSlot
+	nameNew
+)
+
+// A command's count of rows begins with one of these.
+const (
+	countUsual = iota // of the DataRows just before it, or 1 if there are none
+	countZero
+	countOther
+)
+
+// A Bind's formats begin with one of these.
+const (
+	formatEach = iota // a format for each parameter
+	formatNone
+	formatOne // for all parameters
+)
+
+// lastChoice is the last of each of these three lists.
+const lastChoice = 2
 
 // ErrCorrupt is matched by every error of a [Decoder].
 var ErrCorrupt = errors.New("corrupt repeats")
 
 var (
 	errShort    = corrupt("the record ends inside a message")
-	errTooLarge = corrupt("a message is above the limit of %d bytes", MaxBody)
+	errTooLarge = corrupt("the record yields more than the limit")
 )
 
 func corrupt(format string, args ...any) error {

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// A table holds the templates that one direction has carried. Both ends change
+// A table holds the templates or the names that one direction has carried. Both ends change
 // theirs in the same way, by use and add alone. The zero table is empty.
 type table struct {
 	slots []slot
@@ -55,6 +55,14 @@ func (t *table) find(m *cutMessage) int {
 	return -1
 }
 
+// findName returns the slot of a name, or -1.
+func (t *table) findName(name []byte) int {
+	if guess := t.predicted(); string(t.at(guess)) == string(name) {
+		return guess
+	}
+	return slices.IndexFunc(t.slots, func(s slot) bool { return string(s.template) == string(name) })
+}
+
 func (t *table) use(index int) {
 	t.clock++
 	t.slots[index].usedAt = t.clock
@@ -63,8 +71,8 @@ func (t *table) use(index int) {
 }
 
 // add puts a template into the first free slot, and uses it.
-func (t *table) add(added template) {
-	for t.size+len(added) > maxTableSize || t.firstFree() == maxSlots {
+func (t *table) add(added template, maxSize int) {
+	for t.size+len(added) > maxSize || t.firstFree() == maxSlots {
 		t.evict()
 	}
 	index := t.firstFree()

@@ -16,15 +16,15 @@ func TestTheTableKeepsWhatIsUsedWithinItsLimits(t *testing.T) {
 	for _, size := range []int{10, 1000, MaxTemplate} {
 		var tab table
 		tab.clock -= 300 // so that it wraps
-		tab.add("often")
+		tab.add("often", maxTemplateBytes)
 		for id := range 1000 {
-			tab.add(templateOf(id, size))
+			tab.add(templateOf(id, size), maxTemplateBytes)
 			if tab.at(0) != "often" {
 				t.Fatalf("%d templates of %d bytes evicted one in use", id+1, size)
 			}
 			tab.use(0)
 		}
-		kept := min(maxSlots-1, (maxTableSize-len("often"))/size)
+		kept := min(maxSlots-1, (maxTemplateBytes-len("often"))/size)
 		if !tab.holds(templateOf(1000-kept, size)) || tab.holds(templateOf(999-kept, size)) {
 			t.Errorf("the table does not hold just the last %d templates of %d bytes", kept, size)
 		}

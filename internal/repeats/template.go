@@ -6,39 +6,40 @@ import "strings"
 type holeKind uint8
 
 const (
-	noHole     holeKind = iota // the end of the message
-	valueHole                  // any bytes
-	fieldsHole                 // a list of fields
+	noHole         holeKind = iota // the end of the message
+	valueHole                      // any bytes
+	nameHole                       // the name of a statement or portal
+	parametersHole                 // a Bind's formats and parameters
+	typesHole                      // a list of types
+	countHole                      // a command's count of rows
 
-	holeKindBits = 2
+	holeKindBits = 3
 )
 
 // A template is a message's type, and then its body as pieces of text. Each
-// piece comes after two bytes with its length and the kind of hole behind it.
+// piece comes after three bytes with its length and the kind of hole behind it.
 type template string
 
 const (
 	typeSize        = 1
-	pieceHeaderSize = 2
+	pieceHeaderSize = 3
 	// shortenedSize is the text that a template has room for with any number of holes.
 	shortenedSize = MaxTemplate - typeSize - pieceHeaderSize*(maxHoles+1)
 )
 
 func pieceHeader(length int, hole holeKind) [pieceHeaderSize]byte {
-	header := length<<holeKindBits | int(hole)
-	return [...]byte{byte(header >> 8), byte(header)}
+	return [...]byte{byte(length >> 8), byte(length), byte(hole)}
 }
 
 // nextPiece takes the first piece from what follows a template's type.
 func nextPiece(pieces template) (text string, hole holeKind, rest template) {
-	header := int(pieces[0])<<8 | int(pieces[1])
-	end := pieceHeaderSize + header>>holeKindBits
-	return string(pieces[pieceHeaderSize:end]), holeKind(header % (1 << holeKindBits)), pieces[end:]
+	end := pieceHeaderSize + int(pieces[0])<<8 + int(pieces[1])
+	return string(pieces[pieceHeaderSize:end]), holeKind(pieces[2]), pieces[end:]
 }
 
 // A hole is the place of a value in a message's body.
 type hole struct {
-	start, end uint16
+	start, end int32
 	kind       holeKind
 }
 
@@ -48,11 +49,12 @@ type cutMessage struct {
 	typ   byte
 	body  []byte
 	holes []hole
+	long  []span // the literals that are worth compressing, each by itself
 }
 
 // piece returns the text before hole i, or after the last hole.
 func (m *cutMessage) piece(i int) ([]byte, holeKind) {
-	start := uint16(0)
+	start := int32(0)
 	if i > 0 {
 		start = m.holes[i-1].end
 	}
@@ -116,10 +118,16 @@ func (t template) isWhole(typ byte, body []byte) bool {
 // out the last one grows, so that no value is left in the template.
 func (m *cutMessage) addHole(start, end int, kind holeKind) {
 	if len(m.holes) == maxHoles {
-		m.holes[maxHoles-1].end = uint16(end)
+		m.holes[maxHoles-1].end = int32(end)
 		return
 	}
-	m.holes = append(m.holes, hole{uint16(start), uint16(end), kind})
+	m.holes = append(m.holes, hole{int32(start), int32(end), kind})
+}
+
+func (m *cutMessage) addLong(literal span) {
+	if literal.end-literal.start >= minPacked {
+		m.long = append(m.long, literal)
+	}
 }
 
 // shorten makes a value of whatever does not fit in a template.

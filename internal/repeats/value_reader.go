@@ -1,12 +1,15 @@
 package repeats
 
-import "github.com/pgpress/pgpress/internal/pool"
+import (
+	"github.com/pgpress/pgpress/internal/columns"
+	"github.com/pgpress/pgpress/internal/pool"
+)
 
 // A valueReader decodes values onto the end of a buffer.
 type valueReader struct {
 	bitReader
 	out   *pool.Buffer
-	limit int // the length that out may reach in the current message
+	limit int // the length that out may reach
 }
 
 // A span is a place in the output, which moves as it grows.
@@ -24,8 +27,8 @@ func (r *valueReader) extend(n int) ([]byte, error) {
 }
 
 // readValue reads a value that cannot be NULL and has nothing above it.
-func (r *valueReader) readValue() error {
-	null, err := r.readField(atValue, span{})
+func (r *valueReader) readValue(c context) error {
+	null, err := r.readField(c, span{})
 	if null {
 		return corrupt("a NULL is outside a list of fields")
 	}
@@ -50,6 +53,8 @@ func (r *valueReader) readField(c context, above span) (null bool, err error) {
 			return false, r.copy(restAbove)
 		case s == symbolRaw:
 			return false, r.readRaw()
+		case s == symbolPacked:
+			c, err = afterDigit, r.readPacked()
 		case s == symbolRun && size > 0:
 			err = r.readRun()
 		case size > 0 || s == symbolRun || s > symbolInt64:
@@ -153,6 +158,33 @@ func (r *valueReader) readRaw() error {
 	room, err := r.extend(n)
 	r.readBytes(room)
 	return err
+}
+
+func (r *valueReader) readPacked() error {
+	size, err := r.readNumber()
+	if err != nil {
+		return err
+	}
+	n, err := r.readNumber()
+	if err != nil {
+		return err
+	}
+	packed, err := r.readAligned(n)
+	if err != nil {
+		return err
+	}
+	room, err := r.extend(size + minPacked)
+	if err != nil {
+		return err
+	}
+	value, err := columns.ReadValue(room[:0], packed, len(room))
+	if err != nil {
+		return corrupt("%w", err)
+	}
+	if copy(room, value) < len(room) {
+		return corrupt("a packed value has %d bytes and not %d", len(value), len(room))
+	}
+	return nil
 }
 
 func (r *valueReader) readInteger(size int, above span) error {

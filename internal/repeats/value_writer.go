@@ -3,6 +3,9 @@ package repeats
 import (
 	"encoding/binary"
 	"math/bits"
+
+	"github.com/pgpress/pgpress/internal/columns"
+	"github.com/pgpress/pgpress/internal/pool"
 )
 
 const (
@@ -10,16 +13,97 @@ const (
 	minPrefix = 3 // bytes that are cheaper to copy than to spell
 	// rawOverhead is about what symbolRaw and its length cost, in bits.
 	rawOverhead = 14
+
+	// minPacked is the size from which a value is compressed by itself. A shorter
+	// one would gain little, and keeps a size that shows no repeats within it.
+	minPacked = 256
+	// packedOverhead is about what a packed value costs beyond its bytes, in bits.
+	packedOverhead = 56
+	// maxSpelled is the size beyond which the fixed code seldom beats packing.
+	maxSpelled = 4 << 10
 )
 
-func (w *bitWriter) writeSymbol(c context, s symbol) {
+// A valueWriter writes values.
+type valueWriter struct {
+	bitWriter
+	effort        columns.Effort
+	fixedCodeOnly bool
+}
+
+func (w *valueWriter) writeSymbol(c context, s symbol) {
 	word := codewords[c][s]
 	w.write(uint64(word.bits), uint(word.width))
 }
 
-// writeValue writes a value, starting in the context c. above is the same field
+// writeValue writes one value, starting in the context c. above is the same field
 // of the previous row, if there is one.
-func (w *bitWriter) writeValue(c context, value, above []byte) {
+func (w *valueWriter) writeValue(c context, value, above []byte) {
+	if len(value) < minPacked || w.fixedCodeOnly || string(value) == string(above) {
+		w.writeFixed(c, value, above)
+		return
+	}
+	packed := w.pack(value)
+	defer packed.Release()
+	if len(value) <= maxSpelled || len(above) > 0 {
+		start := w.mark()
+		w.writeFixed(c, value, above)
+		if w.since(start) <= 8*len(packed.B)+packedOverhead {
+			return
+		}
+		w.rewind(start)
+	}
+	w.writeSymbol(w.writePacked(c, len(value), packed.B), symbolEnd)
+}
+
+// writeLiterals writes a stretch of text that may hold several values. Only the
+// given long ones, which lie within it, may be packed.
+func (w *valueWriter) writeLiterals(text []byte, stretch span, long []span) {
+	if len(long) == 0 || w.fixedCodeOnly {
+		w.writeFixed(atValue, text[stretch.start:stretch.end], nil)
+		return
+	}
+	c := atValue
+	for _, literal := range long {
+		c = w.writeText(c, text[stretch.start:literal.start])
+		c = w.writeLong(c, text[literal.start:literal.end])
+		stretch.start = literal.end
+	}
+	w.writeSymbol(w.writeText(c, text[stretch.start:stretch.end]), symbolEnd)
+}
+
+// writeLong writes a part of a value, and returns the context after it.
+func (w *valueWriter) writeLong(c context, text []byte) context {
+	packed := w.pack(text)
+	defer packed.Release()
+	if len(text) <= maxSpelled {
+		start := w.mark()
+		after := w.writeText(c, text)
+		if w.since(start) <= 8*len(packed.B)+packedOverhead {
+			return after
+		}
+		w.rewind(start)
+	}
+	return w.writePacked(c, len(text), packed.B)
+}
+
+func (w *valueWriter) pack(value []byte) (packed pool.Buffer) {
+	const leastBorrowed = 4 << 10 // a smaller Buffer would allocate
+	packed.Grow(max(len(value)+1, leastBorrowed))
+	// The result is mostly in place already, but may have outgrown the Buffer on the way.
+	packed.B = append(packed.B, columns.AppendValue(packed.B, value, w.effort)...)
+	return packed
+}
+
+func (w *valueWriter) writePacked(c context, size int, packed []byte) context {
+	w.writeSymbol(c, symbolPacked)
+	w.writeNumber(size - minPacked)
+	w.writeNumber(len(packed))
+	w.writeAligned(packed)
+	return afterDigit // where the end of a value is cheapest
+}
+
+// writeFixed is writeValue in the fixed code, which finds no repeats within a value.
+func (w *valueWriter) writeFixed(c context, value, above []byte) {
 	if len(value) > 0 && string(value) == string(above) {
 		w.writeSymbol(c, symbolSuffix)
 		return
@@ -28,13 +112,10 @@ func (w *bitWriter) writeValue(c context, value, above []byte) {
 		w.writeInteger(c, value, above)
 		return
 	}
-	size := len(w.out)
-	pending := w.pending
-	count := w.count
-	limit := w.position() + 8*len(value) + rawOverhead
+	start := w.mark()
 	w.writeSpelled(c, value, above)
-	if w.position() > limit {
-		*w = bitWriter{w.out[:size], pending, count}
+	if w.since(start) > 8*len(value)+rawOverhead {
+		w.rewind(start)
 		w.writeSymbol(c, symbolRaw)
 		w.writeNumber(len(value))
 		w.writeBytes(value)
@@ -42,7 +123,7 @@ func (w *bitWriter) writeValue(c context, value, above []byte) {
 }
 
 // writeSpelled spells what lies between the ends that value shares with above.
-func (w *bitWriter) writeSpelled(c context, value, above []byte) {
+func (w *valueWriter) writeSpelled(c context, value, above []byte) {
 	from := commonPrefix(value, above)
 	if from >= minPrefix {
 		w.writeSymbol(c, symbolPrefix)
@@ -66,7 +147,7 @@ func (w *bitWriter) writeSpelled(c context, value, above []byte) {
 }
 
 // writeText writes bytes and runs, and returns the context after them.
-func (w *bitWriter) writeText(c context, text []byte) context {
+func (w *valueWriter) writeText(c context, text []byte) context {
 	for i := 0; i < len(text); i++ {
 		word := codewords[c][text[i]]
 		w.write(uint64(word.bits), uint(word.width))
@@ -107,7 +188,7 @@ func isInteger(value []byte) bool {
 
 // writeInteger writes the difference from above, folded so that small negative
 // ones are small too: the place of its highest bit, then the bits below that.
-func (w *bitWriter) writeInteger(c context, value, above []byte) {
+func (w *valueWriter) writeInteger(c context, value, above []byte) {
 	size := len(value)
 	unused := 64 - 8*size
 	difference := int64(integerOf(value, size)-integerOf(above, size)) << unused >> unused
