@@ -19,9 +19,7 @@ import (
 
 const (
 	// MaxBatch is the most bytes that a batch's cells and loose bytes may have in all.
-	MaxBatch = 256 << 10
-	// MaxTable is the most bytes that the cells of one [Table.Encode] may have in all.
-	MaxTable = coding.MaxTable
+	MaxBatch = coding.MaxTable
 	// MaxWidth is the most columns in a Table.
 	MaxWidth = 2048
 	// Slack is how many bytes may be read beyond the end of an arena, and how many
@@ -53,6 +51,13 @@ func SharedPrefix(a, b []byte) int { return coding.SharedPrefix(a, b) }
 // It learns which is likelier, so that an answer which seldom changes costs almost nothing.
 // The zero Flag is ready. The caller zeroes its Flags at both ends when a batch restarts.
 type Flag = entropy.Flag
+
+// A List is a place in the caller's format for numbers that are mostly zero. The zero
+// List is ready. The caller zeroes its Lists at both ends when a batch restarts.
+type List = entropy.List
+
+// MaxList is the most numbers that a List takes at once.
+const MaxList = entropy.MaxList
 
 // An Effort says how hard a Writer works: at which Level of zstd, or else in a Hurry.
 // The zero Effort is the default. A Reader reads any.

@@ -97,5 +97,8 @@ func (r *Reader) Count(what string, limit int) int { return r.r.Count(what, limi
 // Int reads any number.
 func (r *Reader) Int() int64 { return r.r.Int() }
 
+// List fills in from 1 to MaxList numbers.
+func (r *Reader) List(l *List, numbers []int64) { l.Read(&r.r.Reader.Reader, numbers) }
+
 // Loose reads at most limit loose bytes, which are valid until Close.
 func (r *Reader) Loose(limit int) []byte { return r.r.ReadLoose(limit) }

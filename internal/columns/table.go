@@ -59,7 +59,7 @@ func (g grid) column(column int) (index, row, count int) {
 
 // Encode writes cells that fill rows of width columns, from 1 to MaxWidth. The cells begin
 // in column first: if that is not 0, they continue the Table's last row. They may end in any
-// column. They reach into at most [Writer.MaxRows] rows, and have at most MaxTable bytes.
+// column. They reach into at most [Writer.MaxRows] rows.
 //
 // The width may differ from call to call. Encode writes neither it, nor first, nor the
 // count of cells: the caller tells the reader those.
@@ -67,22 +67,27 @@ func (t *Table) Encode(w *Writer, cells []Cell, width, first int) {
 	w.tables.use(t, width)
 	g := grid{len(cells), width, first}
 	w.w.BeginTable(g.rows(), first > 0)
+	size := 0
 	for column := range width {
 		if index, row, count := g.column(column); count > 0 && w.effort.Hurry {
 			t.fields[column].EncodeHurried(&w.w, cells[index:], width)
 		} else if count > 0 {
-			gather(w.column[:count], cells[index:], width, w.w.TableRows()[row:])
+			size += gather(w.column[:count], cells[index:], width, w.w.TableRows()[row:])
 			t.fields[column].Encode(&w.w, w.column[:count])
 		}
 	}
+	w.isTooIntricate = w.isTooIntricate || !w.w.IsInProportion(size+len(cells), width)
 }
 
-func gather(values, cells []Cell, width int, rows []numbers.Row) {
+// gather returns the size of the values.
+func gather(values, cells []Cell, width int, rows []numbers.Row) (size int) {
 	at := 0
 	for i, row := range rows[:len(values)] {
 		values[i] = cells[at].InRow(row)
+		size += cells[at].Size()
 		at += width
 	}
+	return size
 }
 
 // Decode fills in the cells that Encode wrote with the same width, first and count. It
@@ -115,11 +120,13 @@ func (t *Table) Decode(r *Reader, cells []Cell, width, first int) (size, nulls i
 	}
 	r.r.Values.Release(0)
 	r.r.Grow(0)
-	r.r.EndTable(size + len(cells))
+	if !r.r.IsInProportion(size+len(cells), width) {
+		r.Fail("a table of %d bytes takes too many steps to decode", size)
+	}
 	return size, nulls
 }
 
-// scatter is the reverse of gather, and returns the size of the values.
+// scatter is the reverse of gather.
 func scatter(cells, values []Cell, width int) (size int) {
 	at := 0
 	for _, v := range values {

@@ -7,8 +7,8 @@ import (
 	"github.com/pgpress/pgpress/internal/pool"
 )
 
-// A packed value is this byte and the value as it is, or else a batch that restarts. The
-// batch has a bit that says whether the value is cut in two, and a Table of one column.
+// A packed value is this byte and the value as it is, or else a batch that restarts and
+// has a Table of one cell.
 const storedValue = 0
 
 // A valueCoder is what one call of AppendValue or ReadValue borrows.
@@ -36,12 +36,8 @@ func AppendValue(dst, value []byte, effort Effort) []byte {
 	defer w.Reset()
 
 	w.Begin(len(value), effort)
-	w.Restart(MaxTable, 1)
-	w.Bool(len(value) > MaxTable)
-	v.table.Encode(w, []Cell{w.Add(value[:min(len(value), MaxTable)])}, 1, 0)
-	if len(value) > MaxTable {
-		v.table.Encode(w, []Cell{w.Add(value[MaxTable:])}, 1, 0)
-	}
+	w.Restart(MaxBatch, 1)
+	v.table.Encode(w, []Cell{w.Add(value)}, 1, 0)
 	packed, err := w.Finish(dst)
 	if err != nil || len(packed)-len(dst) > len(value) {
 		return append(append(dst, storedValue), value...)
@@ -71,26 +67,15 @@ func ReadValue(dst, packed []byte, limit int) ([]byte, error) {
 	if _, err := r.Open(packed); err != nil {
 		return dst, err
 	}
-	parts := 1
-	if r.Bool() {
-		parts = 2
-	}
-	out := dst
-	for range parts {
-		var cell [1]Cell
-		size, nulls := v.table.Decode(r, cell[:], 1, 0)
-		switch {
-		case r.Err() != nil:
-			return dst, r.Err()
-		case nulls > 0:
-			return dst, errors.New("a packed value is NULL")
-		case len(out)-len(dst)+size > limit:
-			return dst, tooLarge()
-		}
-		out = append(out, r.Arena()[cell[0].Start():][:size]...)
-	}
-	if err := r.Close(); err != nil {
+	var cell [1]Cell
+	size, nulls := v.table.Decode(r, cell[:], 1, 0)
+	switch err := r.Close(); {
+	case err != nil:
 		return dst, err
+	case nulls > 0:
+		return dst, errors.New("a packed value is NULL")
+	case size > limit:
+		return dst, tooLarge()
 	}
-	return out, nil
+	return append(dst, r.Arena()[cell[0].Start():][:size]...), nil
 }

@@ -19,12 +19,13 @@ type Writer struct {
 	tables tables
 	column [numbers.MaxSpan]Cell
 
-	effort   Effort
-	started  bool // the reader shares the state of the Tables
-	restarts bool // the current batch does
-	size     int  // that the current batch stands for
-	age      int  // bytes that the batches since the restart stand for
-	patience int  // the age from which stale state is cleared out
+	effort         Effort
+	started        bool // the reader shares the state of the Tables
+	restarts       bool // the current batch does
+	isTooIntricate bool // a table of the current batch would be refused
+	size           int  // that the current batch stands for
+	age            int  // bytes that the batches since the restart stand for
+	patience       int  // the age from which stale state is cleared out
 }
 
 // Patience doubles with each restart for stale state, in case that did not help.
@@ -44,7 +45,7 @@ func (w *Writer) Begin(size int, effort Effort) {
 	w.w.Begin()
 	w.w.Grow(size)
 	w.size = size
-	w.restarts = false
+	w.restarts, w.isTooIntricate = false, false
 }
 
 // Add copies bytes to the end of the arena, and returns the Cell for them.
@@ -64,6 +65,9 @@ func (w *Writer) Arena() []byte { return w.w.Buf }
 // should, because the dictionaries are full of what has gone out of use.
 func (w *Writer) NeedsRestart() bool { return !w.started || w.isStale() || w.w.IsCramped() }
 
+// Restarts reports whether the current batch has restarted.
+func (w *Writer) Restarts() bool { return w.restarts }
+
 func (w *Writer) isStale() bool { return w.started && w.w.IsStale() && w.age >= w.patience }
 
 // Restart makes the batch independent of all before it, and empties their Tables. It
@@ -74,7 +78,7 @@ func (w *Writer) Restart(rowSize, width int) {
 		w.patience *= 2
 	}
 	w.patience = min(max(w.patience, leastPatience), mostPatience)
-	rows := min(max(MaxTable/max(rowSize, 1), numbers.MinSpan), numbers.SpanFor(width))
+	rows := min(max(MaxBatch/max(rowSize, 1), numbers.MinSpan), numbers.SpanFor(width))
 	doublings := bits.Len(uint((rows - 1) / numbers.MinSpan))
 	w.w.Restart(numbers.MinSpan << doublings)
 	w.w.Bits(uint64(doublings), spanBits)
@@ -101,19 +105,22 @@ func (w *Writer) Count(n int) { w.w.Count(n) }
 // Int writes any number. Those near 0 take few bits.
 func (w *Writer) Int(n int64) { w.w.Int(n) }
 
+// List writes from 1 to MaxList numbers, but not their count.
+func (w *Writer) List(l *List, numbers []int64) { l.Write(&w.w.Writer.Writer, numbers) }
+
 // Loose writes bytes that belong to no column, and their count. They are never compressed.
 func (w *Writer) Loose(p []byte) { w.w.WriteLoose(p) }
 
-// ErrTooLarge says that a batch came out much larger than MaxBatch, which only very odd
+// ErrTooLarge says that a batch is beyond what a Reader takes, which only very odd
 // cells cause. The Writer has been Reset, and the caller sends the bytes in another way.
 var ErrTooLarge = errors.New("columns: a batch is too large")
 
-// Finish appends the batch, which is less than 64 KiB larger than MaxBatch and does
-// not begin with a zero byte. It borrows a zstd encoder for the time of the call.
+// Finish appends the batch, which does not begin with a zero
+// byte. It borrows a zstd encoder for the time of the call.
 func (w *Writer) Finish(dst []byte) ([]byte, error) {
 	w.age = min(w.age+w.size, mostPatience)
 	flags, stream := w.w.End()
-	if len(flags)+len(stream)+len(w.w.Text.Buf) > maxSections {
+	if len(flags)+len(stream)+len(w.w.Text.Buf) > maxSections || w.isTooIntricate {
 		w.Reset()
 		return dst, ErrTooLarge
 	}

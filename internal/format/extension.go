@@ -21,6 +21,7 @@ func extend(standard *Rules, with negotiate.Extensions) *Rules {
 	}
 	if with.Columns || with.Repeats {
 		r.Payload = Records
+		r.PausesInCopyBoth = r.PausesInCopyBoth && !with.Repeats
 		r.Records = records.Options{
 			Columns:    with.Columns,
 			Repeats:    with.Repeats,

@@ -1,15 +1,17 @@
 // Package history says when a sender must stop comparing what it sends with what it sent
 // before. That bounds what a length can reveal, which docs/security.md states for users.
 //
-// With columns, values are compared only within a set: one statement's result with its pages,
-// or one COPY. [History.Sending] finds where sets end. The standard formats know only frames,
-// which end before certain plain messages: [History.BeforePlain].
+// With columns, values are compared only within a set. [History.Sending] ends all comparing after a
+// statement's result with its pages, a COPY, a replicated transaction, a Query, and the requests up to a
+// Sync. Within the last three, package rows gives each table and each statement columns of its own.
+// The standard formats know only frames, which end before certain plain messages: [History.BeforePlain].
 package history
 
 import (
 	"bytes"
 	"sync/atomic"
 
+	"github.com/pgpress/pgpress/internal/replication"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -58,6 +60,7 @@ type History struct {
 	began int64 // the cycle of the set's first row
 
 	pages   pages
+	session session
 	noticed atomic.Bool
 }
 
@@ -69,12 +72,15 @@ const (
 	result
 	suspended // a result, between two pages
 	copyRows
+	pipeline // requests that await a Sync
+	query
 )
 
 // New returns the History of the end that sends in the given direction.
 func New(from wire.Direction) *History {
 	h := &History{from: from}
 	h.pages.init()
+	h.session.copy.Store(noCopy)
 	return h
 }
 
@@ -103,13 +109,33 @@ func (h *History) BeforeSegment() End {
 // Sending takes the first piece of each message that this end sends, wrapped or not, and returns
 // what ends before it. A DataRow that follows another may be left out.
 func (h *History) Sending(message wire.Piece) End {
+	h.session.follow(h.from, message)
 	switch {
 	case message.Type == wire.CopyData:
+		if h.Copy().Content == Changes && replication.IsBoundary(message.Body) {
+			h.set = copyRows
+			return Set
+		}
 		return h.enter(copyRows)
 	case h.from == wire.FromServer:
 		return h.sendingReply(message)
+	case inPipeline[message.Type]:
+		return h.enter(pipeline)
+	case message.Type == wire.Query:
+		h.set = query
+		return Set
 	}
 	return h.leave()
+}
+
+var inPipeline = wire.Only(wire.Parse, wire.Bind, wire.Describe, wire.Execute, wire.Close, wire.Flush)
+
+// AfterMessage returns what ends once the latest message has been sent whole.
+func (h *History) AfterMessage() End {
+	if h.set == query {
+		return h.leave()
+	}
+	return Nothing
 }
 
 func (h *History) sendingReply(message wire.Piece) End {
@@ -158,6 +184,7 @@ func (h *History) leave() End {
 // Received takes the first piece of each message that this end receives, wrapped or not,
 // before its user sees it. Rows may be left out.
 func (h *History) Received(message wire.Piece) {
+	h.session.follow(h.from.Opposite(), message)
 	if h.from == wire.FromServer {
 		h.pages.follow(message)
 	}

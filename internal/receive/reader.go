@@ -244,8 +244,8 @@ func (r *Reader) greet(size int) (err error) {
 		return errStarved
 	}
 	r.pass(size)
-	typ := r.ready[0]
+	message := wire.Whole(r.ready[0], r.ready[wire.HeaderSize:])
 	r.ready, err = r.options.Greet(r.ready)
-	r.link.Observe(typ)
+	r.link.Follow(message)
 	return err
 }

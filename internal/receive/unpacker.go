@@ -128,8 +128,7 @@ func (u *unpacker) admitWrapper(rules *format.Rules, size int) error {
 	switch {
 	case u.link.Phase() < earliest:
 		return format.Violation("a wrapper arrived before authentication and startup were complete")
-	case rules.PausesInCopyBoth && u.link.InCopyBoth() && !rules.Records.Repeats:
-		// With repeats, a wrapped request can be on its way when COPY BOTH begins.
+	case rules.PausesInCopyBoth && u.link.InCopyBoth():
 		return format.Violation("a wrapper arrived during COPY BOTH")
 	case size == 0:
 		return format.ErrEmptyWrapper

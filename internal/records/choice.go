@@ -1,28 +1,49 @@
 package records
 
 import (
+	"bytes"
+	"sort"
+
+	"github.com/pgpress/pgpress/internal/history"
 	"github.com/pgpress/pgpress/internal/repeats"
+	"github.com/pgpress/pgpress/internal/replication"
+	"github.com/pgpress/pgpress/internal/rows"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
 // The compact form is several times as quick as columns, and for a few rows of
-// short fields about as small. It cannot find repeats inside long fields.
+// short fields about as small. It finds no repeats from one long field to the next.
 const (
 	maxCompactRows = 12
 	maxCompactSize = 4 << 10
 	longField      = 64
 	// maxLongBytes of long fields gain too little to be worth a batch.
 	maxLongBytes = 1 << 10
-	// Under scope all, a message with more bytes of values goes through zstd.
+	// A transaction's changes are often to several tables, and have their heads too.
+	maxCompactChanges = 24
+	// Under scope all, a message with more bytes of values shares history with earlier ones.
 	maxSharedValues = 64
-	// So do fewer rows than this, which gain more from earlier results than from columns.
+	// There fewer rows than this go through zstd, since they gain more from earlier results than from columns.
 	minBatchRows = 4
 )
 
-// A stretch is the messages of a Segment that go into one record, as indexes
-// of Starts.
-type stretch struct {
-	kind       kind
+// A form is how a stretch is written.
+type form uint8
+
+const (
+	asStored form = iota
+	asCompact
+	asZstd
+	asWAL
+	asRows    // a batch of grids
+	asScanned // a batch of what package rows has just scanned
+)
+
+var kindOfForm = [...]kind{asStored: stored, asCompact: compact, asZstd: zstd, asWAL: walSteps, asRows: batch, asScanned: batch}
+
+// A span is the messages of a Segment that go into one record, as indexes of Starts.
+type span struct {
+	form       form
 	first, end int
 }
 
@@ -40,60 +61,82 @@ func offset(s *wire.Segment, index int) int {
 	return int(s.Starts[index])
 }
 
-func (part stretch) bytes(s *wire.Segment) []byte {
-	return s.Bytes[offset(s, part.first):offset(s, part.end)]
+func (part span) of(s *wire.Segment) wire.Stretch {
+	stretch := wire.Stretch{Bytes: s.Bytes[offset(s, part.first):offset(s, part.end)]}
+	if part.first == head {
+		stretch.Head, stretch.Continues = len(s.Head()), s.Continues
+	}
+	return stretch
 }
 
-func (part stretch) starts(s *wire.Segment) []int32 { return s.Starts[max(part.first, 0):part.end] }
-
-// isWhole reports whether no message of a stretch is cut.
-func (part stretch) isWhole(s *wire.Segment) bool {
-	if part.first == head {
-		return false
-	}
-	if part.end < len(s.Starts) {
-		return true
-	}
-	_, _, _, ok := wire.Cut(s.Bytes[s.Starts[part.end-1]:])
-	return ok
+// isWhole reports whether no message of a span is cut.
+func (part span) isWhole(s *wire.Segment) bool {
+	return part.first != head && s.Message(part.end-1).Last
 }
 
 // A tally measures the rows of a set so far. Rows that come one at a time
 // thus leave the compact form, as they would if they came together.
 type tally struct{ rows, size, longBytes int }
 
-// stretchAt takes a run of rows of one type, or else one message, and chooses
-// its kind. The run ends before the index limit.
-func (e *Encoder) stretchAt(s *wire.Segment, first, limit int) stretch {
-	part := stretch{first: first, end: first + 1}
-	typ := s.Continues
-	if first != head {
-		typ = s.Bytes[s.Starts[first]]
-	}
-	if !e.options.rowTypes()[typ] {
-		if e.options.ScopeAll {
+// spanAt takes the messages that go together, up to the index limit, and chooses their form.
+func (e *Encoder) spanAt(s *wire.Segment, first, limit int) span {
+	o, part := e.options, span{first: first, end: first + 1}
+	typ := part.of(s).Type()
+	if !o.rowTypes()[typ] {
+		if o.ScopeAll {
 			e.result = tally{} // No set ends.
 		}
-		part.kind = e.kindOfMessage(typ, part.bytes(s), part.isWhole(s))
+		if o.splitsRequests() && rows.IsRequest[typ] && first >= e.scanned {
+			if requests := e.spanOfRequests(s, first, limit); requests.form == asScanned {
+				return requests
+			}
+		}
+		part.form = e.formOfMessage(typ, part.of(s).Bytes, part.isWhole(s))
+		return part
+	}
+	content := e.history.Copy().Content
+	if typ == wire.DataRow {
+		content = history.Table
+	}
+	if content != history.Table && content != history.Changes && e.isReport(s, part) {
+		part.form = asCompact
 		return part
 	}
 	for part.end < limit && s.Bytes[s.Starts[part.end]] == typ {
 		part.end++
 	}
 	e.result.rows += part.end - part.first
-	part.kind = e.kindOfRows(typ, part.bytes(s), part.isWhole(s))
+	part.form = e.formOfRows(s, part, content)
 	return part
 }
 
-func (e *Encoder) kindOfRows(typ byte, rows []byte, isWhole bool) kind {
-	wholeDataRows := isWhole && typ == wire.DataRow
-	switch {
-	case wholeDataRows && e.suitsCompact(rows):
-		return compact
-	case !e.options.Columns, e.options.ScopeAll && wholeDataRows && e.result.rows < minBatchRows:
-		return zstd
+// isReport reports whether a message is a keepalive or a standby's reply.
+func (e *Encoder) isReport(s *wire.Segment, message span) bool {
+	if !e.options.Repeats || !message.isWhole(s) {
+		return false
 	}
-	return batch
+	body := s.Message(message.first).Body
+	return !replication.HasPayload(body) && replication.Parse(body).Head != ""
+}
+
+func (e *Encoder) formOfRows(s *wire.Segment, part span, content history.Content) form {
+	o, stretch := e.options, part.of(s)
+	wholeDataRows := part.isWhole(s) && stretch.Type() == wire.DataRow
+	switch {
+	case wholeDataRows && e.suitsCompact(stretch.Bytes):
+		return asCompact
+	case content == history.Changes && o.Repeats && part.isWhole(s) && e.result.rows <= maxCompactChanges:
+		return asCompact
+	case !o.Columns, o.ScopeAll && wholeDataRows && e.result.rows < minBatchRows:
+		return asZstd
+	case o.FromClient:
+	case content == history.WAL, content == history.Files:
+		return asWAL
+	case content == history.Changes:
+		e.rows.ScanChanges(stretch)
+		return asScanned
+	}
+	return asRows
 }
 
 func (e *Encoder) suitsCompact(rows []byte) bool {
@@ -116,14 +159,36 @@ func (e *Encoder) suitsCompact(rows []byte) bool {
 	return e.result.longBytes <= maxLongBytes
 }
 
-func (e *Encoder) kindOfMessage(typ byte, message []byte, isWhole bool) kind {
+// spanOfRequests scans the requests of one statement. Unless they are to be a batch, it notes
+// where they end, and they go one by one.
+func (e *Encoder) spanOfRequests(s *wire.Segment, first, limit int) span {
+	stretch := span{first: first, end: limit}.of(s)
+	scan := e.rows.ScanRequests(stretch, e.history.HasUsualDialect())
+	end := offset(s, first) + scan.Size
+	e.scanned = first + 1 + sort.Search(limit-first-1, func(i int) bool { return offset(s, first+1+i) >= end })
+	if scan.HasRows || e.options.ScopeAll && e.gainsFromEarlierRows(stretch.Bytes) {
+		return span{asScanned, first, e.scanned}
+	}
+	e.rows.DropScan()
+	return span{}
+}
+
+// gainsFromEarlierRows judges a lone request under scope all. Prose is left to zstd, whose window is longer.
+func (e *Encoder) gainsFromEarlierRows(scanned []byte) bool {
+	start, end, all := e.rows.LongestValue()
+	longest := scanned[start:end]
+	isProse := len(longest) > maxLongBytes && bytes.IndexByte([]byte("[{\x00\x01"), longest[0]) < 0
+	return all > maxSharedValues && !isProse
+}
+
+func (e *Encoder) formOfMessage(typ byte, message []byte, isWhole bool) form {
 	switch {
 	case isWhole && e.suitsTemplate(typ, message[wire.HeaderSize:]):
-		return compact
-	case e.options.mayCompress(typ):
-		return zstd
+		return asCompact
+	case e.options.ScopeAll, !e.options.FromClient:
+		return asZstd
 	}
-	return stored
+	return asStored
 }
 
 // suitsTemplate must not look at values, except under scope all: its answer
@@ -131,7 +196,7 @@ func (e *Encoder) kindOfMessage(typ byte, message []byte, isWhole bool) kind {
 func (e *Encoder) suitsTemplate(typ byte, body []byte) bool {
 	o := e.options
 	switch {
-	case !o.Repeats, len(body) > repeats.MaxBody:
+	case !o.Repeats:
 		return false
 	case !o.FromClient && len(body) > repeats.MaxTemplate:
 		return false

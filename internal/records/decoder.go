@@ -10,6 +10,7 @@ import (
 	"github.com/pgpress/pgpress/internal/pool"
 	"github.com/pgpress/pgpress/internal/repeats"
 	"github.com/pgpress/pgpress/internal/rows"
+	"github.com/pgpress/pgpress/internal/wal"
 )
 
 var (
@@ -28,6 +29,7 @@ type Decoder struct {
 	rows    rows.Decoder
 	repeats repeats.Decoder
 	zstd    codec.Decoder
+	wal     *wal.Joiner // nil until there is WAL
 
 	holdsState bool
 	out        pool.Buffer
@@ -80,6 +82,7 @@ func (d *Decoder) decode(r record, scratch []byte) (plain []byte, err error) {
 	}
 	if r.drop == dropAll {
 		d.repeats.Forget()
+		d.rows.Forget()
 	}
 	if r.kind.keepsState() && !d.holdsState {
 		d.holdsState = true
@@ -93,11 +96,13 @@ func (d *Decoder) decode(r record, scratch []byte) (plain []byte, err error) {
 		err = d.repeats.Decode(&d.out, r.content, MaxSegment)
 	case zstd:
 		err = d.zstd.Drain(r.content, MaxSegment-before, d.out.Append)
+	case walSteps:
+		err = d.decodeWAL(r.content)
 	case batch:
 		if !d.options.Columns {
 			return nil, corrupt("a batch was sent, but columns were not agreed")
 		}
-		if before == 0 && r.extent != counted && len(scratch) >= rows.FullBatch {
+		if before == 0 && r.extent != counted && len(scratch) >= MaxSegment {
 			return d.rows.Decode(slices.Clip(scratch)[:0], r.content)
 		}
 		d.out.Grow(MaxSegment - before)
@@ -116,6 +121,23 @@ func (d *Decoder) decode(r record, scratch []byte) (plain []byte, err error) {
 	return d.out.B, err
 }
 
+func (d *Decoder) decodeWAL(content []byte) error {
+	var description pool.Buffer
+	defer description.Release()
+	description.Grow(MaxSegment)
+	err := d.zstd.Drain(content, wal.MaxDescription(MaxSegment), description.Append)
+	if err != nil {
+		return err
+	}
+	if d.wal == nil {
+		d.wal = new(wal.Joiner)
+	}
+	room := MaxSegment - len(d.out.B)
+	d.out.Grow(room)
+	d.out.B, err = d.wal.Join(d.out.B, description.B, room)
+	return err
+}
+
 // HoldsState reports whether the Decoder holds a history of values, and the memory for it.
 func (d *Decoder) HoldsState() bool { return d.holdsState }
 
@@ -123,7 +145,8 @@ func (d *Decoder) HoldsState() bool { return d.holdsState }
 func (d *Decoder) Release() {
 	if d.holdsState {
 		d.zstd.Reset()
-		d.rows.Reset()
+		d.rows.Release()
+		d.wal = nil
 		d.holdsState = false
 	}
 }

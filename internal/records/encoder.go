@@ -1,7 +1,10 @@
 package records
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"hash/maphash"
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/internal/codec"
@@ -9,6 +12,7 @@ import (
 	"github.com/pgpress/pgpress/internal/history"
 	"github.com/pgpress/pgpress/internal/repeats"
 	"github.com/pgpress/pgpress/internal/rows"
+	"github.com/pgpress/pgpress/internal/wal"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -26,11 +30,15 @@ type Encoder struct {
 	rows    rows.Encoder
 	repeats repeats.Encoder
 	zstd    codec.Encoder
-	unsent  [3]byte // room for the end of a zstd frame
+	wal     *wal.Splitter // nil until there is WAL
+	unsent  [3]byte       // room for the end of a zstd frame
 
 	holdsState bool
 	untold     drop  // what was dropped here, and not yet at the receiver
 	result     tally // the rows of the set so far
+	scanned    int   // the index in the segment up to which requests have been scanned
+	// description is the hash of the latest RowDescription, under scope all.
+	description uint64
 }
 
 // NewEncoder returns an Encoder that ends its sets where h says.
@@ -39,35 +47,42 @@ func NewEncoder(o Options, h *history.History) *Encoder {
 		options: o,
 		history: h,
 		repeats: repeats.Encoder{FromClient: o.FromClient},
+		rows:    rows.Encoder{ScopeAll: o.ScopeAll},
 		untold:  dropAll, // Behind a pooler, the peer may have a table from another connection.
 	}
 }
 
 // Append appends one payload that decodes to s.Bytes, which holds at most MaxSegment bytes, and
-// then ends some history. It appends nothing if there is nothing to say. s.Starts is changed during
-// the call, and restored.
-func (e *Encoder) Append(dst []byte, s wire.Segment, then history.End) ([]byte, error) {
+// then ends some history. It appends nothing if there is nothing to say.
+func (e *Encoder) Append(dst []byte, s wire.Segment, then history.End) (_ []byte, err error) {
 	if len(s.Bytes) > MaxSegment {
 		return dst, fmt.Errorf("a segment of %d bytes is above the limit of %d", len(s.Bytes), MaxSegment)
 	}
 	p := payload{bytes: dst, start: len(dst)}
 	if len(s.Bytes) > 0 {
 		e.end(e.history.BeforeSegment())
-		if err := e.appendSegment(&p, &s); err != nil {
+		e.rows.Effort, e.repeats.Effort, e.scanned = e.Effort, e.Effort, head
+		if err = e.appendSegment(&p, &s); err != nil && !errors.Is(err, errUnfit) {
 			return dst, err
 		}
 	}
-	if len(p.bytes)-p.start > maxRecords {
+	if err != nil || len(p.bytes)-p.start > maxRecords {
 		e.end(history.All) // The receiver will not see what these records added to our state.
 		p.bytes = p.bytes[:p.start]
 		e.begin(&p, stored)
 		p.bytes = append(p.bytes, s.Bytes...)
 	}
+	if !s.Unfinished && !e.options.ScopeAll {
+		e.end(e.history.AfterMessage())
+	}
 	e.end(then)
-	if then == history.All && e.options.Repeats && !e.options.FromClient {
+	switch {
+	case then == history.All && e.options.Repeats && !e.options.FromClient:
 		// The client must end its own history before its next request. The next record tells
 		// again, since a pooler may give that to another client.
 		p.begin(notice, dropAll)
+	case e.untold == dropSet && then == history.Nothing && !p.isEmpty():
+		e.begin(&p, notice) // The connection may now be idle for long.
 	}
 	if p.isEmpty() {
 		return dst, nil
@@ -75,45 +90,47 @@ func (e *Encoder) Append(dst []byte, s wire.Segment, then history.End) ([]byte, 
 	return p.seal(s.Bytes), nil
 }
 
-// appendSegment writes a record for each stretch of messages that take one kind. Only
+// errUnfit says that a batch would have been beyond a limit.
+var errUnfit = errors.New("a batch is unfit")
+
+// appendSegment writes a record for each span of messages that take one form. Only
 // a kind that keeps no state reaches across the end of a set.
-func (e *Encoder) appendSegment(p *payload, s *wire.Segment) error {
+func (e *Encoder) appendSegment(p *payload, s *wire.Segment) (err error) {
 	at := 0
 	if len(s.Head()) > 0 {
 		at = head
 	}
-	pending := stretch{first: at, end: at}
+	pending := span{first: at, end: at}
+	flush := func() {
+		if pending.first < pending.end {
+			err = cmp.Or(err, e.appendRecord(p, s, pending))
+		}
+		pending = span{first: at, end: at}
+	}
 	for told := at; at < len(s.Starts); {
 		setEnd, ends := e.nextEnd(s, told)
 		for at < setEnd {
-			next := e.stretchAt(s, at, setEnd)
+			next := e.spanAt(s, at, setEnd)
+			if next.form != pending.form {
+				flush()
+			}
 			at = next.end
-			if next.kind == pending.kind && next.kind != batch {
-				pending.end = at
-				continue
+			if pending.form, pending.end = next.form, at; kindOfForm[next.form] == batch {
+				flush()
 			}
-			if err := e.appendRecord(p, s, pending); err != nil {
-				return err
-			}
-			pending = next
 		}
-		if ends != history.Nothing && pending.kind.keepsState() {
-			if err := e.appendRecord(p, s, pending); err != nil {
-				return err
-			}
-			pending = stretch{first: at, end: at}
+		if ends != history.Nothing && kindOfForm[pending.form].keepsState() {
+			flush()
 		}
 		e.end(ends)
 		told = setEnd + 1
 	}
-	return e.appendRecord(p, s, pending)
+	flush()
+	return err
 }
 
 // nextEnd shows history the messages from an index on, up to the first before which something ends.
 func (e *Encoder) nextEnd(s *wire.Segment, from int) (index int, ends history.End) {
-	if e.options.ScopeAll {
-		return len(s.Starts), history.Nothing
-	}
 	var previous byte
 	for i := max(from, 0); i < len(s.Starts); i++ {
 		typ := s.Bytes[s.Starts[i]]
@@ -121,33 +138,68 @@ func (e *Encoder) nextEnd(s *wire.Segment, from int) (index int, ends history.En
 			continue
 		}
 		previous = typ
-		if ends := e.history.Sending(s.Message(i)); ends != history.Nothing {
+		if ends := e.sending(s.Message(i)); ends != history.Nothing {
 			return i, ends
 		}
 	}
 	return len(s.Starts), history.Nothing
 }
 
-func (e *Encoder) appendRecord(p *payload, s *wire.Segment, part stretch) (err error) {
-	if part.first == part.end {
-		return nil
+// sending returns what ends before a message. Under scope all no set ends, but what was learned
+// of one table's columns is no use for another's.
+func (e *Encoder) sending(message wire.Piece) history.End {
+	ends := e.history.Sending(message)
+	if !e.options.ScopeAll {
+		return ends
 	}
-	e.begin(p, part.kind)
-	if part.kind == batch {
-		return e.appendBatch(p, s, part)
+	switch typ := e.options.direction().ServerType(message.Type); typ {
+	case wire.RowDescription:
+		if description := maphash.Bytes(descriptionSeed, message.Body); description != e.description {
+			e.description = description
+			return newTable
+		}
+	case wire.CopyOutResponse, wire.CopyDone:
+		return newTable
 	}
-	e.describe(s, part)
-	switch plain := part.bytes(s); part.kind {
-	case compact:
-		e.repeats.Effort = e.Effort
-		p.bytes = e.repeats.Append(p.bytes, plain)
-	case zstd:
-		e.zstd.Method = compress.Method{Algorithm: compress.Zstd, Level: e.Effort.Level}
-		e.zstd.MaxWindow = min(Window, e.MaxWindow)
-		p.bytes, err = e.zstd.Append(p.bytes, plain)
-	default:
-		p.bytes = append(p.bytes, plain...)
+	return history.Nothing
+}
+
+// newTable is less than the end of a set: only package rows starts afresh, and it tells its reader so.
+const newTable = history.All + 1
+
+var descriptionSeed = maphash.MakeSeed()
+
+func (e *Encoder) appendRecord(p *payload, s *wire.Segment, part span) (err error) {
+	e.begin(p, kindOfForm[part.form])
+	fits := true
+	switch stretch := part.of(s); part.form {
+	case asStored:
+		p.bytes = append(p.bytes, stretch.Bytes...)
+	case asCompact:
+		p.bytes = e.repeats.Append(p.bytes, stretch.Bytes)
+	case asZstd:
+		return e.appendZstd(p, stretch.Bytes)
+	case asWAL:
+		if e.wal == nil {
+			e.wal = new(wal.Splitter)
+		}
+		e.wal.Split(stretch, func(piece []byte) { err = cmp.Or(err, e.appendZstd(p, piece)) })
+	case asRows:
+		c := e.history.Copy()
+		p.bytes, fits = e.rows.AppendRows(p.bytes, stretch, rows.Copy{Statement: c.Statement, Columns: c.Columns})
+	case asScanned:
+		p.bytes, fits = e.rows.AppendScanned(p.bytes, stretch.Bytes)
 	}
+	if !fits {
+		return errUnfit
+	}
+	return err
+}
+
+func (e *Encoder) appendZstd(p *payload, plain []byte) (err error) {
+	e.zstd.Method = compress.Method{Algorithm: compress.Zstd, Level: e.Effort.Level}
+	e.zstd.MaxWindow = min(Window, e.MaxWindow)
+	p.bytes, err = e.zstd.Append(p.bytes, plain)
 	return err
 }
 
@@ -160,42 +212,14 @@ func (e *Encoder) begin(p *payload, k kind) {
 	}
 }
 
-// describe tells the rows about the results that begin in a stretch.
-func (e *Encoder) describe(s *wire.Segment, part stretch) {
-	if !e.options.Columns || e.options.FromClient {
-		return
-	}
-	for _, start := range part.starts(s) {
-		typ, body, _, ok := wire.Cut(s.Bytes[start:])
-		if ok && (typ == wire.RowDescription || typ == wire.CopyOutResponse) {
-			e.rows.Describe(typ, body)
-		}
-	}
-}
-
-func (e *Encoder) appendBatch(p *payload, s *wire.Segment, part stretch) (err error) {
-	messages := wire.Segment{Bytes: part.bytes(s), Starts: part.starts(s), Continues: s.Continues}
-	if start := offset(s, part.first); start > 0 {
-		shift(messages.Starts, -start)
-		defer shift(messages.Starts, start)
-	}
-	p.bytes, err = e.rows.Append(p.bytes, e.Effort, messages)
-	return err
-}
-
-func shift(offsets []int32, by int) {
-	for i := range offsets {
-		offsets[i] += int32(by)
-	}
-}
-
 // Pass follows a message that goes plain, or a piece of one.
 func (e *Encoder) Pass(piece wire.Piece) {
-	if !piece.First || e.options.ScopeAll {
+	if !piece.First {
 		return
 	}
-	e.end(e.history.Sending(piece))
-	if history.Exchange.IsBoundary(e.options.direction(), piece.Type) {
+	e.end(e.sending(piece))
+	e.rows.Miss(piece)
+	if !e.options.ScopeAll && history.Exchange.IsBoundary(e.options.direction(), piece.Type) {
 		e.Release() // The receiver does so too.
 	}
 }
@@ -205,9 +229,15 @@ func (e *Encoder) end(what history.End) {
 	if what == history.Nothing {
 		return
 	}
+	e.rows.EndSet()
+	if what == newTable {
+		return
+	}
+	e.result = tally{}
 	e.Release()
 	if what == history.All {
 		e.repeats.Forget()
+		e.rows.Forget()
 		e.untold = dropAll
 	}
 }
@@ -217,9 +247,11 @@ func (e *Encoder) HoldsState() bool { return e.holdsState }
 
 // Release gives that memory back, at any place, even inside a message.
 func (e *Encoder) Release() {
-	e.result = tally{}
-	e.rows.Reset()
 	if e.holdsState {
+		e.rows.Release()
+		if e.wal != nil {
+			e.wal.Reset()
+		}
 		e.zstd.End(e.unsent[:0]) // The receiver needs no last block.
 		e.holdsState = false
 		e.untold = max(e.untold, dropSet)

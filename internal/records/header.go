@@ -22,11 +22,13 @@ const (
 	compact
 	batch
 	zstd
-	notice // has no content, and only drops
+	notice   // has no content, and only drops
+	walSteps // through zstd, as package wal describes it
+	acknowledgement
 )
 
 // keepsState reports whether a record builds on earlier ones of its set, and later ones on it.
-func (k kind) keepsState() bool { return k == batch || k == zstd }
+func (k kind) keepsState() bool { return k == batch || k == zstd || k == walSteps }
 
 // A drop is state that both ends give up before a record.
 type drop uint8

@@ -3,7 +3,7 @@
 //
 // A payload is a sequence of records, and then a check of the plain bytes that they yield. Each
 // record holds a stretch of the stream: as it is, in the compact form of package repeats, as a
-// batch of package rows, or through zstd.
+// batch of package rows, or through zstd, perhaps after package wal has prepared it.
 package records
 
 import (
@@ -61,16 +61,13 @@ func (o Options) Carries() *wire.TypeSet {
 }
 
 // Takes reports whether a message of a carried type, with a body of this size,
-// is worth wrapping. A request that is too large to be cut is not, since its
-// values may not go through zstd.
+// is worth wrapping. A request that is too large for the compact form is not,
+// unless it can go as columns: its values may not go through zstd.
 func (o Options) Takes(typ byte, size int) bool {
-	return size <= repeats.MaxBody || o.mayCompress(typ)
+	return size <= wire.WholeLimit || o.Columns || o.ScopeAll || !o.FromClient || typ == wire.CopyData
 }
 
-// mayCompress reports whether a message of this type may go through zstd.
-func (o Options) mayCompress(typ byte) bool {
-	return o.ScopeAll || !o.FromClient || typ == wire.CopyData
-}
+func (o Options) splitsRequests() bool { return o.FromClient && o.Columns && (o.Repeats || o.ScopeAll) }
 
 func (o Options) direction() wire.Direction {
 	if o.FromClient {

@@ -28,6 +28,8 @@ func (e *Encoder) cut(typ byte, body []byte) *cutMessage {
 	switch {
 	case len(body) == 0:
 		understood = true
+	case typ == wire.CopyData:
+		understood = m.cutReplication()
 	case !e.FromClient:
 		understood = m.cutReply()
 	case typ == wire.Query:

@@ -13,13 +13,15 @@ type Decoder struct {
 	RowsOnly bool
 
 	templates, names table
+	counters         counters
 }
 
 // A recordReader reads the messages of one call of Decode.
 type recordReader struct {
 	valueReader
-	above int // where the previous message's body is in the output, if rows is not 0
-	rows  int // just before this message
+	above int  // where the previous message's body is in the output, if rows is not 0
+	rows  int  // just before this message
+	tuple span // the latest, while the messages keep one template
 }
 
 // Decode appends the messages in a compact form to out, and refuses to let out
@@ -52,7 +54,7 @@ func (d *Decoder) Decode(out *pool.Buffer, compact []byte, limit int) error {
 }
 
 // Forget empties the tables.
-func (d *Decoder) Forget() { d.templates, d.names = table{}, table{} }
+func (d *Decoder) Forget() { d.templates, d.names, d.counters = table{}, table{}, counters{} }
 
 // beginMessage makes room for a header, and returns where the body begins.
 func (r *recordReader) beginMessage() (body int, err error) {
@@ -75,7 +77,7 @@ func (r *recordReader) readRow(isBelow bool) error {
 		err = r.readFields()
 	}
 	r.endMessage(wire.DataRow, body)
-	r.above = body
+	r.above, r.tuple = body, span{}
 	r.rows++
 	return err
 }
@@ -83,6 +85,7 @@ func (r *recordReader) readRow(isBelow bool) error {
 func (d *Decoder) readMessage(r *recordReader, op int) error {
 	var t template
 	var err error
+	previous := d.templates.last
 	if op == opNew {
 		t, err = d.readNewTemplate(r)
 	} else {
@@ -90,6 +93,9 @@ func (d *Decoder) readMessage(r *recordReader, op int) error {
 	}
 	if err != nil {
 		return err
+	}
+	if op == opNew || d.templates.last != previous {
+		r.tuple = span{}
 	}
 	return r.expand(t, func(hole holeKind) error { return d.fillHole(r, hole) })
 }
@@ -99,6 +105,7 @@ func (d *Decoder) readRun(r *recordReader) error {
 	if err != nil {
 		return err
 	}
+	r.tuple = span{}
 	count := countUsual
 	if r.readFlag() {
 		count = countZero
@@ -152,7 +159,7 @@ func (r *recordReader) expand(t template, fill func(holeKind) error) error {
 	return err
 }
 
-func (r *recordReader) put(text string) error {
+func (r *valueReader) put(text string) error {
 	room, err := r.extend(len(text))
 	copy(room, text)
 	return err
@@ -166,6 +173,10 @@ func (d *Decoder) fillHole(r *recordReader, hole holeKind) error {
 		return r.readParameters()
 	case typesHole:
 		return r.readTypes()
+	case tupleHole:
+		return r.readTuple()
+	case positionHole, sendTimeHole, commitTimeHole, xidHole:
+		return d.counters.read(&r.valueReader, hole)
 	case countHole:
 		return r.putRowCount(r.readChoice(lastChoice))
 	}
@@ -235,7 +246,7 @@ func (r *recordReader) readPiece() (holeKind, error) {
 		return 0, err
 	}
 	hole := holeKind(r.read(holeKindBits))
-	if hole > countHole {
+	if hole > xidHole {
 		return 0, corrupt("a hole has the unknown kind %d", hole)
 	}
 	header := pieceHeader(len(r.out.B)-start, hole)

@@ -17,6 +17,7 @@ type Encoder struct {
 	FixedCodeOnly bool
 
 	templates, names table
+	counters         counters
 	message          cutMessage
 }
 
@@ -25,6 +26,7 @@ type recordWriter struct {
 	valueWriter
 	above []byte // the previous message, if it is a row
 	rows  int    // just before this message
+	tuple []byte // the latest, while the messages keep one template
 	run   run
 }
 
@@ -65,7 +67,7 @@ func (e *Encoder) ValueSize(typ byte, body []byte) int {
 }
 
 // Forget empties the tables. The Decoder must do so at the same place.
-func (e *Encoder) Forget() { e.templates, e.names = table{}, table{} }
+func (e *Encoder) Forget() { e.templates, e.names, e.counters = table{}, table{}, counters{} }
 
 // IsRow reports whether the body of a DataRow is well formed.
 func IsRow(body []byte) bool {
@@ -75,6 +77,7 @@ func IsRow(body []byte) bool {
 
 func (w *recordWriter) writeRow(row []byte) {
 	w.endRun()
+	w.tuple = nil
 	op := opRow
 	if w.above != nil && countOf(w.above) != countOf(row) {
 		op, w.above = opFirstRow, nil
@@ -92,12 +95,16 @@ func (e *Encoder) writeMessage(w *recordWriter, typ byte, body []byte) {
 	predicted := e.templates.predicted()
 	if e.templates.at(predicted).isWhole(typ, body) {
 		w.joinRun(countOther)
+		w.tuple = nil
 		e.templates.use(predicted)
 		return
 	}
 	m := e.cut(typ, body)
 	defer func() { m.body = nil }() // it is the caller's
 	index := e.templates.find(m)
+	if index != int(e.templates.last) {
+		w.tuple = nil
+	}
 	if index == predicted && len(m.holes) == 1 && m.holes[0].kind == countHole {
 		if count := w.kindOfCount(body[m.holes[0].start:m.holes[0].end]); count != countOther {
 			w.joinRun(count)
@@ -185,6 +192,10 @@ func (e *Encoder) fillHoles(w *recordWriter, m *cutMessage) {
 			w.writeParameters(filling)
 		case typesHole:
 			w.writeTypes(filling)
+		case tupleHole:
+			w.writeTuple(filling)
+		case positionHole, sendTimeHole, commitTimeHole, xidHole:
+			e.counters.write(&w.bitWriter, h.kind, filling)
 		case countHole:
 			count := w.kindOfCount(filling)
 			w.writeChoice(count, lastChoice)

@@ -17,7 +17,7 @@ import (
 
 const (
 	// MaxBody is the largest body of a message.
-	MaxBody = 256<<10 - wire.HeaderSize
+	MaxBody = 128<<10 - wire.HeaderSize
 	// MaxTemplate is the size of the largest template.
 	MaxTemplate = 12 << 10
 

@@ -12,8 +12,14 @@ const (
 	parametersHole                 // a Bind's formats and parameters
 	typesHole                      // a list of types
 	countHole                      // a command's count of rows
+	tupleHole                      // the columns of one of pgoutput's rows, whose count ends the text before it
+	// These four are numbers of a replication stream.
+	positionHole
+	sendTimeHole
+	commitTimeHole
+	xidHole
 
-	holeKindBits = 3
+	holeKindBits = 4
 )
 
 // A template is a message's type, and then its body as pieces of text. Each

@@ -201,3 +201,13 @@ func (r *valueReader) readInteger(size int, above span) error {
 	}
 	return err
 }
+
+// ReadFixed appends what AppendFixed wrote to out, and refuses to let out grow beyond limit bytes.
+func ReadFixed(out *pool.Buffer, coded []byte, limit int) error {
+	r := valueReader{bitReader: bitReader{in: coded}, out: out, limit: limit}
+	err := r.readValue(atValue)
+	if err == nil && r.overrun() {
+		return errShort
+	}
+	return err
+}

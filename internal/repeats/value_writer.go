@@ -212,3 +212,10 @@ func integerOf(p []byte, size int) uint64 {
 
 // placeBits is the width of a bit's place in an integer of so many bytes.
 func placeBits(size int) uint { return uint(bits.Len(uint(8*size - 1))) }
+
+// AppendFixed appends any bytes in the fixed code, which finds no repeats but runs of one byte.
+func AppendFixed(dst, p []byte) []byte {
+	w := valueWriter{bitWriter: bitWriter{out: dst}}
+	w.writeFixed(atValue, p, nil)
+	return w.finish()
+}

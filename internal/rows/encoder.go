@@ -1,90 +1,177 @@
 package rows
 
 import (
-	"errors"
-	"fmt"
-	"hash/maphash"
-
 	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/pool"
+	"github.com/pgpress/pgpress/internal/repeats"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
-// An Encoder writes batches, each of which builds on those since the last Reset.
-// The zero Encoder is ready. It borrows its memory on first use, until Reset.
+// An Encoder writes batches, each of which builds on those since the last Release. The zero
+// Encoder is ready. It borrows its memory on first use, until Release.
+//
+// A batch decodes to exactly the bytes of its stretch, which may be anything up to MaxBatch. The
+// methods that append one report false if it would be beyond a limit, which takes very odd bytes.
+// They have then appended nothing, and called Release and Forget.
 type Encoder struct {
+	Effort columns.Effort
+	// ScopeAll lets statements share columns with earlier ones of the same text.
+	ScopeAll bool
+
 	writer *batchWriter
-	// description is the hash of the last RowDescription, or 0.
-	description uint64
-	// inResult says that the next batch has the columns of the last.
-	inResult bool
+	texts  texts
+	// These follow the messages from one stretch to the next, with memory or without.
+	flow     flow
+	requests requests
+	changes  changes
+	marks    *marks // from a scan until its batch
 }
 
-var (
-	batchWriters    pool.Pool[*batchWriter]
-	descriptionSeed = maphash.MakeSeed()
-)
+var batchWriters pool.Pool[*batchWriter]
 
-// Describe tells the Encoder of a RowDescription or a CopyOutResponse, and so that a
-// new result starts. Calling it is optional, since the Encoder goes by the values.
-func (e *Encoder) Describe(typ byte, body []byte) {
-	var description uint64
-	if typ == wire.RowDescription {
-		description = maphash.Bytes(descriptionSeed, body)
-	}
-	// The next page of the same query can use all that was learned.
-	if description == 0 || description != e.description {
-		e.inResult = false
-	}
-	e.description = description
-}
-
-// BatchSize is how many plain bytes the caller should collect for the next batch,
-// if it can. The first is smaller, so that the first row arrives soon.
-func (e *Encoder) BatchSize() int {
-	if !e.inResult {
-		return FullBatch / 2
-	}
-	return FullBatch
-}
-
-// Reset forgets all earlier batches, so that the bytes of later ones do not depend on
-// them, and gives back the Encoder's memory.
-func (e *Encoder) Reset() {
+// Release gives back the Encoder's memory. Later batches are independent of earlier values.
+func (e *Encoder) Release() {
 	if e.writer != nil {
-		e.writer.forget()
+		e.writer.w.Reset()
+		e.writer.path.restart()
 		batchWriters.Put(e.writer)
+		e.writer = nil
 	}
-	*e = Encoder{}
 }
 
-// Append appends one batch that decodes to exactly rows.Bytes, which are at most
-// MaxBatch and may be anything. The batch is less than 64 KiB larger.
-func (e *Encoder) Append(dst []byte, effort columns.Effort, rows wire.Segment) ([]byte, error) {
-	if len(rows.Bytes) > MaxBatch {
-		return dst, fmt.Errorf("columns: %d bytes are too many for a batch", len(rows.Bytes))
-	}
-	b := e.borrow()
-	if !e.inResult {
-		b.forget()
-		e.inResult = true
-	}
-	if b.write(rows, effort) {
-		batch, err := b.w.Finish(dst)
-		if !errors.Is(err, columns.ErrTooLarge) {
-			return batch, err
-		}
-		b.forget()
-	}
-	return columns.AppendValue(append(dst, plainBatch), rows.Bytes, effort), nil
+// EndSet is Release between two messages that have nothing to do with each other.
+func (e *Encoder) EndSet() {
+	e.Release()
+	e.flow = flow{tail: e.flow.tail[:0]}
+	e.requests.endSet()
 }
 
-func (e *Encoder) borrow() *batchWriter {
-	if e.writer == nil {
-		e.writer, _ = batchWriters.Get()
+// Forget forgets the SQL text that was sent. The next batch that has any tells the reader.
+func (e *Encoder) Forget() {
+	e.Release()
+	e.texts = texts{}
+}
+
+// Miss takes the first piece of a message that no method sees.
+func (e *Encoder) Miss(piece wire.Piece) {
+	switch piece.Type {
+	case wire.CopyData:
+		e.flow.lose()
+	case wire.Parse:
+		clear(e.requests.prepared)
+		fallthrough
+	case wire.Bind:
+		e.requests.endSet()
 	}
+}
+
+// AppendRows appends a batch of messages that are all DataRow, or all CopyData of a COPY.
+func (e *Encoder) AppendRows(dst []byte, s wire.Stretch, c Copy) ([]byte, bool) {
+	b := e.begin(s.Bytes)
+	b.flow, b.copy = &e.flow, c
+	b.writeRows(s)
+	b.flow = nil
+	return e.finish(dst)
+}
+
+// AppendScanned appends a batch of the bytes that the latest scan has covered.
+func (e *Encoder) AppendScanned(dst, scanned []byte) ([]byte, bool) {
+	e.begin(scanned).writePath(e.marks.all, &e.texts)
+	e.DropScan()
+	return e.finish(dst)
+}
+
+// DropScan ends a scan whose bytes go in another form.
+func (e *Encoder) DropScan() {
+	spareMarks.Put(e.marks)
+	e.marks = nil
+}
+
+func (e *Encoder) begin(plain []byte) *batchWriter {
 	if e.writer == nil {
-		e.writer = new(batchWriter)
+		e.writer = borrow(&batchWriters)
 	}
-	return e.writer
+	b := e.writer
+	b.w.Begin(len(plain), e.Effort)
+	b.start = b.w.Add(plain).Start()
+	b.end = b.start + len(plain)
+	b.last, b.parts, b.detours = noPart, 0, 0
+	return b
+}
+
+func (e *Encoder) finish(dst []byte) ([]byte, bool) {
+	e.writer.beginPart(noPart, 0, 0)
+	batch, err := e.writer.w.Finish(dst)
+	if err != nil {
+		e.Forget()
+	}
+	return batch, err == nil
+}
+
+// A batchWriter works on a copy of the stretch in the arena, and all its offsets are into that.
+type batchWriter struct {
+	w columns.Writer
+	shared
+	start, end     int // of the stretch
+	last           part
+	parts, detours int
+
+	flow *flow
+	copy Copy
+
+	stepIDs  map[stepKey]uint16
+	tableIDs map[uint32]uint16 // by their keys
+	isFull   bool              // a path has reached a limit
+	scratch  []byte
+}
+
+// beginPart announces a part. Before the first it restarts, if that is due, for
+// rows of about the given size and width.
+func (b *batchWriter) beginPart(p part, rowSize, width int) {
+	b.restartIfDue(rowSize, width)
+	for other := range min(p+1, noPart) {
+		b.w.Flag(&b.flags.isPart[b.last][other], other == p)
+	}
+	b.last = p
+	b.parts++
+}
+
+func (b *batchWriter) restartIfDue(rowSize, width int) {
+	if b.parts == 0 && !b.w.Restarts() && (b.w.NeedsRestart() || b.isFull) {
+		b.w.Restart(rowSize, width)
+		b.restart()
+		b.stepIDs, b.tableIDs = emptied(b.stepIDs), emptied(b.tableIDs)
+		b.isFull = false
+	}
+}
+
+func emptied[K comparable](m map[K]uint16) map[K]uint16 {
+	if m == nil {
+		return map[K]uint16{}
+	}
+	clear(m)
+	return m
+}
+
+func (b *batchWriter) bytes(start, end int) []byte { return b.w.Arena()[start:end] }
+
+func (b *batchWriter) writeLoose(start, end int) {
+	if start < end {
+		b.detours++
+		b.beginPart(loosePart, b.flow.rowSize, b.flow.shape.width)
+		b.writeFixed(b.bytes(start, end))
+	}
+}
+
+func (b *batchWriter) writeFixed(p []byte) {
+	b.scratch = repeats.AppendFixed(b.scratch[:0], p)
+	b.w.Loose(b.scratch)
+}
+
+func (b *batchWriter) writeOpaque(start, end int) {
+	if start < end {
+		b.detours++
+		b.beginPart(opaquePart, b.flow.rowSize, b.flow.shape.width)
+		b.opaque.Encode(&b.w, []columns.Cell{columns.NewCell(start, end)}, 1, 0)
+	}
 }

@@ -9,42 +9,83 @@ import (
 	"github.com/pgpress/pgpress/internal/columns"
 )
 
-// A lineEnd is where scanLine stopped.
-type lineEnd struct {
-	// at follows the last delimiter or newline.
-	at int
-	// complete says that the line has ended. If not, quoted says whether the bytes
-	// end inside quotes.
-	complete, quoted bool
+// textNull is how COPY's text format spells NULL.
+const textNull = `\N`
+
+// isLines tells a piece of COPY in text or CSV, which never has a zero byte, from binary data.
+func (b *batchWriter) isLines(p []byte) bool {
+	if f := b.flow; f.shape.width > 0 || len(f.tail) > 0 && f.dialect == (dialect{}) {
+		return f.shape.isLines()
+	}
+	return bytes.IndexByte(p, 0) < 0 && !bytes.HasPrefix([]byte(binaryHeader), p)
 }
 
-// scanLine appends the whole fields of the line at buf[at:]. It gives up when they
-// are more than columns.MaxWidth. buf has 8 bytes of capacity to spare.
-//
-// Unless the delimiter is a tab, nothing splits a field between double quotes,
-// as in CSV. The quotes stay in the field.
-func scanLine(cells []columns.Cell, buf []byte, at int, s shape, quoted bool) ([]columns.Cell, lineEnd) {
-	line := buf[at:]
+// A quoting is what the last byte of a line so far has begun.
+type quoting uint8
+
+const (
+	outsideQuotes quoting = iota
+	insideQuotes
+	afterEscape
+)
+
+// A lineEnd is where scanLine stopped.
+type lineEnd struct {
+	at      int // follows the last delimiter or newline
+	state   lineState
+	quoting quoting // at the end of an unfinished line
+}
+
+type lineState uint8
+
+const (
+	lineComplete lineState = iota
+	lineUnfinished
+	lineUnfit // it has too many fields, or lacks the shape's carriage return
+)
+
+// scanLine appends the whole fields of the line at buf[at:]. Quotes and escapes stay in
+// the fields. buf has 8 bytes of capacity to spare.
+func (d dialect) scanLine(cells []columns.Cell, buf []byte, at int, s shape, q quoting) ([]columns.Cell, lineEnd) {
+	before, line := len(cells), buf[at:]
 	newline := bytes.IndexByte(line, '\n')
 	if newline >= 0 {
 		line = line[:newline]
 	}
-	if s.delimiter != '\t' && (quoted || bytes.IndexByte(line, '"') >= 0) {
-		return scanQuotedLine(cells, buf, at, s.delimiter, quoted)
+	end := lineEnd{state: lineUnfinished}
+	if q != outsideQuotes || d.mayHideDelimiter(line) {
+		cells, end = d.scanQuotedLine(cells, buf, at, q)
+	} else {
+		most := min(len(line), columns.MaxWidth) + 1
+		cells = slices.Grow(cells, most+1)
+		var count int
+		count, end.at = split(cells[before:before+most], buf[:at+len(line)], at, d.delimiter)
+		cells = cells[:before+count]
+		if newline >= 0 {
+			cells = append(cells, columns.NewCell(end.at, at+newline))
+			end = lineEnd{at: at + newline + 1}
+		}
 	}
-	end := at + len(line)
-	most := min(len(line), columns.MaxWidth) + 1
-	cells = slices.Grow(cells, most+1)
-	fields := cells[len(cells) : len(cells)+most+1]
-	count, at := split(fields[:most], buf[:end], at, s.delimiter)
-	complete := newline >= 0 && count < most
-	if complete {
-		fields[count] = columns.NewCell(at, end)
-		count++
-		at = end + 1
+	if len(cells)-before >= columns.MaxWidth {
+		end.state = lineUnfit
 	}
-	markNulls(fields[:count], buf, s.delimiter)
-	return cells[:len(cells)+count], lineEnd{at: at, complete: complete}
+	if end.state == lineComplete && s.hasCR {
+		last := &cells[len(cells)-1]
+		if last.Size() == 0 || buf[end.at-2] != '\r' {
+			end.state = lineUnfit
+		} else {
+			*last = columns.NewCell(last.Start(), end.at-2)
+		}
+	}
+	markNulls(cells[before:], buf, s.isCSV)
+	return cells, end
+}
+
+func (d dialect) mayHideDelimiter(line []byte) bool {
+	if d.quote != 0 {
+		return bytes.IndexByte(line, d.quote) >= 0
+	}
+	return d.escape != 0 && (bytes.Contains(line, []byte{d.escape, d.delimiter}) || len(line) > 0 && line[len(line)-1] == d.escape)
 }
 
 // split fills in the fields of buf[at:] that a delimiter follows, as far as there is
@@ -65,75 +106,143 @@ func split(fields []columns.Cell, buf []byte, at int, delimiter byte) (count, re
 	return count, at
 }
 
-func scanQuotedLine(cells []columns.Cell, buf []byte, at int, delimiter byte, quoted bool) ([]columns.Cell, lineEnd) {
+func (d dialect) scanQuotedLine(cells []columns.Cell, buf []byte, at int, q quoting) ([]columns.Cell, lineEnd) {
 	before := len(cells)
-	complete := false
-	for i := at; i < len(buf) && !complete && len(cells)-before <= columns.MaxWidth; i++ {
-		if quoted {
-			closing := bytes.IndexByte(buf[i:], '"')
+	for i := at; i < len(buf) && len(cells)-before <= columns.MaxWidth; i++ {
+		if q == insideQuotes && d.escape == 0 {
+			closing := bytes.IndexByte(buf[i:], d.quote)
 			if closing < 0 {
 				break
 			}
 			i += closing
 		}
-		switch buf[i] {
-		case '"':
-			quoted = !quoted
-		case delimiter, '\n':
+		switch c := buf[i]; {
+		case q == afterEscape && d.quote != 0:
+			q = insideQuotes
+		case q == afterEscape:
+			q = outsideQuotes
+		case c == 0:
+		case c == d.quote:
+			q = insideQuotes - q
+		case c == d.escape && (q == insideQuotes || d.quote == 0):
+			q = afterEscape
+		case q == outsideQuotes && (c == d.delimiter || c == '\n'):
 			cells = append(cells, columns.NewCell(at, i))
-			complete = buf[i] == '\n'
 			at = i + 1
+			if c == '\n' {
+				return cells, lineEnd{at: at}
+			}
 		}
 	}
-	markNulls(cells[before:], buf, delimiter)
-	return cells, lineEnd{at: at, complete: complete, quoted: quoted}
+	return cells, lineEnd{at: at, state: lineUnfinished, quoting: q}
 }
 
 // markNulls makes a NULL of each field that is spelled as one.
-func markNulls(fields []columns.Cell, buf []byte, delimiter byte) {
+func markNulls(fields []columns.Cell, buf []byte, isCSV bool) {
 	for i, v := range fields {
-		isNull := v.Size() == 0
-		if delimiter == '\t' {
-			isNull = buf[v.Start()] == '\\' && v.Size() == 2 && buf[v.Start()+1] == 'N'
-		}
-		if isNull {
+		if isCSV && v.Size() == 0 || !isCSV && v.Size() == len(textNull) && string(buf[v.Start():v.Start()+len(textNull)]) == textNull {
 			fields[i] = columns.Null
 		}
 	}
 }
 
-// likelyDelimiter guesses the delimiter from a line.
-func likelyDelimiter(line []byte) byte {
-	best, bestCount := byte('\t'), 0
-	if bytes.IndexByte(line, '\t') >= 0 || bytes.IndexAny(line, "{[") == 0 {
-		return best
-	}
-	for _, delimiter := range []byte(",;|") {
-		if count := bytes.Count(line, []byte{delimiter}); count > bestCount {
-			best = delimiter
-			bestCount = count
+// writeLines writes a piece of COPY in text or CSV.
+func (b *batchWriter) writeLines(start, end int) {
+	f := b.flow
+	if f.state == lost {
+		newline := bytes.IndexByte(b.bytes(start, end), '\n')
+		if newline < 0 {
+			b.writeLoose(start, end)
+			return
 		}
+		b.writeLoose(start, start+newline+1)
+		start += newline + 1
+		f.restartAt(inStep)
 	}
-	return best
+	for at := start - len(f.tail); start < end; start = at {
+		next := at
+		if !b.isErratic() {
+			next = b.writeLineGrid(at, start, end)
+		}
+		if next == at {
+			b.writeOpaque(start, end)
+			f.lose()
+			return
+		}
+		at = next
+	}
 }
 
-// linesSize returns the size of the table's rows, given that of its values.
-func (t *table) linesSize(values, nulls int) int {
-	return values + nulls*len(t.shape.null()) + len(t.cells)
+// writeLineGrid writes the lines from at on that have one shape. The reader has all before
+// sent. It returns where they end, which is at if there are too many fields.
+func (b *batchWriter) writeLineGrid(at, sent, end int) int {
+	f, buf := b.flow, b.w.Arena()[:end]
+	s := f.shape
+	if f.column == 0 && f.missing == 0 {
+		s = b.shapeOfLine(at, end)
+	}
+	cells, last := f.dialect.scanLine(b.grid.cells[:0], buf, at, s, f.quoting)
+	if last.state == lineUnfit && s.hasCR {
+		s.hasCR = false
+		cells, last = f.dialect.scanLine(cells[:0], buf, at, s, f.quoting)
+	}
+	if s.width = f.column + len(cells); last.state != lineComplete {
+		s.width = max(s.width+1, f.shape.width, b.copy.Columns)
+	}
+	if last.state == lineUnfit || s.width > columns.MaxWidth {
+		return at
+	}
+	for rows := b.maxRows(last.at-at, s.width); last.state == lineComplete && last.at < end && rows > 1; rows-- {
+		more, next := f.dialect.scanLine(cells, buf, last.at, s, outsideQuotes)
+		count := len(more) - len(cells)
+		// A line that runs on for long may have a stray quote, so it begins a grid of its own.
+		if next.state == lineComplete && count != s.width || next.state == lineUnfit ||
+			next.state == lineUnfinished && (count >= s.width || bytes.IndexByte(buf[last.at:], '\n') >= 0) {
+			break
+		}
+		cells, last = more, next
+	}
+
+	c := cut{first: f.column, skip: sent - at}
+	f.shape, f.column, f.missing = s, (f.column+len(cells))%s.width, 0
+	stop := last.at
+	if last.state == lineUnfinished && end-last.at > maxSkip {
+		cells = append(cells, columns.NewCell(last.at, end))
+		c.missing, stop = 1, end
+		f.missing, f.quoting = 1, last.quoting
+	} else if len(cells) > 0 {
+		f.quoting = outsideQuotes
+	}
+	if b.grid.cells = cells; len(cells) > 0 {
+		b.writeGrid(s, c, stop-at)
+		sent, f.tail = stop, f.tail[:0]
+	}
+	if last.state == lineComplete {
+		return stop
+	}
+	b.endWithTail(stop, sent, end)
+	return end
 }
 
-// putFields writes fields to out[at:], each with the delimiter after it, and returns
-// where they end.
-func putFields(out []byte, at int, buf []byte, fields []columns.Cell, delimiter byte) int {
+// putLine writes fields to out[at:], each with the delimiter after it, and returns where they end.
+func putLine(out []byte, at int, arena []byte, fields []columns.Cell, s shape) int {
 	for _, v := range fields {
-		at = columns.Copy(out, at, buf, v)
-		if v.IsNull() && delimiter == '\t' {
-			out[at] = '\\'
-			out[at+1] = 'N'
-			at += 2
+		at = columns.Copy(out, at, arena, v)
+		if v.IsNull() && !s.isCSV {
+			out[at], out[at+1] = textNull[0], textNull[1]
+			at += len(textNull)
 		}
-		out[at] = delimiter
+		out[at] = s.delimiter
 		at++
 	}
 	return at
+}
+
+func (s shape) endLine(out []byte, at int) int {
+	if s.hasCR {
+		out[at] = '\r'
+		at++
+	}
+	out[at] = '\n'
+	return at + 1
 }

@@ -72,6 +72,11 @@ func (p *packer) pack(piece wire.Piece) error {
 		}
 		return p.putPlain(piece)
 	}
+	if piece.First && !piece.Last && p.isRequest(piece.Type) {
+		if err := p.emit(history.Nothing); err != nil {
+			return err
+		}
+	}
 	if piece.First {
 		if err := p.beginMessage(piece); err != nil {
 			return err
@@ -103,6 +108,9 @@ func (p *packer) beginMessage(piece wire.Piece) error {
 	needed := wire.HeaderSize + piece.Size
 	if needed > p.maxSize {
 		needed = wire.HeaderSize + 1
+		if p.isRequest(piece.Type) {
+			needed = p.maxSize // so that its names are not cut
+		}
 	}
 	if p.segment.size()+needed > p.maxSize {
 		if err := p.ship(p.segment.bytes.B); err != nil {
@@ -113,6 +121,17 @@ func (p *packer) beginMessage(piece wire.Piece) error {
 	p.segment.addMessage(piece.Type, piece.Size, nil)
 	p.missing = piece.Size
 	return nil
+}
+
+// isRequest reports whether a message is one that records take apart, and that is of no use to a server until it is whole.
+func (p *packer) isRequest(typ byte) bool {
+	return p.rules.Payload == format.Records && p.rules.From == wire.FromClient && typ != wire.CopyData
+}
+
+// holdsOnlyPartOfRequest reports whether the segment may stay where it is at a flush. A large
+// request is then cut by the size of a segment alone, however its driver writes it.
+func (p *packer) holdsOnlyPartOfRequest() bool {
+	return p.missing > 0 && p.messages() == 1 && p.isRequest(p.segment.lastType())
 }
 
 // addToMessage takes bytes of a body that fit into the segment.
@@ -198,7 +217,7 @@ func (p *packer) emit(then history.End) error {
 func (p *packer) send(next segment, then history.End) error {
 	s, e := &p.sending, &p.encoder
 	*s = next
-	s.unfinished, s.mustWrap = p.missing > 0, p.mustWrap
+	s.Unfinished, s.mustWrap = p.missing > 0, p.mustWrap
 	p.mustWrap = false
 	defer func() { *s = segment{} }()
 	defer p.wrapper.Release()

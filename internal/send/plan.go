@@ -114,7 +114,7 @@ func (c *conditions) memory(g grant) int {
 	method, window := c.method(g)
 	encoder := codec.Encoder{Method: method, MaxWindow: window}
 	if c.rules.Payload == format.Records {
-		return encoder.Memory() + 5*records.MaxSegment // the columns' state, and the buffers
+		return encoder.Memory() + 10*records.MaxSegment // the columns' state, and the buffers
 	}
 	return encoder.Memory() + 2*c.rules.SegmentSize
 }
@@ -128,7 +128,7 @@ const (
 
 // segmentSize returns the most plain bytes that the next segment should have.
 func (c *conditions) segmentSize() int {
-	const full = 128 << 10
+	const full = records.MaxSegment
 	size := full
 	switch {
 	case c.grant == noMemory:
@@ -137,7 +137,7 @@ func (c *conditions) segmentSize() int {
 		return c.rules.SegmentSize
 	case c.effort <= lowEffort:
 		size = full - 1<<10 // With what does not shrink, the wrapper still fits a buffer of 128 KiB.
-	case !c.rules.Records.Columns, c.progress.carried == 0: // The first row should arrive soon.
+	case !c.rules.Records.Columns, c.progress.carried == 0 && c.rules.From == wire.FromServer: // The first row should arrive soon.
 		size = full / 2
 	}
 	if c.progress.carried == longRun {

@@ -10,12 +10,11 @@ import (
 // A segment is a wire.Segment on its way to the encoder.
 type segment struct {
 	wire.Segment
-	full       bool // it has reached a limit, so more is likely to follow
-	unfinished bool // its last message goes on in the next segment
-	mustWrap   bool // it has a message that the receiver would refuse plain
+	full     bool // it has reached a limit, so more is likely to follow
+	mustWrap bool // it has a message that the receiver would refuse plain
 }
 
-func (s *segment) mayGoPlain() bool { return !s.unfinished && len(s.Head()) == 0 && !s.mustWrap }
+func (s *segment) mayGoPlain() bool { return !s.Unfinished && len(s.Head()) == 0 && !s.mustWrap }
 
 func (s *segment) lastType() byte {
 	if len(s.Starts) == 0 {
@@ -33,6 +32,11 @@ type segmentBuffer struct {
 }
 
 var manyStarts pool.Pool[[]int32]
+
+func (b *segmentBuffer) lastType() byte {
+	s := segment{Segment: b.over(b.bytes.B)}
+	return s.lastType()
+}
 
 func (b *segmentBuffer) size() int { return len(b.bytes.B) }
 

@@ -75,7 +75,7 @@ func (e *standardEncoding) appendTypes(dst []byte, s *segment) []byte {
 	for _, start := range s.Starts {
 		dst = append(dst, s.Bytes[start])
 	}
-	if s.unfinished {
+	if s.Unfinished {
 		dst = dst[:len(dst)-1]
 	}
 	return append(dst, 0)

@@ -171,7 +171,9 @@ func (s *Stream) EndsInError() bool {
 func (s *Stream) Finish(last *wire.Piece) error {
 	isUnsent := s.scanner.AtBoundary() || s.message == collecting
 	switch {
-	case !isUnsent, last == nil && s.scanner.AtBoundary():
+	case !isUnsent:
+		return cmp.Or(s.flushMerged(), s.writer.WriteBytes(nil))
+	case last == nil && s.scanner.AtBoundary():
 		return s.Flush()
 	case last != nil:
 		return cmp.Or(s.flushMerged(), s.writer.Put(*last), s.Flush())

@@ -68,9 +68,10 @@ func (w *Writer) Put(piece wire.Piece) error {
 	return w.err
 }
 
-// Flush returns when all that was put is on the wire and decodable.
+// Flush returns when all that was put is on the wire and decodable, except perhaps the
+// last segment of an unfinished request.
 func (w *Writer) Flush() error {
-	if w.err == nil {
+	if w.err == nil && !w.packer.holdsOnlyPartOfRequest() {
 		w.err = w.endRun(history.Nothing)
 	}
 	if w.err == nil {

@@ -141,8 +141,11 @@ func (l *Lexer) resume(text []byte) (kind Kind, n int) {
 	return Comment, l.blockCommentEnd(text, 0)
 }
 
-// Complete reports whether the text so far could be all of some SQL: no quote
-// or comment is open, and no backslash or lone $ stands outside them.
+// Invalid reports whether a backslash or a lone $ has stood outside quotes and comments.
+func (l *Lexer) Invalid() bool { return l.invalid }
+
+// Complete reports whether the text so far could be all of some SQL: it is not
+// Invalid, and no quote or comment is open.
 func (l *Lexer) Complete() bool { return !l.invalid && l.state < afterDollar }
 
 // endAt ends a token at an offset. At the end of the text it may go on in the given state.

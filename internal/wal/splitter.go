@@ -36,14 +36,13 @@ func (s *Splitter) Reset() { *s = Splitter{inWAL: s.inWAL, at: s.at} }
 
 // Split describes a stretch. It calls emit with each piece of the description, which a
 // compressor should give a block of its own. Together they are at most [MaxDescription].
-func (s *Splitter) Split(stretch wire.Segment, emit func(piece []byte)) {
-	s.splitData(stretch.Head())
-	for i, start := range stretch.Starts {
-		end := len(stretch.Bytes)
-		if i+1 < len(stretch.Starts) {
-			end = int(stretch.Starts[i+1])
+func (s *Splitter) Split(stretch wire.Stretch, emit func(piece []byte)) {
+	for at, piece := range stretch.Pieces() {
+		if piece.First {
+			s.splitMessage(stretch.Bytes[at-wire.HeaderSize : at+len(piece.Body)])
+		} else {
+			s.splitData(piece.Body)
 		}
-		s.splitMessage(stretch.Bytes[start:end])
 	}
 	s.finish(emit)
 }

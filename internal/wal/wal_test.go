@@ -27,7 +27,7 @@ type pipe struct {
 
 // pass checks that a stretch comes out as it went in, and returns its description.
 func (p *pipe) pass(t failer, s wire.Segment) (description []byte) {
-	p.splitter.Split(s, func(piece []byte) { description = append(description, piece...) })
+	p.splitter.Split(wire.Stretch{Bytes: s.Bytes, Head: len(s.Head()), Continues: s.Continues}, func(piece []byte) { description = append(description, piece...) })
 	if len(description) > MaxDescription(len(s.Bytes)) {
 		t.Fatalf("%d bytes describe %d", len(description), len(s.Bytes))
 	}

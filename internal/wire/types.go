@@ -10,6 +10,9 @@ const (
 	FromClient
 )
 
+// Opposite returns the other direction.
+func (d Direction) Opposite() Direction { return FromClient - d }
+
 // ServerType returns typ if it is to be compared with the types of a server's messages, or with
 // those that either end sends. For any other message of a client's it returns zero. Code that
 // serves both directions asks this first, so that it does not take Execute for ErrorResponse.

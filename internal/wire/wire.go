@@ -63,6 +63,9 @@ func BodySize(header []byte) (int, error) {
 	return int(length - 4), nil
 }
 
+// SizeAt is BodySize for a header that is known to be valid.
+func SizeAt(header []byte) int { return int(binary.BigEndian.Uint32(header[1:])) - 4 }
+
 // Cut takes the first message from p. It reports false if that message is
 // incomplete or its length is invalid.
 func Cut(p []byte) (typ byte, body, rest []byte, ok bool) {

@@ -66,7 +66,7 @@ func blank[T any, P interface {
 // Limits that keep the reader's work and memory in proportion to its output.
 const (
 	// MaxTable is the most bytes that the values of one table may have in all.
-	MaxTable = 128 << 10
+	MaxTable = 129 << 10
 	// maxDepth is how deep columns may nest. At this depth they are text.
 	maxDepth = 10
 	// maxCodings is how many codings other than text may be made between restarts.

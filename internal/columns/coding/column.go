@@ -34,6 +34,7 @@ func (c *column) exceptions() *exceptionColumn {
 
 // encode writes the values, and may overwrite them.
 func (c *column) encode(w *Writer, values []Value, at place) {
+	w.work += len(values)
 	for chunk := range slices.Chunk(values, entropy.MaxList) {
 		lent := markScratch(&w.History, &w.Values)
 		c.encodeChunk(w, c.runLength.remove(w, chunk), at)
@@ -81,6 +82,7 @@ func (c *column) writeCoding(w *Writer, values []Value, at place) {
 
 // decode gives their bytes to values that have only their rows.
 func (c *column) decode(r *Reader, values []Value, at place) {
+	r.work += len(values)
 	for chunk := range slices.Chunk(values, entropy.MaxList) {
 		lent := markScratch(&r.History, &r.Values)
 		firsts, starts := c.runLength.read(r, chunk)

@@ -26,7 +26,7 @@ func (f *Field) nullPositions() *positions {
 
 func (f *Field) textColumn() *text.Column {
 	if f.text == nil {
-		f.text = &text.Column{Window: text.MaxHistory}
+		f.text = new(text.Column)
 	}
 	return f.text
 }
@@ -34,6 +34,7 @@ func (f *Field) textColumn() *text.Column {
 // Encode writes the values, and may overwrite them.
 func (f *Field) Encode(w *Writer, values []Value) {
 	w.field = f
+	w.BeginField()
 	lent := markScratch(&w.History, &w.Values)
 	nulls := findNulls(values, w.Scratch.Take(len(values)))
 	switch {

@@ -26,6 +26,7 @@ type Reader struct {
 func (r *Reader) Restart(span int) {
 	r.Reader.Restart(span)
 	r.Values.Release(0)
+	r.Text.Restart()
 	r.heapUsed = 0
 	r.usage = usage{}
 }
@@ -56,14 +57,7 @@ func (r *Reader) End() error {
 func (r *Reader) BeginTable(rows int, resumed bool) {
 	r.Reader.BeginTable(rows, resumed)
 	r.Buf = r.Buf[:r.textEnd]
-	r.items = 0
-}
-
-// EndTable checks that the work on a table was in proportion to its size.
-func (r *Reader) EndTable(size int) {
-	if r.items > 2*maxDepth*size {
-		r.Fail("a table of %d bytes is cut into %d items", size, r.items)
-	}
+	r.items, r.work = 0, 0
 }
 
 // ReadText reads bytes and their count, which is at most limit.

@@ -8,8 +8,12 @@ import (
 // usage counts what the codings hold, in the same way at both ends.
 type usage struct {
 	codings, entries, steps int // since the restart
-	items                   int // in the current table
+	items, work             int // in the current table; work counts the values at all depths
 }
+
+// IsInProportion reports whether the work on the current table, which has so many bytes and
+// cells together, is no more than real data needs. It bounds what a forged batch costs its reader.
+func (u *usage) IsInProportion(size, width int) bool { return u.work <= 2*size+32*width }
 
 // A Writer holds what all the columns of a result share at the writing end. Its
 // user calls Restart, then Begin for each batch, and BeginTable for each table.
@@ -36,6 +40,7 @@ type Writer struct {
 // more rows than span, which is a power of two.
 func (w *Writer) Restart(span int) {
 	w.Writer.Restart(span)
+	w.Text.Restart()
 	w.heapUsed = 0
 	w.usage = usage{}
 	w.stale = 0
@@ -71,7 +76,7 @@ func (w *Writer) Begin() {
 // BeginTable is like [numbers.History.BeginTable].
 func (w *Writer) BeginTable(rows int, resumed bool) {
 	w.Writer.BeginTable(rows, resumed)
-	w.items = 0
+	w.items, w.work = 0, 0
 	w.Grow(0)
 }
 

@@ -75,6 +75,7 @@ type History struct {
 	inOrder      []Row // all Rows, twice over
 	first, end   int   // the current table's rows, counted from the restart
 	sources      []*source
+	field        int // counts the calls of BeginField
 	blocks       entropy.Supply[[MaxSpan]int64]
 	spare        []int64 // of the latest block, for the next sources
 	banks        banks
@@ -109,6 +110,9 @@ func (h *History) BeginTable(rows int, resumed bool) {
 	h.end = h.first + rows
 }
 
+// BeginField says that the next numbers are parts of another column's values.
+func (h *History) BeginField() { h.field++ }
+
 // Row returns the Row of the current table's ith row.
 func (h *History) Row(i int) Row { return Row((h.first + i) & (h.span - 1)) }
 
@@ -142,6 +146,7 @@ func (h *History) addSource() *source {
 type source struct {
 	cells []int64 // by Row
 	id    int
+	field int // in which it last had numbers
 	end   int // the rows before this are up to date
 }
 
@@ -164,6 +169,7 @@ func (s *source) publish(h *History, numbers []int64, rows []Row) {
 	if s == nil {
 		return
 	}
+	s.field = h.field
 	if first := int(h.Row(0)); len(rows) == h.end-h.first && &rows[0] == &h.inOrder[first] {
 		cells := s.upTo(h, h.first)
 		wrapped := numbers[copy(cells[first:], numbers):]

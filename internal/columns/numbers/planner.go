@@ -226,8 +226,12 @@ func (p *planner) fit(h *History, m model) choice {
 	return choice{m, p.cost(residuals, m) + entropy.Rough(header)}
 }
 
-// bestOffset returns the source that the sample stays closest to, or moves most like.
+// bestOffset returns the source that the sample stays closest to, or moves most like. It must
+// be a part of the same values, or the size would show how close two columns are.
 func (p *planner) bestOffset(h *History) (model, bool) {
+	if !slices.ContainsFunc(p.sources, func(s *source) bool { return s.field == h.field }) {
+		return model{}, false
+	}
 	from := max(len(p.numbers)-glance, 0)
 	numbers, rows := p.numbers[from:], p.rows[from:]
 	residuals := p.results[:len(numbers)]
@@ -241,8 +245,10 @@ func (p *planner) bestOffset(h *History) (model, bool) {
 	}
 	best := glanceAt(model{rule: delta})
 	for _, s := range p.sources {
-		best.consider(glanceAt(model{rule: offset, source: s}))
-		best.consider(glanceAt(model{rule: parallel, source: s}))
+		if s.field == h.field {
+			best.consider(glanceAt(model{rule: offset, source: s}))
+			best.consider(glanceAt(model{rule: parallel, source: s}))
+		}
 	}
 	return best.model, best.model.source != nil
 }

@@ -15,6 +15,7 @@ type Reader struct {
 	// Remainder is the unread text that is in no section.
 	Remainder Span
 
+	histories
 	rest     []byte // the remainder, as it is in the batch
 	sections []section
 	opened   int    // of the sections
@@ -37,6 +38,7 @@ func (r *Reader) Begin(text []byte, start int) (size int, err error) {
 	r.sections = r.sections[:0]
 	r.opened, r.distance = 0, 0
 	r.batch++
+	r.beginBatch()
 	cutShort := false
 	uvarint := func() uint64 {
 		u, n := binary.Uvarint(text)
@@ -109,7 +111,7 @@ func (r *Reader) Unread(c *Column, buf []byte) (*Span, error) {
 		return c.unread, fmt.Errorf("a section of text is damaged: %w", err)
 	}
 	if s.method != snappy {
-		c.remember(plain)
+		r.remember(c, plain)
 	}
 	c.unread = &s.Span
 	return c.unread, nil

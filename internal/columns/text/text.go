@@ -4,10 +4,8 @@
 // the remainder, which is not compressed.
 package text
 
-import "slices"
-
 // MaxText is the most bytes of text in one batch.
-const MaxText = 288 << 10
+const MaxText = 224 << 10
 
 // An Effort says how hard a Writer works. The zero Effort is the default.
 type Effort struct {
@@ -29,15 +27,18 @@ const (
 	methodBits = 2
 )
 
-// MaxHistory is the largest Window of a Column.
-const MaxHistory = 64 << 10
+// The bounds on history. The columns that have any share sharedHistory equally. One that
+// has fallen silent keeps its old share, so all history ends once there is maxHeld of it.
+const (
+	maxHistory    = 64 << 10
+	sharedHistory = 256 << 10
+	maxHeld       = 2 * sharedHistory
+)
 
-// A Column is the text of one column. The zero Column keeps no history.
+// A Column is the text of one column. The zero Column is ready.
 type Column struct {
-	// Window is how much of its latest text the Column keeps as its history.
-	Window int
-
-	latest []byte // ends with the history
+	window int    // how much of latest is its history
+	latest []byte // nil before its first section
 	batch  uint64 // the last one in which the Column had text
 
 	// At the writing end:
@@ -49,18 +50,45 @@ type Column struct {
 	unread *Span
 }
 
-func (c *Column) history() []byte { return c.latest[max(len(c.latest)-c.Window, 0):] }
+func (c *Column) history() []byte { return c.latest[max(len(c.latest)-c.window, 0):] }
 
-// remember adds a section to the history. It lets a quarter more pile up, so that
-// short sections seldom move the rest.
-func (c *Column) remember(section []byte) {
-	section = section[max(len(section)-c.Window, 0):]
-	limit := c.Window + c.Window/4
-	if len(c.latest)+len(section) > limit {
-		c.latest = slices.Delete(c.latest, 0, len(c.latest)+len(section)-c.Window)
+// histories are the Columns that have had a section. Both ends change them alike.
+type histories struct {
+	columns []*Column
+	held    int // the sum of their histories
+}
+
+// Restart forgets all Columns.
+func (h *histories) Restart() {
+	for _, c := range h.columns {
+		c.latest, c.window = nil, 0
 	}
-	if size := len(c.latest) + len(section); size > cap(c.latest) {
-		c.latest = append(make([]byte, 0, min(size+len(c.latest), limit)), c.latest...)
+	clear(h.columns)
+	h.columns, h.held = h.columns[:0], 0
+}
+
+func (h *histories) beginBatch() {
+	if h.held > maxHeld {
+		h.Restart()
+	}
+}
+
+// remember adds a section to a history. It lets a quarter more pile up, so that
+// short sections seldom move the rest.
+func (h *histories) remember(c *Column, section []byte) {
+	if c.latest == nil {
+		h.columns = append(h.columns, c)
+	}
+	old := c.history()
+	c.window = min(sharedHistory/len(h.columns)+1, maxHistory, len(old)+len(section))
+	h.held += c.window - len(old)
+	section = section[max(len(section)-c.window, 0):]
+	if len(c.latest)+len(section) > cap(c.latest) || cap(c.latest) > 2*c.window {
+		kept := old[len(old)+len(section)-c.window:]
+		if cap(c.latest) < c.window+len(kept)/8 || cap(c.latest) > 2*c.window {
+			c.latest = make([]byte, 0, c.window+len(kept)/4)
+		}
+		c.latest = append(c.latest[:0], kept...)
 	}
 	c.latest = append(c.latest, section...)
 }

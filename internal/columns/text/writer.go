@@ -11,6 +11,7 @@ import (
 type Writer struct {
 	Buf []byte
 
+	histories
 	pieces []piece
 	batch  uint64
 
@@ -33,6 +34,7 @@ func (w *Writer) Begin() {
 	clear(w.pieces)
 	w.pieces = w.pieces[:0]
 	w.batch++
+	w.beginBatch()
 }
 
 // Pending returns how many bytes have been appended since the last Assign.
@@ -95,7 +97,7 @@ func (w *Writer) appendSection(dst []byte, c *Column, effort Effort) []byte {
 	section := w.join(c)
 	m, packed := w.compress(c, section, effort)
 	if m != snappy {
-		c.remember(section)
+		w.remember(c, section)
 	}
 	dst = binary.AppendUvarint(dst, uint64(len(section))<<methodBits|uint64(m))
 	if m != stored {
