@@ -6,9 +6,12 @@ import "slices"
 type sample struct {
 	values [][]byte
 	// shared is how many bytes they begin with like the values just before them.
-	shared int
-	place  place
-	room   [64][]byte
+	shared    int
+	place     place
+	longest   int // the size of the longest
+	room      [64][]byte
+	first     [][]byte // a few that lie side by side
+	firstRoom [witnesses][]byte
 }
 
 // take spreads the sample over the values. It leaves out the first and the last of
@@ -17,12 +20,17 @@ func (s *sample) take(w *Writer, values []Value, at place) {
 	if len(values) >= 16 {
 		values = values[1 : len(values)-1]
 	}
+	s.first = s.firstRoom[:min(len(values), len(s.firstRoom))]
+	for i := range s.first {
+		s.first[i] = w.Bytes(values[i])
+	}
 	s.place = at
 	s.values = s.room[:min(len(values), len(s.room))]
-	s.shared = 0
+	s.shared, s.longest = 0, 0
 	for i := range s.values {
 		index := i * len(values) / len(s.values)
 		s.values[i] = w.Bytes(values[index])
+		s.longest = max(s.longest, len(s.values[i]))
 		if index > 0 {
 			s.shared += SharedPrefix(s.values[i], w.Bytes(values[index-1]))
 		}
@@ -99,7 +107,7 @@ func (c *column) choose(w *Writer, values []Value, at place) bool {
 	s := &w.sample
 	s.take(w, values, at)
 	id := 0
-	if at.depth == maxDepth || w.codings == maxCodings {
+	if at.depth == maxDepth || w.codings == maxCodings || c.echo.isHeard() {
 		id = verbatimID
 	}
 	var chosen coding
@@ -112,8 +120,9 @@ func (c *column) choose(w *Writer, values []Value, at place) bool {
 		}
 	}
 	clear(s.values)
+	clear(s.first)
 	c.review.restart(len(s.values))
-	if c.coding != nil && id == int(c.id) && describe(chosen) == describe(c.coding) {
+	if c.coding != nil && id == int(c.id) && w.haveSameParameters(chosen, c.coding) {
 		return false
 	}
 	c.id = uint8(id)
@@ -126,6 +135,7 @@ type review struct {
 	seen, exceptions int32 // since the last choice
 	interval         int32 // values to see before the next
 	sampled          int32 // the size of the largest sample so far
+	isCostly         bool  // the last chunk took a bit or more for each value
 }
 
 const (
@@ -135,7 +145,7 @@ const (
 )
 
 func (r *review) restart(sampled int) {
-	*r = review{interval: min(2*r.interval+8, longestReview), sampled: max(r.sampled, int32(sampled))}
+	*r = review{interval: min(2*r.interval+8, longestReview), sampled: max(r.sampled, int32(sampled)), isCostly: r.isCostly}
 }
 
 func (r *review) record(values, exceptions int) {

@@ -6,7 +6,11 @@
 // the values that it does not fit form a column of exceptions.
 package coding
 
-import "fmt"
+import (
+	"bytes"
+	"encoding/binary"
+	"strconv"
+)
 
 // A coding writes and reads the values that it fits, and may remember them.
 type coding interface {
@@ -34,24 +38,29 @@ type kind struct {
 var kinds []kind
 
 const (
-	idBits     = 4
-	verbatimID = 12
+	idBits     = 5
+	verbatimID = 17
 )
 
 func init() {
 	kinds = []kind{
-		0:          {"decimal", blankNumber[decimal], fitDecimal},
-		1:          {"timestamp", blankNumber[timestamp], fitTimestamp},
-		2:          {"numeric", blankNumber[numeric], fitNumeric},
-		3:          {"float", blankNumber[float], fitFloat},
-		4:          {"integer", blankNumber[integer], fitInteger},
-		5:          {"dictionary", blank[dictionary], fitDictionary},
-		6:          {"hex", blank[hexadecimal], fitHex},
-		7:          {"list", blank[list], fitList},
-		8:          {"array", blank[array], fitArray},
-		9:          {"affixes", blank[affixes], fitAffixes},
-		10:         {"template", blank[template], fitTemplate},
-		11:         {"front", blank[front], fitFront},
+		0:          {"quotient", blankNumber[quotient], fitQuotient},
+		1:          {"widened", blankNumber[widened], fitWidened},
+		2:          {"halves", blank[halves], fitHalves},
+		3:          {"decimal", blankNumber[decimal], fitDecimal},
+		4:          {"timestamp", blankNumber[timestamp], fitTimestamp},
+		5:          {"numeric", blankNumber[numeric], fitNumeric},
+		6:          {"float", blankNumber[float], fitFloat},
+		7:          {"integer", blankNumber[integer], fitInteger},
+		8:          {"dictionary", blank[dictionary], fitDictionary},
+		9:          {"hex", blank[hexadecimal], fitHex},
+		10:         {"list", blank[list], fitList},
+		11:         {"elements", blank[elements], fitElements},
+		12:         {"array", blank[array], fitArray},
+		13:         {"affixes", blank[affixes], fitAffixes},
+		14:         {"template", blank[template], fitTemplate},
+		15:         {"alphabet", blank[alphabet], fitAlphabet},
+		16:         {"front", blank[front], fitFront},
 		verbatimID: {"verbatim", blank[verbatim], fitVerbatim},
 	}
 }
@@ -87,6 +96,8 @@ type place struct {
 	shared bool
 	// distinct says that a dictionary has already taken out the repeats.
 	distinct bool
+	// respelled says that the values are in an alphabet's ranks.
+	respelled bool
 }
 
 // whole is the place of a column that has a changed form of each value.
@@ -130,12 +141,15 @@ func (h headerReader) text(s *string)                       { *s = string(h.r.Re
 // A description is a header for comparing codings.
 type description []byte
 
-func (d *description) boolean(b *bool)               { *d = fmt.Append(*d, " ", *b) }
-func (d *description) count(_ string, n *int, _ int) { *d = fmt.Append(*d, " ", *n) }
-func (d *description) text(s *string)                { *d = fmt.Appendf(*d, " %q", *s) }
+func (d *description) boolean(b *bool)               { *d = strconv.AppendBool(*d, *b) }
+func (d *description) count(_ string, n *int, _ int) { *d = binary.AppendVarint(*d, int64(*n)) }
+func (d *description) text(s *string)                { *d = append(append(*d, byte(len(*s))), *s...) }
 
-func describe(c coding) string {
-	var d description
-	c.parameters(&d)
-	return string(d)
+// haveSameParameters compares two codings of one kind.
+func (w *Writer) haveSameParameters(a, b coding) bool {
+	w.description = w.description[:0]
+	a.parameters(&w.description)
+	size := len(w.description)
+	b.parameters(&w.description)
+	return bytes.Equal(w.description[:size], w.description[size:])
 }

@@ -13,6 +13,7 @@ type column struct {
 	coding        coding
 	excepted      *exceptionColumn
 	review        review
+	echo          *echo // nil until the writer has seen enough to listen for one
 	id            uint8
 	changes       entropy.Flag
 	hasExceptions entropy.Flag
@@ -37,7 +38,9 @@ func (c *column) encode(w *Writer, values []Value, at place) {
 	w.work += len(values)
 	for chunk := range slices.Chunk(values, entropy.MaxList) {
 		lent := markScratch(&w.History, &w.Values)
+		before := w.Written()
 		c.encodeChunk(w, c.runLength.remove(w, chunk), at)
+		c.review.isCostly = w.Written()-before >= len(chunk)
 		lent.release(&w.History, &w.Values)
 	}
 }
@@ -64,6 +67,9 @@ func (c *column) encodeChunk(w *Writer, values []Value, at place) {
 func (c *column) writeCoding(w *Writer, values []Value, at place) {
 	isFirst := c.coding == nil
 	changed := (isFirst || c.review.isDue(len(values), c.id)) && c.choose(w, values, at)
+	if c.listen(w, values) {
+		changed = c.choose(w, values, at) || changed
+	}
 	if !isFirst {
 		w.Flag(&c.changes, changed)
 	}

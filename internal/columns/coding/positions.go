@@ -17,13 +17,17 @@ func (p *positions) write(w *Writer, indexes []int64) {
 		indexes[i] = index - next
 		next = index + 1
 	}
-	p.gaps.Write(&w.Writer.Writer, indexes)
+	for gaps := range slices.Chunk(indexes, entropy.MaxList) {
+		p.gaps.Write(&w.Writer.Writer, gaps)
+	}
 }
 
 // read returns indexes below n, or none after an error.
 func (p *positions) read(r *Reader, n int) []int64 {
 	indexes := r.Scratch.Take(1 + r.Count("the count of values set apart", n-1))
-	p.gaps.Read(&r.Reader.Reader, indexes)
+	for gaps := range slices.Chunk(indexes, entropy.MaxList) {
+		p.gaps.Read(&r.Reader.Reader, gaps)
+	}
 	next := int64(0)
 	for i, gap := range indexes {
 		if uint64(gap) >= uint64(int64(n)-next) {

@@ -1,6 +1,7 @@
 package coding
 
 import (
+	"github.com/pgpress/pgpress/internal/columns/entropy"
 	"github.com/pgpress/pgpress/internal/columns/numbers"
 	"github.com/pgpress/pgpress/internal/columns/text"
 )
@@ -28,10 +29,12 @@ type Writer struct {
 	usage
 	// stale counts what a restart would cure: codings that were replaced, and
 	// dictionaries that found no room.
-	stale     int
-	isCramped bool
-	sample    sample
-	parts     parts
+	stale       int
+	isCramped   bool
+	sample      sample
+	echoes      entropy.Supply[echo]
+	parts       parts
+	description description
 	// disabled has a bit for each id of a coding that a benchmark leaves out.
 	disabled uint
 }
@@ -44,6 +47,7 @@ func (w *Writer) Restart(span int) {
 	w.heapUsed = 0
 	w.usage = usage{}
 	w.stale = 0
+	w.echoes.Reclaim()
 	w.isCramped = false
 }
 
