@@ -36,8 +36,9 @@ type step struct {
 	spacesMinus   bool
 	table, column uint16
 
-	next  uint16 // the step that followed it the last time
-	older uint16 // at the writer, the column's step before it
+	next   uint16 // the step that followed it the last time
+	older  uint16 // at the writer, the column's step before it
+	glance glance // at the writer
 }
 
 // The limits that bound a reader's memory.

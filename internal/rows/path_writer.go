@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/pgpress/pgpress/internal/columns"
@@ -24,7 +25,14 @@ type marks struct{ all []mark }
 var spareMarks pool.Pool[*marks]
 
 func (m *marks) add(a action, start, end int) {
-	m.all = append(m.all, mark{from: int32(start), start: int32(start), end: int32(end), to: int32(end), action: a})
+	next := m.next()
+	next.from, next.start, next.end, next.to, next.action = int32(start), int32(start), int32(end), int32(end), a
+}
+
+// next appends a mark to be filled in, which is several times as quick as copying one that has just been made.
+func (m *marks) next() *mark {
+	m.all = append(m.all, mark{})
+	return &m.all[len(m.all)-1]
 }
 
 // length marks that of the message whose body begins at an offset.
@@ -50,7 +58,9 @@ func (m *marks) cell(a action, s slot, from, start, end, to int, isNull bool) {
 		m.loose(from, to)
 		return
 	}
-	m.all = append(m.all, mark{int32(from), int32(start), int32(end), int32(to), s.table, uint16(s.column), a, isNull})
+	next := m.next()
+	next.from, next.start, next.end, next.to = int32(from), int32(start), int32(end), int32(to)
+	next.table, next.column, next.action, next.isNull = s.table, uint16(s.column), a, isNull
 }
 
 func (m *marks) value(s slot, start, end int) { m.cell(putValue, s, start, start, end, end, false) }
@@ -67,20 +77,26 @@ func (b *batchWriter) writePath(all []mark, known *texts) {
 	b.beginPart(pathPart, 0, estimateWidth(all))
 	oldSteps, oldTables := len(p.steps), len(p.tables)
 	all = b.findSteps(plain, all)
-	if !isInProportion(p.measure(), len(plain)) {
+	count := p.measure()
+	if !isInProportion(count, len(plain)) {
 		p.ids, p.surprises, all, b.isFull = nil, nil, nil, true
+		count = p.measure()
 	}
 	b.writeNewSteps(p.steps[oldSteps:], oldTables, known)
 	b.writeIDs()
 
-	count := p.measure()
 	p.cells = append(p.cells[:0], make([]columns.Cell, count)...)
-	for i, m := range all {
-		if !m.action.takesCell() {
-			continue
-		}
-		if cell := p.cellFor(&p.steps[p.ids[i]]); !m.isNull {
-			*cell = columns.NewCell(b.start+int(m.start), b.start+int(m.end))
+	end, length, hasLoose := 0, 0, false
+	for i, id := range p.ids {
+		switch m := &all[i]; {
+		case m.action == putLength:
+			length = int(m.to)
+		case !m.action.takesCell():
+			hasLoose = hasLoose || m.action == putLoose
+		case m.isNull:
+			p.cellFor(&p.steps[id])
+		default:
+			*p.cellFor(&p.steps[id]) = columns.NewCell(b.start+int(m.start), b.start+int(m.end))
 		}
 	}
 	for _, t := range p.used {
@@ -89,15 +105,14 @@ func (b *batchWriter) writePath(all []mark, known *texts) {
 		}
 	}
 
-	// The last message may go on, and so may the stretch if the steps ran out.
-	end, length := 0, 0
-	for _, m := range all {
-		switch end = int(m.to); m.action {
-		case putLoose:
+	for i := 0; hasLoose && i < len(all); i++ {
+		if m := &all[i]; m.action == putLoose {
 			b.writeFixed(plain[m.start:m.end])
-		case putLength:
-			length = end
 		}
+	}
+	// The last message may go on, and so may the stretch if the steps ran out.
+	if len(all) > 0 {
+		end = int(all[len(all)-1].to)
 	}
 	if length > 0 {
 		b.w.Count(wire.SizeAt(plain[length-wire.HeaderSize:]) - (end - length))
@@ -120,6 +135,10 @@ func (b *batchWriter) findSteps(plain []byte, all []mark) []mark {
 	p := &b.path
 	p.ids, p.surprises = p.ids[:0], p.surprises[:0]
 	for i, at := 0, 0; ; i++ {
+		if n := p.followExpected(plain, at, all[i:]); n > 0 {
+			i += n
+			at = int(all[i-1].to)
+		}
 		if i == len(all) && at == len(plain) {
 			return all
 		}
@@ -143,6 +162,51 @@ func (b *batchWriter) findSteps(plain []byte, all []mark) []mark {
 		p.ids, p.surprises = append(p.ids, id), append(p.surprises, surprise)
 		at, p.last = int(m.to), id
 	}
+}
+
+// followExpected is the quick way through marks whose steps are the expected ones, with short
+// texts. plain has 8 bytes of capacity to spare. It returns how many it has taken.
+func (p *path) followExpected(plain []byte, at int, all []mark) (n int) {
+	p.ids = slices.Grow(p.ids, len(all))
+	ids, steps, last := p.ids[len(p.ids):][:len(all)], p.steps, p.last
+	for ; n < len(all); n++ {
+		m, id := &all[n], steps[last].next
+		if int(id) >= len(steps) {
+			break
+		}
+		s := &steps[id]
+		if s.glance != glanceAt(plain, at, m) {
+			break
+		}
+		ids[n], last, at = id, id, int(m.to)
+	}
+	p.ids, p.surprises, p.last = p.ids[:len(p.ids)+n], append(p.surprises, make([]uint16, n)...), last
+	return n
+}
+
+// A glance has all that decides whether a mark matches a step, if its texts are short.
+type glance struct{ text, after, rest uint64 }
+
+// glanceAt returns one that matches no step's if the texts are long.
+func glanceAt(plain []byte, at int, m *mark) glance {
+	text, after := uint(int(m.start)-at), uint(m.to-m.end)
+	if m.action >= putField {
+		text -= lengthSize
+	}
+	if text > 8 || after > 8 || m.isNull {
+		return glance{rest: 1}
+	}
+	return glance{
+		binary.LittleEndian.Uint64(plain[at:at+8]) << (64 - 8*text), binary.LittleEndian.Uint64(plain[m.end:m.end+8]) << (64 - 8*after),
+		uint64(m.table)<<32 | uint64(m.column)<<16 | uint64(m.action)<<12 | uint64(text<<8|after<<4|2),
+	}
+}
+
+func stepGlance(plain []byte, at int, m *mark) glance {
+	if g := glanceAt(plain, at, m); g != (glance{rest: 1}) {
+		return g
+	}
+	return glance{}
 }
 
 // loosenText sees to it that mark i has no text before it, or else becomes loose itself.
@@ -199,7 +263,7 @@ func (b *batchWriter) findStep(plain []byte, at int, m *mark) uint16 {
 		if known, ok := b.stepIDs[stepKey{m.action, string(text)}]; ok {
 			return known
 		}
-		s := step{action: m.action, text: string(text)}
+		s := step{action: m.action, text: string(text), glance: stepGlance(plain, at, m)}
 		if !p.add(s) {
 			return 0
 		}
@@ -224,6 +288,9 @@ func (b *batchWriter) findStep(plain []byte, at int, m *mark) uint16 {
 		}
 	}
 	s.text, s.textForNull = string(text), min(int(m.from)-at, len(text))
+	if !s.spacesMinus {
+		s.glance = stepGlance(plain, at, m)
+	}
 	if !p.add(s) {
 		return 0
 	}

@@ -89,6 +89,9 @@ func (r *requests) markSQL(text []byte, at int, resumes, mayHaveSeveral bool) {
 		s.firstMark, s.start, s.list.from = len(r.all), at, -1
 	}
 	for at < len(text) && s.kind != unreadable {
+		if s.list.from == unbegun && s.place != inCases {
+			at = r.markSimpleItems(text, at)
+		}
 		if text[at] == ' ' && !resumes {
 			at++
 			continue
@@ -145,6 +148,47 @@ func (r *requests) markToken(text []byte, kind sql.Kind, start, end int, resumes
 	default:
 		s.outsideList(text, kind, start, end)
 	}
+}
+
+// markSimpleItems is the quick way through the items of a list that are one plain literal
+// and a comma. It returns where the first other one begins, which is before the end.
+func (r *requests) markSimpleItems(text []byte, at int) int {
+	s := &r.statement
+	l := &s.list
+	for l.table < tablesPerGroup {
+		from := at
+		if text[from] == ' ' && from+1 < len(text) {
+			from++
+		}
+		start, end, to := from, from+1, 0
+		switch first := text[from]; {
+		case first == '\'':
+			start++
+			end += bytes.IndexByte(text[start:], '\'')
+			if to = end + 1; end < start || text[end-1] == '\\' {
+				return at
+			}
+		case sql.IsDigit(first), first == '-':
+			for end < len(text) && (sql.IsDigit(text[end]) || text[end] == '.') {
+				end++
+			}
+			to = end
+		case first == 'N' && bytes.HasPrefix(text[from:], []byte(spelledNull[putValue])):
+			end, to = from+len("NULL"), from+len("NULL")
+		default:
+			return at
+		}
+		if to+1 >= len(text) || text[to] != ',' {
+			return at
+		}
+		r.cell(putValue, slot{l.table, l.column}, from, start, end, to, text[from] == 'N')
+		if at = to + 1; s.place == inRow {
+			l.column++
+		} else {
+			s.rows++
+		}
+	}
+	return at
 }
 
 // unbegun is the start of an item that has had no token.

@@ -5,6 +5,9 @@ import "slices"
 // A sample is a few of a column's values, from which its coding is chosen.
 type sample struct {
 	values [][]byte
+	// Several codings ask whether the values are floats with many digits.
+	longFloats    floatSpelling
+	hasLongFloats bool
 	// shared is how many bytes they begin with like the values just before them.
 	shared    int
 	place     place
@@ -25,7 +28,7 @@ func (s *sample) take(w *Writer, values []Value, at place) {
 		s.first[i] = w.Bytes(values[i])
 	}
 	s.place = at
-	s.values = s.room[:min(len(values), len(s.room))]
+	s.values = s.room[:min(len(values), max(12, len(values)/3), len(s.room))]
 	s.shared, s.longest = 0, 0
 	for i := range s.values {
 		index := i * len(values) / len(s.values)
@@ -35,6 +38,7 @@ func (s *sample) take(w *Writer, values []Value, at place) {
 			s.shared += SharedPrefix(s.values[i], w.Bytes(values[index-1]))
 		}
 	}
+	s.longFloats, s.hasLongFloats = s.findLongFloats()
 }
 
 // count returns how many of the values pass a test.
@@ -121,7 +125,7 @@ func (c *column) choose(w *Writer, values []Value, at place) bool {
 	}
 	clear(s.values)
 	clear(s.first)
-	c.review.restart(len(s.values))
+	c.review.restart(min(len(values), len(s.room)))
 	if c.coding != nil && id == int(c.id) && w.haveSameParameters(chosen, c.coding) {
 		return false
 	}

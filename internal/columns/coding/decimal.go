@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 )
 
@@ -27,6 +28,9 @@ func (d *decimal) parameters(h header) {
 }
 
 func fitDecimal(s *sample) coding {
+	if !slices.ContainsFunc(s.values, isNoInteger) {
+		return &number{form: new(decimal)}
+	}
 	if !s.mostlyNumbers(looksDecimal) {
 		return nil
 	}
@@ -68,6 +72,11 @@ func fitDecimal(s *sample) coding {
 	}
 	d.trimmed = d.scale > 0 && shorter >= zeroEnds
 	return fitNumber(s, &d)
+}
+
+func isNoInteger(v []byte) bool {
+	_, ok := new(decimal).parsePlain(v)
+	return !ok
 }
 
 // fitNumber returns the coding for a form, unless that fits too little of the sample.
@@ -165,18 +174,17 @@ func (d *decimal) parsePlain(v []byte) (n int64, ok bool) {
 // parseOddFloat parses a float that has an exponent, or what looks like a
 // rounding error. It spares most other values the slow attempt.
 func parseOddFloat(v []byte) (float64, bool) {
-	const shortestWithError = 16
 	hasExponent := len(v) >= len("1e-05") && v[len(v)-4] == 'e'
-	hasError := false
-	if len(v) >= shortestWithError {
-		tail := string(v[len(v)-6 : len(v)-2])
-		hasError = tail == "0000" || tail == "9999"
-	}
-	if len(v) > maxFormatted/2 || !hasExponent && !hasError || !looksDecimal(v) {
+	if len(v) > maxFormatted/2 || !hasExponent && !endsInError(v) || !looksDecimal(v) {
 		return 0, false
 	}
 	f, err := strconv.ParseFloat(string(v), 64)
 	return f, err == nil
+}
+
+func endsInError(v []byte) bool {
+	const shortest = 16
+	return len(v) >= shortest && (string(v[len(v)-6:len(v)-2]) == "0000" || string(v[len(v)-6:len(v)-2]) == "9999")
 }
 
 func (d *decimal) format(dst []byte, n, detail int64) []byte {

@@ -34,7 +34,7 @@ func (c *column) listen(w *Writer, values []Value) bool {
 	if !c.echo.isHeard() {
 		switch c.coding.(type) {
 		case *list, *array, *elements, *hexadecimal:
-			if size := totalSize(values); size < 64*len(values) || c.echo == nil && size < leastLong {
+			if size := totalSize(values); size < 64*len(values) || c.echo == nil && (size < leastLong || c.review.seen == 0 && size < 24*leastLong) {
 				return false
 			}
 			if c.echo == nil || !c.echo.isOfLongValues {

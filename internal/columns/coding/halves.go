@@ -37,7 +37,12 @@ func fitHalves(s *sample) coding {
 			return nil
 		}
 	}
-	if !c.findDivisor(floats[:]) || slices.Contains(floats[1:], floats[0]) {
+	// Short decimals are better off as such, and need no search.
+	isShort := func(x int64) bool {
+		_, ok := shortScale(floatOf(uint64(x), 4), 4)
+		return ok
+	}
+	if isShort(floats[0]) && isShort(floats[1]) && isShort(floats[2]) || slices.Contains(floats[1:], floats[0]) || !c.findDivisor(floats[:]) {
 		return nil
 	}
 	return &c

@@ -43,8 +43,8 @@ func (f floatSpelling) format(dst []byte, bits uint64) []byte {
 	return strconv.AppendFloat(dst, x, notation, -1, 8*f.size)
 }
 
-// hasLongFloats reports whether a sample may hold floats of 8 bytes with a dozen digits or more.
-func (s *sample) hasLongFloats() (f floatSpelling, ok bool) {
+// findLongFloats reports whether a sample may hold floats of 8 bytes with a dozen digits or more.
+func (s *sample) findLongFloats() (f floatSpelling, ok bool) {
 	const leastText = 14
 	f = floatSpelling{size: 8, isText: s.longest != 8}
 	if s.longest < leastText && f.isText || s.longest > maxFormatted/2 || len(s.values) < 8 {
@@ -52,7 +52,8 @@ func (s *sample) hasLongFloats() (f floatSpelling, ok bool) {
 	}
 	long := s.count(func(v []byte) bool {
 		if f.isText {
-			return len(v) >= leastText && looksDecimal(v) && bytes.IndexByte(v, '.') >= 0
+			// A rounding error, as in 51.846000000000004, is for a decimal's detail.
+			return len(v) >= leastText && looksDecimal(v) && bytes.IndexByte(v, '.') >= 0 && !endsInError(v)
 		}
 		if len(v) != 8 || v[0]&0x7f-0x3e > 3 {
 			return false
@@ -101,8 +102,8 @@ var fractions, fractionAt = func() (all []fraction, at [10000]uint16) {
 const fractionBits = 11
 
 func fitQuotient(s *sample) coding {
-	spelling, ok := s.hasLongFloats()
-	if !ok {
+	spelling := s.longFloats
+	if !s.hasLongFloats {
 		return nil
 	}
 	var room [len(s.room)]uint64
@@ -208,12 +209,12 @@ func fitWidened(s *sample) coding {
 	var f widened
 	middle := s.values[len(s.values)/2]
 	_, digits, _ := bytes.Cut(middle, []byte("."))
-	switch spelling, isLong := s.hasLongFloats(); {
+	switch {
 	case len(s.values) < 8:
 		return nil
-	case isLong && spelling.isText:
+	case s.hasLongFloats && s.longFloats.isText:
 		f.style = inShortestText
-	case isLong:
+	case s.hasLongFloats:
 		f.style = inBinary
 	case looksNumeric(middle) && middle[7] >= leastPlaces:
 		f.style, f.places = inNumeric, int(middle[7])

@@ -58,14 +58,19 @@ var weights = func() (all [MaxEstimate + 1]float32) {
 	return all
 }()
 
+// An Estimator has the room for Estimate. The zero Estimator is ready.
+type Estimator struct {
+	counts [1 << symbolBits]uint16 // all zero between calls
+	used   [MaxEstimate + 1]uint16
+}
+
 // Estimate returns roughly how many bits the numbers would take in a List.
-func Estimate(numbers []int64) int {
+func (e *Estimator) Estimate(numbers []int64) int {
 	if len(numbers) < minForTable {
 		return Rough(numbers)
 	}
 	const bitsPerCode = 3
-	var counts [1 << symbolBits]uint16
-	var used [MaxEstimate + 1]uint16
+	counts, used := &e.counts, &e.used
 	distinct, extra := 0, 0
 	for _, n := range numbers {
 		symbol := symbolOf(n) & symbolMask
@@ -75,13 +80,13 @@ func Estimate(numbers []int64) int {
 		}
 		counts[symbol]++
 	}
-	information := weights[len(numbers)]
+	information, others := weights[len(numbers)], len(numbers)-int(counts[0])
 	for _, symbol := range used[:distinct] {
 		information -= weights[counts[symbol]]
 		extra += int(counts[symbol]) * int(meanings[symbol].extra)
+		counts[symbol] = 0
 	}
 	// A code takes at least a bit, and only zeros can do without one.
-	others := len(numbers) - int(counts[0])
 	return max(int(information), others) + extra + bitsPerCode*distinct
 }
 

@@ -148,6 +148,10 @@ type source struct {
 	id    int
 	field int // in which it last had numbers
 	end   int // the rows before this are up to date
+
+	// linkedTo is 1 more than the History's end when the planner last linked the rows.
+	linkedTo int
+	isKey    bool
 }
 
 // current returns the source's cells, with absent in those of the rows that have

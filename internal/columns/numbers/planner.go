@@ -11,7 +11,7 @@ import (
 const (
 	maxSample = entropy.MaxEstimate
 	// Rules with a memory are tried only on samples this large.
-	minForMemory = 48
+	minForMemory = 64
 	// In a sample this large, the first half serves only to fill memories.
 	minForWarmUp = 256
 	// glance is how many numbers are enough to compare sources as offsets.
@@ -25,6 +25,7 @@ const (
 
 // A planner chooses models by trying them on a sample of a column's latest numbers.
 type planner struct {
+	entropy.Estimator
 	numbers []int64
 	rows    []Row
 	warmUp  int // numbers at the start whose cost does not count
@@ -35,6 +36,8 @@ type planner struct {
 
 	numberRoom, ids, results, remainders [maxSample]int64
 	rowRoom                              [maxSample]Row
+	byRow                                [MaxSpan + 1]int64
+	links                                [maxSourceCells]Row
 	bank                                 bank
 	table                                numberTable
 }
@@ -149,14 +152,16 @@ func (p *planner) planSequence(w *Writer, s *Sequence, numbers []int64, rows []R
 		p.findSources(h, &s.track)
 	}
 	best := p.fit(h, model{rule: delta})
-	best.consider(p.fit(h, model{rule: absolute}))
+	if !p.isCheap(best) && !slices.IsSorted(p.numbers[p.warmUp:]) {
+		best.consider(p.fit(h, model{rule: absolute}))
+	}
 	perEntry := float64(best.cost) / float64(len(p.numbers)-p.warmUp)
 	if m, ok := p.bestOffset(h); ok {
 		best.consider(p.fit(h, m))
 	}
 	var key model
 	if len(p.numbers) >= minForMemory && !p.isCheap(best) {
-		key = p.bestKey(h)
+		key = p.bestKey(h, entropy.Rough)
 		best.consider(p.fit(h, key))
 	}
 	if s.model.byID || len(p.numbers) >= minForMemory && s.canHaveDictionary(h) && !p.isCheap(best) {
@@ -186,7 +191,7 @@ func (p *planner) planIDs(w *Writer, t *track, ids []int64, rows []Row) model {
 	var key model
 	if len(p.numbers) >= minForMemory {
 		p.findSources(h, t)
-		key = p.bestKeyForIDs(h)
+		key = p.bestKey(h, countMisses)
 	}
 	return p.settle(current, p.bestForIDs(h, p.numbers, key))
 }
@@ -207,11 +212,11 @@ func (p *planner) residuals(h *History, m model) []int64 {
 func (p *planner) cost(residuals []int64, m model) int {
 	addToAll(residuals, -m.base)
 	if m.factor <= 1 {
-		return entropy.Estimate(residuals)
+		return p.Estimate(residuals)
 	}
 	remainders := p.remainders[:len(residuals)]
 	divide(residuals, remainders, m.factor)
-	return entropy.Estimate(residuals) + entropy.Estimate(remainders)
+	return p.Estimate(residuals) + p.Estimate(remainders)
 }
 
 // fit finds the base and the factor for a rule.
@@ -253,51 +258,71 @@ func (p *planner) bestOffset(h *History) (model, bool) {
 	return best.model, best.model.source != nil
 }
 
-// keys yields the sources that are worth a trial as keys. One that only ever rises, like
-// a serial or a clock, has no key twice, except in a row.
-func (p *planner) keys(yield func(*source) bool) {
+// keyGlance is how many of the latest numbers are enough to compare sources as keys.
+const keyGlance = 192
+
+// bestKey returns the rule with a memory that comes closest to the sample, by a measure of its residuals.
+func (p *planner) bestKey(h *History, measure func([]int64) int) model {
+	from := max(len(p.numbers)-keyGlance, p.warmUp, 1)
+	residuals := p.residuals(h, model{rule: successor})
+	residuals = residuals[len(residuals)-(len(p.numbers)-from):]
+	best := choice{model{rule: successor}, measure(residuals)}
+	if len(p.sources) == 0 {
+		return best.model
+	}
+	byRow := p.byRow[:h.span+1]
+	copy(byRow, allAbsent)
+	byRow[h.span] = absent
+	for i, row := range p.rows {
+		byRow[row] = p.numbers[i]
+	}
+	numbers, rows := p.numbers[from-1:], p.rows[from:]
 	for _, s := range p.sources {
-		if !rises(s.cells, p.rows) && !yield(s) {
-			return
+		links := p.linksOf(h, s)
+		if links == nil {
+			continue
 		}
-	}
-}
-
-func rises(cells []int64, rows []Row) bool {
-	for i := 1; i < len(rows); i++ {
-		if cells[rows[i]] < cells[rows[i-1]] {
-			return false
+		for i, row := range rows {
+			residuals[i] = numbers[i+1] - orElse(byRow[links[row]], numbers[i])
 		}
-	}
-	return true
-}
-
-// bestKey returns the rule with a memory that comes closest to the sample.
-func (p *planner) bestKey(h *History) model {
-	best := choice{model{rule: successor}, entropy.Rough(p.residuals(h, model{rule: successor}))}
-	for s := range p.keys {
-		m := model{rule: keyed, source: s}
-		best.consider(choice{m, entropy.Rough(p.residuals(h, m))})
+		best.consider(choice{model{rule: keyed, source: s}, measure(residuals)})
 	}
 	return best.model
 }
 
-// bestKeyForIDs returns the rule with a memory that guesses most of the sample.
-func (p *planner) bestKeyForIDs(h *History) model {
-	misses := func(m model) choice {
-		count := 0
-		for _, residual := range p.residuals(h, m) {
-			if residual != 0 {
-				count++
+// linksOf returns for each Row the last one before it in which a source had the same number, or
+// else the span. All columns of a table share that work. It returns nil if no number
+// comes twice except in a row, as with a serial or a clock.
+func (p *planner) linksOf(h *History, s *source) []Row {
+	if s.linkedTo != h.end+1 {
+		s.linkedTo, s.isKey = h.end+1, false
+		const slotBits = 11
+		var latest [1 << slotBits]Row // plus 1
+		cells, links := s.current(h), p.links[s.id*h.span:][:h.span]
+		for i := max(h.end-h.span, 0); i < h.end; i++ {
+			row := i & (h.span - 1)
+			slot := &latest[uint64(cells[row])*0x9e3779b97f4a7c15>>(64-slotBits)]
+			links[row] = Row(h.span)
+			if *slot != 0 && cells[*slot-1] == cells[row] {
+				links[row] = *slot - 1
+				s.isKey = s.isKey || int(*slot)&(h.span-1) != row
 			}
+			*slot = Row(row + 1)
 		}
-		return choice{m, count}
 	}
-	best := misses(model{rule: successor})
-	for s := range p.keys {
-		best.consider(misses(model{rule: keyed, source: s}))
+	if !s.isKey {
+		return nil
 	}
-	return best.model
+	return p.links[s.id*h.span:][:h.span]
+}
+
+func countMisses(residuals []int64) (count int) {
+	for _, residual := range residuals {
+		if residual != 0 {
+			count++
+		}
+	}
+	return count
 }
 
 // identify returns the ids that the sample would have in a dictionary, and how many
@@ -347,15 +372,19 @@ func (p *planner) bestForIDs(h *History, ids []int64, key model) choice {
 }
 
 func (p *planner) idCost(h *History, m model, ids []int64) int {
+	from, size := 0, int64(0)
+	if !m.rule.needsMemory() && p.warmUp > 0 {
+		from, size = p.warmUp-1, slices.Max(ids[:p.warmUp-1])+1
+	}
 	trial := p.predictorFor(h, m, Unkept)
-	trial.codeIDs(p.results[:], ids, p.rows, 0, m.fromNewest)
-	return entropy.Estimate(p.results[p.warmUp:len(ids)])
+	trial.codeIDs(p.results[from:], ids[from:], p.rows[from:], size, m.fromNewest)
+	return p.Estimate(p.results[p.warmUp:len(ids)])
 }
 
 // typical returns the commonest number if it stands out, and else the median.
 func typical(numbers []int64) int64 {
 	var room [24]int64
-	some := room[:min(len(numbers), len(room))]
+	some := room[:min(len(numbers), 8+len(numbers)/8, len(room))]
 	for i := range some {
 		some[i] = numbers[i*len(numbers)/len(some)]
 	}
@@ -381,20 +410,26 @@ func middle(a, b, c int64) int64 { return max(min(a, b), min(max(a, b), c)) }
 // the numbers, or 0 if none is worth having.
 func commonFactor(numbers []int64, base int64) int64 {
 	var room [32]uint64
-	distances := room[:0]
+	distances, ones := room[:0], 0
 	for i, step := 0, 1+len(numbers)/(4*len(room)); i < len(numbers) && len(distances) < len(room); i += step {
 		if distance := max(numbers[i]-base, base-numbers[i]); distance > 0 {
 			distances = append(distances, uint64(distance))
+			if distance == 1 {
+				ones++
+			}
 		}
+	}
+	if 4*ones >= len(distances) {
+		return 0
 	}
 	// The factor of a small group survives a few odd numbers elsewhere.
 	var best uint64
 	bestGain := modelBits
-	for start := 0; start < min(len(distances), 16); start += 4 {
+	for start := 0; start < min(len(distances), 4+len(numbers)/8, 16); start += 4 {
 		group := distances[start:min(start+4, len(distances))]
 		factor := group[0]
-		for _, distance := range group[1:] {
-			factor = gcd(factor, distance)
+		for i := 1; i < len(group) && factor > 1; i++ {
+			factor = gcd(factor, group[i])
 		}
 		if factor == 1 || factor == best {
 			continue
@@ -423,10 +458,17 @@ func factorGain(distances []uint64, factor uint64) int {
 }
 
 func gcd(a, b uint64) uint64 {
-	for b != 0 {
+	for b > math.MaxUint32 || a > math.MaxUint32 && b != 0 {
 		a, b = b, a%b
 	}
-	return a
+	if b == 0 {
+		return a
+	}
+	small, other := uint32(a), uint32(b) // These divide several times as fast.
+	for other != 0 {
+		small, other = other, small%other
+	}
+	return uint64(small)
 }
 
 const (
