@@ -29,7 +29,7 @@ func (f *forger) table() {
 
 // coding begins a column's first run, with the coding's id and parameters.
 func (f *forger) coding(id uint64, parameters func()) {
-	f.Bits(id, 4)
+	f.Bits(id, 5)
 	parameters()
 	f.flags(false) // no exceptions
 }
@@ -43,24 +43,24 @@ func (f *forger) number(n int64) {
 func forge(write func(*forger)) []byte {
 	var f forger
 	f.Begin(0, Effort{})
-	f.Restart(MaxTable, 1)
+	f.Restart(MaxBatch, 1)
 	write(&f)
 	batch, _ := f.Finish(nil)
 	return batch
 }
 
 func TestBadBatchesAreRefusedWithTheCause(t *testing.T) {
-	const decimal, list, affixes, text = 0, 7, 9, 12
-	good := new(encoder).encode(t, generate(1, 3, sample.Related()...).cut(MaxTable))[0]
+	const decimal, list, affixes, text = 3, 10, 13, 17
+	good := new(encoder).encode(t, generate(1, 3, sample.Related()...).cut(MaxBatch))[0]
 	nothing := func() {}
 	for cause, batch := range map[string][]byte{
 		"bad header":                   good[:2],
 		"first batch does not restart": append([]byte{good[0] - restarts}, good[1:]...),
 		"text are left over":           append(slices.Clone(good), 'x'),
 		"text ends too early":          good[:len(good)-1],
-		"no coding 15": forge(func(f *forger) {
+		"no coding 31": forge(func(f *forger) {
 			f.table()
-			f.coding(15, nothing)
+			f.coding(31, nothing)
 		}),
 		"scale is 23": forge(func(f *forger) {
 			f.table()

@@ -13,12 +13,12 @@ func TestEachSampleIsSmall(t *testing.T) {
 	const rows = 4000
 	for _, s := range sample.Columns {
 		t.Run(s.Name, func(t *testing.T) {
-			cut := generate(1, rows, s.Value).cut(MaxTable)
+			cut := generate(1, rows, s.Value).cut(MaxBatch)
 			size := roundTrip(t, cut)
 			if bits := 8 * float64(size) / rows; bits > s.Bits {
 				t.Errorf("a value takes %.1f bits, above the limit of %.1f", bits, s.Bits)
 			}
-			if s.Coding != "" && s.Coding != "affixes" && without(t, s.Coding, cut) <= size {
+			if s.Coding != "" && without(t, s.Coding, cut) <= size {
 				t.Errorf("the coding %s saves nothing", s.Coding)
 			}
 		})
@@ -26,8 +26,8 @@ func TestEachSampleIsSmall(t *testing.T) {
 }
 
 func TestColumnsThatFollowFromOthersAreNearlyFree(t *testing.T) {
-	const rows, information = 8000, 6 + 12 + 1
-	if bits := 8 * roundTrip(t, generate(1, rows, sample.Related()...).cut(MaxTable)) / rows; bits > information+3 {
+	const rows, information = 8000, 6 + 12
+	if bits := 8 * roundTrip(t, generate(1, rows, sample.Related()...).cut(MaxBatch)) / rows; bits > information+3 {
 		t.Errorf("a row with %d bits of information takes %d", information, bits)
 	}
 }
@@ -39,7 +39,7 @@ func TestAVectorThatRecursIsWrittenAboutOnce(t *testing.T) {
 		return roundTrip(t, generate(1, rows, func(_ *rand.Rand, i int) []byte {
 			r := rand.New(rand.NewPCG(uint64(seedOf(i)), 1))
 			return sample.Text("[%s]", sample.Repeat(768, ",", func() []byte { return sample.Text("%.6f", r.Float64()-0.5) }))
-		}).cut(MaxTable))
+		}).cut(MaxBatch))
 	}
 	once := size(distinct, func(row int) int { return row })
 	inTurns := size(distinct*uses, func(row int) int { return row%2 + row/(2*uses)*2 })
@@ -54,7 +54,7 @@ func TestBinaryJSONCostsWhatTextDoes(t *testing.T) {
 		size := func(version string) int {
 			return roundTrip(t, generate(1, 500, func(r *rand.Rand, _ int) []byte {
 				return sample.Text(version+document, sample.Repeat(20, ", ", func() []byte { return sample.Text(item, 100+r.IntN(4)) }))
-			}).cut(MaxTable))
+			}).cut(MaxBatch))
 		}
 		if binary, text := size("\x01"), size(""); binary > text+16 {
 			t.Errorf("%s: %d bytes, against %d as text", document, binary, text)
@@ -67,7 +67,7 @@ func TestEachSampleComesBackAmongLookAlikes(t *testing.T) {
 	for _, s := range sample.Columns {
 		t.Run(s.Name, func(t *testing.T) {
 			// The first batch is clean, so that it settles the coding.
-			clean := generate(1, 100, s.Value).cut(MaxTable)
+			clean := generate(1, 100, s.Value).cut(MaxBatch)
 			mixed := generate(2, 16*len(sample.LookAlikes), func(r *rand.Rand, i int) []byte {
 				switch i % 16 {
 				case 0:
@@ -77,7 +77,7 @@ func TestEachSampleComesBackAmongLookAlikes(t *testing.T) {
 				}
 				return s.Value(r, i)
 			})
-			roundTrip(t, append(clean, mixed.cut(MaxTable)...))
+			roundTrip(t, append(clean, mixed.cut(MaxBatch)...))
 		})
 	}
 }

@@ -70,7 +70,7 @@ func TestABadPayloadIsRefusedWithItsCause(t *testing.T) {
 // FuzzDecoder decodes two payloads, so that the second meets a table and a set. It goes on after
 // a wrong check, which a peer could have got right.
 func FuzzDecoder(f *testing.F) {
-	for _, r := range recordings() {
+	for _, r := range recordings(f) {
 		payloads := r.payloads(f)
 		for _, payload := range payloads {
 			f.Add(r.options.FromClient, payloads[0], payload)
@@ -107,10 +107,8 @@ func TestABatchIsDecodedIntoScratchIfItFits(t *testing.T) {
 		rows, scratch int
 		inScratch     bool
 	}{
-		"a full batch":             {rows.FullBatch, rows.FullBatch, true},
-		"too little scratch":       {2000, rows.FullBatch - 1, false},
-		"a batch that outgrows it": {rows.MaxBatch, rows.FullBatch, false},
-		"the largest batch of all": {rows.MaxBatch, rows.MaxBatch, true},
+		"a full batch":       {rows.MaxBatch, rows.MaxBatch, true},
+		"too little scratch": {2000, rows.MaxBatch - 1, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLink(server)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/hex"
 	"flag"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgpress/pgpress/internal/history"
+	"github.com/pgpress/pgpress/internal/testkit/streams"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -25,7 +27,7 @@ type step struct {
 }
 
 // A recording is a stream that testdata holds, a payload to a line, in hex.
-// Batches have their own recordings in package rows.
+// Grids have their own recordings in package rows.
 type recording struct {
 	name    string
 	options Options
@@ -39,7 +41,17 @@ func after(action func(*Encoder), s step) step {
 	return s
 }
 
-func recordings() []recording {
+func recordings(t testing.TB) []recording {
+	var writes []step
+	for _, name := range slices.Sorted(maps.Keys(batchWrites)) {
+		writes = append(writes, sending(batchWrites[name](smallWriter())))
+	}
+	stream := func(name string) (steps []step) {
+		for _, s := range streams.Cut(streams.Read(t, name), func() int { return 4000 })[:8] {
+			steps = append(steps, step{segment: s})
+		}
+		return steps
+	}
 	var requests, replies []step
 	for _, x := range slices.Concat(exchanges, exchanges, exchanges[:1]) {
 		requests = append(requests, sending(x.request))
@@ -72,6 +84,9 @@ func recordings() []recording {
 			after((*Encoder).Release, sending(long)),
 			after(func(e *Encoder) { e.Effort.Hurry = true }, sending(long, complete("FETCH 1"))),
 			after((*Encoder).forget, sending(long)))},
+		{"writes", client, writes},
+		{"changes", server, stream("pgoutput4-18")},
+		{"wal", server, stream("wal-18")},
 		{"scope_all", Options{Repeats: true, ScopeAll: true}, []step{
 			sending(account, ready), sending(failure, ready), sending(account, ready), sending(failure, ready),
 		}},
@@ -111,7 +126,7 @@ func (r recording) payloads(t testing.TB) (payloads [][]byte) {
 }
 
 func TestRecordedStreamsDecode(t *testing.T) {
-	for _, r := range recordings() {
+	for _, r := range recordings(t) {
 		if *update {
 			r.record(t)
 		}

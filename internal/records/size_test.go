@@ -46,6 +46,7 @@ func TestAListOfAnotherLengthCostsOnlyItsItems(t *testing.T) {
 		items := []string{fmt.Sprintf(item, 1)}
 		request := func() []byte { return query(ormQuery + " AND id IN (" + strings.Join(items, ", ") + ")") }
 		l.send(t, request())
+		l.send(t, query(ormQuery+" AND id IN ("+strings.Repeat(items[0]+", ", 40)+items[0]+")")) // Columns learn the text apart.
 		for n := 2; n < 300; n++ {
 			items = append(items, fmt.Sprintf(item, n))
 			if size, most := l.send(t, request()), 25+len(strings.Join(items, ", "))*3/4; size > most {

@@ -80,9 +80,9 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 			startRow(w, 1)
 			w.writePacked(atField, minPacked, w.pack([]byte("a")).B)
 		},
-		"unknown kind 6": func(w *valueWriter) {
+		"unknown kind 15": func(w *valueWriter) {
 			startTemplate(w)
-			writePiece(w, 1, 6)
+			writePiece(w, 1, 15)
 		},
 		"more than 128 holes": func(w *valueWriter) {
 			startTemplate(w)

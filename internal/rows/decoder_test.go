@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/pgpress/pgpress/internal/columns"
+	"github.com/pgpress/pgpress/internal/repeats"
 	"github.com/pgpress/pgpress/internal/testkit/sample"
 	"github.com/pgpress/pgpress/internal/wire"
 )
@@ -22,7 +23,7 @@ var update = flag.Bool("update", false, "record the streams in testdata anew")
 func recordings() map[string][]wire.Segment {
 	all := map[string][]wire.Segment{
 		"related":     segments(dataRows.messages(1, 1500, sample.Related()...), every(8<<10)),
-		"joined":      segments(dataRows.messages(1, 1200, sample.Joined(400, 24)...), asAsked), // Its memories take each other's cells.
+		"joined":      segments(dataRows.messages(1, 1200, sample.Joined(400, 24)...), asSent), // Its memories take each other's cells.
 		"not-a-table": segments(wire.Append(nil, wire.DataRow, bytes.Repeat([]byte("no tuple "), 99)), every(500)),
 	}
 	for _, s := range sample.Columns {
@@ -98,7 +99,7 @@ func (f *forger) flags(values ...bool) {
 func forge(write func(*forger)) []byte {
 	var f forger
 	f.Begin(0, columns.Effort{})
-	f.Restart(columns.MaxTable, 1)
+	f.Restart(MaxBatch, 1)
 	write(&f)
 	batch, _ := f.Finish(nil)
 	return batch
@@ -106,22 +107,27 @@ func forge(write func(*forger)) []byte {
 
 func TestBadBatchesAreRefusedWithTheCause(t *testing.T) {
 	for cause, batch := range map[string][]byte{
-		"bad header":    nil,
-		"has more than": append([]byte{plainBatch}, make([]byte, MaxBatch+2)...),
-		"count of rows less one is 999": forge(func(f *forger) {
-			f.flags(false, true, true) // no envelope, a table, a new shape
+		"bad header": nil,
+		"count of rows less one is 9999": forge(func(f *forger) {
+			f.flags(true, true) // a grid, with a new shape
+			f.Count(0)
 			f.Bool(false)
 			f.Count(0)
-			f.Count(999)
+			f.flags(true) // whole
+			f.Count(9999)
 		}),
-		"part of a batch is empty": forge(func(f *forger) {
-			f.flags(false, false)
-			f.Loose([]byte{0})
+		"a grid has no shape": forge(func(f *forger) { f.flags(true, false) }),
+		"a path leaves its 0 steps": forge(func(f *forger) {
+			f.flags(false, true, false) // a path, with no new steps
+			f.Count(1)
+			f.List(new(columns.List), []int64{7})
 		}),
 		"envelope do not match": forge(func(f *forger) {
-			f.flags(true, false, false, false)
-			f.Loose([]byte("\x00bytes without a message"))
-			f.flags(false)
+			f.flags(false, false, false, false, true, true, false) // an envelope, with a message of a new size
+			f.Count(1)
+			f.flags(false, false, false, true) // no more, and then a loose part
+			f.Loose(repeats.AppendFixed(nil, []byte("more than one byte")))
+			f.flags(false, false, false, false, false)
 		}),
 	} {
 		if out, err := decode([][]byte{batch}); err == nil || !strings.Contains(err.Error(), cause) || len(out) > 0 {
@@ -141,7 +147,7 @@ func checkHostile(t *testing.T, batches [][]byte) {
 		value := func(r *rand.Rand, _ int) []byte {
 			return sample.Text("%s%s%s", secret, sample.Word(r.IntN(50)), secret)
 		}
-		secretBatches = encode(t, segments(dataRows.messages(1, 100, value, value), asAsked))
+		secretBatches = encode(t, segments(dataRows.messages(1, 100, value, value), asSent))
 	}
 	if _, err := decode(secretBatches); err != nil {
 		t.Fatal(err)

@@ -130,7 +130,7 @@ func (b *batchWriter) chooseDialect(buf []byte, at int) dialect {
 			}
 		}
 	}
-	if best > 0 || buf[at] == '{' || buf[at] == '[' { // A line of JSON is one field.
+	if best > 0 || at == len(buf) || buf[at] == '{' || buf[at] == '[' { // A line of JSON is one field.
 		return chosen
 	}
 	best = possible / 2

@@ -2,12 +2,11 @@ package rows
 
 import (
 	"bytes"
+	"math/rand/v2"
 	"runtime"
 	"slices"
-	"strings"
 	"testing"
 
-	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/testkit/sample"
 	"github.com/pgpress/pgpress/internal/wire"
 )
@@ -17,7 +16,7 @@ func TestDozensOfColumnsMayFollowFromOneKey(t *testing.T) {
 	const rows, columns, bitsOfAValue = 8000, 60, 17
 	lines := textCopy.messages(1, rows, sample.Joined(64, columns)...)
 	for name, cut := range map[string][]wire.Segment{
-		"rows":      segments(dataRows.messages(1, rows, sample.Joined(64, columns)...), asAsked),
+		"rows":      segments(dataRows.messages(1, rows, sample.Joined(64, columns)...), asSent),
 		"COPY FROM": segments(copyData(bodies(lines), 8<<10), every(wire.HeaderSize+8<<10)),
 	} {
 		if bits := 8 * roundTrip(t, cut) / rows; bits > columns*bitsOfAValue/10 {
@@ -30,7 +29,7 @@ func TestSmallBatchesAndCutsCostLittle(t *testing.T) {
 	t.Parallel()
 	for _, f := range []format{textCopy, csvCopy, binaryCopy} {
 		messages := f.messages(1, 5000, append(sample.Related(), sample.Columns[0].Value, sample.Columns[9].Value, sample.Columns[11].Value)...)
-		whole := roundTrip(t, segments(messages, asAsked))
+		whole := roundTrip(t, segments(messages, asSent))
 		if f.name == csvCopy.name && whole > 5000*5 {
 			t.Errorf("%s: %d bytes for whole messages", f.name, whole)
 		}
@@ -44,7 +43,7 @@ func TestSmallBatchesAndCutsCostLittle(t *testing.T) {
 	}
 }
 
-func TestNothingOutlivesReset(t *testing.T) {
+func TestNothingOutlivesASet(t *testing.T) {
 	for _, f := range formats {
 		cut := func(seed uint64) []wire.Segment {
 			messages := f.messages(seed, 300, append(sample.Related(), f.allColumns()...)...)
@@ -59,55 +58,29 @@ func TestNothingOutlivesReset(t *testing.T) {
 		for seed := range uint64(3) {
 			used := new(batchWriter)
 			encodeWith(t, &Encoder{writer: used}, cut(seed))
-			var e Encoder
-			if e.borrow() != used {
+			e := Encoder{writer: borrow(&batchWriters)}
+			if e.writer != used {
 				t.Fatal("the pool did not lend the used memory")
 			}
 			if !slices.EqualFunc(encodeWith(t, &e, cut(1)), want, bytes.Equal) {
-				t.Errorf("%s: the batches depend on the rows of seed %d before Reset", f.name, seed)
+				t.Errorf("%s: the batches depend on the rows of seed %d in an earlier set", f.name, seed)
 			}
 		}
-	}
-}
-
-func TestDescribeKeepsWhatWasLearnedOnlyForTheSameColumns(t *testing.T) {
-	page := segments(dataRows.messages(1, 50, sample.Related()...), asAsked)[0]
-	var e Encoder
-	defer e.Reset()
-	for _, step := range []struct {
-		description string
-		restarts    bool
-	}{{"a", true}, {"a", false}, {"b", true}} {
-		e.Describe(wire.RowDescription, []byte(step.description))
-		batch, err := e.Append(nil, columns.Effort{}, page)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if _, err := decode([][]byte{batch}); (err == nil) != step.restarts {
-			t.Errorf("after %q: decoding the batch alone gives %v", step.description, err)
-		}
-	}
-}
-
-func TestTooManyBytesAreRefused(t *testing.T) {
-	var e Encoder
-	_, err := e.Append(nil, columns.Effort{}, wire.Segment{Bytes: make([]byte, MaxBatch+1)})
-	if err == nil || !strings.Contains(err.Error(), "too many") {
-		t.Errorf("got %v", err)
 	}
 }
 
 func TestWarmRowsAllocateNothing(t *testing.T) {
+	isLong := func(value sample.Generator) bool { return len(value(rand.New(rand.NewPCG(1, 1)), 0)) > 250 }
 	const rows = 100
 	for _, f := range formats {
 		// Few enough that the dictionaries do not fill, which would cause a restart.
-		messages := f.messages(1, 2*rows, append(sample.Related(), f.allColumns()...)...)
+		messages := f.messages(1, 2*rows, slices.DeleteFunc(append(sample.Related(), f.allColumns()...), isLong)...)
 		cut := segments(messages, every(len(messages)/2))[:2]
 		var e Encoder
 		var d Decoder
 		batch, out := make([]byte, 0, MaxBatch), make([]byte, 0, MaxBatch)
 		step := func() {
-			batch, _ = e.Append(batch[:0], columns.Effort{}, cut[0])
+			batch = appendRows(t, batch[:0], &e, cut[0])
 			if _, err := d.Decode(out, batch); err != nil {
 				t.Fatal(err)
 			}
@@ -125,8 +98,8 @@ func TestWarmRowsAllocateNothing(t *testing.T) {
 		if usual := allocations[len(allocations)/2]; usual > rows/20 {
 			t.Errorf("%s: %.0f allocations for a batch of %d rows", f.name, usual, rows)
 		}
-		e.Reset()
-		d.Reset()
+		e.Release()
+		d.Release()
 	}
 }
 
@@ -144,14 +117,13 @@ func heldBy(build func() any) int {
 	return with - heap()
 }
 
-// memoryFor returns the bytes that each end holds after the segments, apart from zstd.
+// memoryFor returns the bytes that each end holds after the segments.
 func memoryFor(t testing.TB, cut []wire.Segment) (writer, reader int) {
 	var batches [][]byte
 	writer = heldBy(func() any {
 		e := &Encoder{writer: new(batchWriter)}
 		for _, s := range cut {
-			batch, _ := e.Append(nil, columns.Effort{}, s)
-			batches = append(batches, batch)
+			batches = append(batches, appendRows(t, nil, e, s))
 		}
 		return e
 	})
@@ -170,10 +142,10 @@ func memoryFor(t testing.TB, cut []wire.Segment) (writer, reader int) {
 }
 
 func TestMemoryStaysBounded(t *testing.T) {
-	// Of 3 MiB for each end, zstd and the connection's buffers take the rest.
-	const limit = 1800 << 10
+	// Of 3 MiB for each end, the connection's buffers take the rest.
+	const limit = 2 << 20
 	messages := dataRows.messages(1, 6000, append(sample.Related(), dataRows.allColumns()...)...)
-	if writer, reader := memoryFor(t, segments(messages, asAsked)); writer > limit || reader > limit {
+	if writer, reader := memoryFor(t, segments(messages, asSent)); writer > limit || reader > limit {
 		t.Errorf("the ends hold %d and %d bytes", writer, reader)
 	}
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/internal/codec"
-	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -15,14 +14,6 @@ import (
 type failer interface {
 	Helper()
 	Fatalf(format string, args ...any)
-}
-
-func zstdEncoder(window int) *codec.Encoder {
-	return &codec.Encoder{Method: compress.Method{Algorithm: compress.Zstd}, MaxWindow: window}
-}
-
-func zstdDecoder() *codec.Decoder {
-	return &codec.Decoder{Algorithm: compress.Zstd, MaxWindow: MaxBatch}
 }
 
 // segments cuts messages as a connection does: at most at the given size, between
@@ -52,22 +43,24 @@ func segments(stream []byte, size func(index int) int) (all []wire.Segment) {
 
 func every(size int) func(int) int { return func(int) int { return size } }
 
-// asAsked gives the sizes that BatchSize asks for.
-func asAsked(index int) int { return (&Encoder{inResult: index > 0}).BatchSize() }
+// asSent gives the sizes in which a server sends a result.
+func asSent(index int) int { return MaxBatch / max(2-index, 1) }
 
-// encodeWith returns a batch for each segment, and resets the Encoder.
+func appendRows(t failer, dst []byte, e *Encoder, s wire.Segment) []byte {
+	t.Helper()
+	dst, ok := e.AppendRows(dst, wire.Stretch{Bytes: s.Bytes, Head: len(s.Head()), Continues: s.Continues}, Copy{})
+	if !ok {
+		t.Fatalf("a batch of %d bytes is beyond a limit", len(s.Bytes))
+	}
+	return dst
+}
+
+// encodeWith returns a batch for each segment, and ends the set.
 func encodeWith(t failer, e *Encoder, segments []wire.Segment) (batches [][]byte) {
 	t.Helper()
-	defer e.Reset()
+	defer e.EndSet()
 	for _, s := range segments {
-		batch, err := e.Append(nil, columns.Effort{}, s)
-		if err != nil {
-			t.Fatalf("Append: %v", err)
-		}
-		if len(batch) >= MaxBatch+64<<10 {
-			t.Fatalf("a batch has %d bytes", len(batch))
-		}
-		batches = append(batches, batch)
+		batches = append(batches, appendRows(t, nil, e, s))
 	}
 	return batches
 }
@@ -79,7 +72,7 @@ func encode(t failer, segments []wire.Segment) [][]byte {
 
 func decode(batches [][]byte) (out []byte, err error) {
 	var d Decoder
-	defer d.Reset()
+	defer d.Release()
 	for _, batch := range batches {
 		out, err = d.Decode(out, batch)
 		if err != nil {
@@ -105,7 +98,7 @@ func roundTrip(t failer, segments []wire.Segment) int {
 	t.Helper()
 	batches := encode(t, segments)
 	var d Decoder
-	defer d.Reset()
+	defer d.Release()
 	var out []byte
 	for i, batch := range batches {
 		var err error
@@ -127,7 +120,7 @@ func roundTrip(t failer, segments []wire.Segment) int {
 
 // standard returns the segments as the standard format compresses them.
 func standard(t failer, segments []wire.Segment) (blocks [][]byte) {
-	e := zstdEncoder(64 << 10)
+	e := codec.Encoder{Method: compress.Method{Algorithm: compress.Zstd}, MaxWindow: 64 << 10}
 	defer e.End(nil)
 	for _, s := range segments {
 		block, err := e.Append(nil, s.Bytes)

@@ -159,14 +159,16 @@ func (b *batchWriter) writeLines(start, end int) {
 		start += newline + 1
 		f.restartAt(inStep)
 	}
-	for at := start - len(f.tail); start < end; start = at {
+	for at := start - len(f.tail); start < end; start = max(start, at) {
 		next := at
 		if !b.isErratic() {
 			next = b.writeLineGrid(at, start, end)
 		}
 		if next == at {
 			b.writeOpaque(start, end)
-			f.lose()
+			if f.lose(); b.w.Arena()[end-1] == '\n' {
+				f.restartAt(inStep)
+			}
 			return
 		}
 		at = next
@@ -213,7 +215,8 @@ func (b *batchWriter) writeLineGrid(at, sent, end int) int {
 	} else if len(cells) > 0 {
 		f.quoting = outsideQuotes
 	}
-	if b.grid.cells = cells; len(cells) > 0 {
+	// Under a new dialect, the tail alone may hold whole fields.
+	if b.grid.cells = cells; len(cells) > 0 && stop > sent {
 		b.writeGrid(s, c, stop-at)
 		sent, f.tail = stop, f.tail[:0]
 	}

@@ -3,6 +3,7 @@ package rows
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 
 	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/wire"
@@ -221,12 +222,19 @@ func (b *batchWriter) writeEnvelope(at int) {
 	}
 }
 
-// estimateRows returns about the size and the width of the rows in a piece of COPY.
+// estimateRows returns about the size and the width of the rows in a piece of COPY. A client
+// may send its first piece before the server has announced the width.
 func (b *batchWriter) estimateRows(start, end int) (rowSize, width int) {
 	const usualRowSize = 100
 	rowSize, width = cmp.Or(b.flow.rowSize, usualRowSize), cmp.Or(b.flow.shape.width, b.copy.Columns)
-	if p := b.bytes(start, end); b.parts == 0 && b.flow.rowSize == 0 && b.isLines(p) {
-		rowSize = len(p) / (1 + bytes.Count(p, []byte("\n")))
+	switch p := b.bytes(start, end); {
+	case b.parts > 0, b.flow.rowSize > 0, len(p) == 0:
+	case b.isLines(p):
+		buf := b.w.Arena()[:end]
+		cells, _ := b.chooseDialect(buf, start).scanLine(b.grid.cells[:0], buf, start, shape{}, outsideQuotes)
+		rowSize, width = len(p)/(1+bytes.Count(p, []byte("\n"))), cmp.Or(width, len(cells))
+	case hasBinaryHeader(p) && len(p) >= len(binaryHeader)+countSize:
+		width = int(binary.BigEndian.Uint16(p[len(binaryHeader):]))
 	}
 	return rowSize, width
 }

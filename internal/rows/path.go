@@ -44,8 +44,8 @@ type step struct {
 // The limits that bound a reader's memory.
 const (
 	maxSteps    = 8 << 10 // since the restart
-	maxTables   = 2 << 10
-	maxColumns  = 8 << 10 // in those tables
+	maxTables   = 1 << 10
+	maxColumns  = 3 << 10 // in those tables
 	maxText     = 4 << 10 // in a step
 	maxStepText = 96 << 10
 	maxCells    = 96 << 10 // in a batch

@@ -9,7 +9,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/testkit/property"
 	"github.com/pgpress/pgpress/internal/testkit/sample"
 	"github.com/pgpress/pgpress/internal/wire"
@@ -67,7 +66,7 @@ func TestAnyTableComesBack(t *testing.T) {
 	property.Check(t, func(t *rapid.T) { roundTrip(t, segments(drawMessages(t), drawCuts(t))) })
 }
 
-func TestResultsMayFollowEachOtherWithoutReset(t *testing.T) {
+func TestResultsMayFollowEachOtherInOneSet(t *testing.T) {
 	t.Parallel()
 	property.Check(t, func(t *rapid.T) {
 		roundTrip(t, slices.Concat(segments(drawMessages(t), drawCuts(t)), segments(drawMessages(t), drawCuts(t))))
@@ -76,7 +75,7 @@ func TestResultsMayFollowEachOtherWithoutReset(t *testing.T) {
 
 func TestAnyBytesComeBack(t *testing.T) {
 	t.Parallel()
-	pieces := rapid.SampledFrom([]string{"\x00\x01", "\x00\x02", "\x00\x00\x00\x01", "\xff\xff\xff\xff", "\t", "\n", ",", `"`, `\N`, "1", "a", binaryCopyHeader})
+	pieces := rapid.SampledFrom([]string{"\x00\x01", "\x00\x02", "\x00\x00\x00\x01", "\xff\xff\xff\xff", "\t", "\n", ",", `"`, `\N`, "1", "a", binaryHeader})
 	property.Check(t, func(t *rapid.T) {
 		typ := rapid.SampledFrom([]byte{wire.DataRow, wire.CopyData}).Draw(t, "type")
 		var messages []byte
@@ -95,7 +94,7 @@ func TestLinesMayBeCutAtEveryByte(t *testing.T) {
 	t.Parallel()
 	for _, f := range []format{textCopy, csvCopy, binaryCopy} {
 		data := bodies(f.messages(1, 3, f.allColumns()...))
-		for _, size := range []int{1, 2, 3, maxTail - 1, maxTail, maxTail + 1} {
+		for _, size := range []int{1, 2, 3, maxSkip - 1, maxSkip, maxSkip + 1} {
 			roundTrip(t, segments(copyData(data, size), every(wire.HeaderSize+size)))
 		}
 	}
@@ -159,8 +158,8 @@ func ExampleEncoder() {
 		rows = wire.Append(rows, wire.DataRow, tuple([][]byte{sample.Text("%d", 7+i), []byte(name)}))
 	}
 	var e Encoder
-	defer e.Reset()
-	batch, err := e.Append(nil, columns.Effort{}, segments(rows, asAsked)[0])
-	fmt.Printf("%d bytes become % x, %v\n", len(rows), batch, err)
-	// Output: 80 bytes become 0f 07 9f fd fd 26 85 46 ac d6 52 06 00 70 65 61 72 00 66 69 67 00, <nil>
+	defer e.Release()
+	batch, ok := e.AppendRows(nil, wire.Stretch{Bytes: rows}, Copy{})
+	fmt.Printf("%d bytes become % x, %v\n", len(rows), batch, ok)
+	// Output: 80 bytes become 13 07 1f fd ff c1 96 74 34 62 15 2d 8d 00 70 65 61 72 00 66 69 67 00, true
 }

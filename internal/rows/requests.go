@@ -9,6 +9,8 @@ import (
 const (
 	// minRows is how many rows a set needs before columns are smaller than the fixed code.
 	minRows = 12
+	// One statement needs so many values too.
+	minValues = 32
 	// longValue is the size from which a value gains from being compressed by itself.
 	longValue = 256
 )
@@ -136,7 +138,7 @@ func (r *requests) closeGroup(end int) {
 	if end <= g.firstMark {
 		return
 	}
-	r.hasRows = r.hasRows || g.rows >= minRows
+	r.hasRows = r.hasRows || g.rows >= minRows && (g.runs > 1 || end-g.firstMark >= minValues)
 	if g.runs < minRows && g.runs < g.rows || g.rows < minRows {
 		r.loosen(r.all[g.firstMark:end])
 	}

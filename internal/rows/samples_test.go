@@ -60,7 +60,7 @@ var (
 	dataRows   = format{"rows", "", wire.DataRow, tuple}
 	textCopy   = format{"text", "", wire.CopyData, textLine}
 	csvCopy    = format{"csv", "", wire.CopyData, csvLine}
-	binaryCopy = format{"binary", binaryCopyHeader, wire.CopyData, tuple}
+	binaryCopy = format{"binary", binaryHeader, wire.CopyData, tuple}
 	formats    = []format{dataRows, textCopy, csvCopy, binaryCopy}
 )
 

@@ -94,6 +94,15 @@ func line(r *rand.Rand) []byte {
 	return out
 }
 
+// embedding generates floats of half precision, all divided by one length.
+func embedding(r *rand.Rand, _ int) []byte {
+	length := 1 + r.Float32()
+	return Text("[%s]", Repeat(64, ",", func() []byte {
+		half := math.Float32frombits(math.Float32bits(float32(r.NormFloat64()/30)) &^ (1<<13 - 1))
+		return strconv.AppendFloat(nil, float64(half/length), 'g', -1, 32)
+	}))
+}
+
 // Document generates JSON with nested objects and arrays.
 func Document(r *rand.Rand, i int) []byte {
 	items := Repeat(1+r.IntN(3), ", ", func() []byte { return Text(`{"sku": "%s", "count": %d}`, Word(r.IntN(8)), r.IntN(4)) })
@@ -149,7 +158,13 @@ var Columns = []Column{
 	{"numeric", "numeric", 21, true, func(r *rand.Rand, _ int) []byte {
 		return bigEndian([]uint16{2, 0, Pick[uint16](r, 0, 0x4000), 2, 1 + uint16(r.IntN(4096)), 100 + 100*uint16(r.IntN(99))})
 	}},
-	{"int4 arrays", "array", 170, true, func(r *rand.Rand, _ int) []byte {
+	{"averages", "quotient", 16, false, func(r *rand.Rand, _ int) []byte { return Text("%.15g", float64(6000+r.IntN(4096))/300) }},
+	{"once float4", "widened", 15, false, func(r *rand.Rand, _ int) []byte { return Text("%.6f", float32(float64(80000+r.IntN(16384))/100)) }},
+	{"embeddings", "halves", 1000, false, embedding},
+	{"chinese", "alphabet", 300, false, func(r *rand.Rand, _ int) []byte {
+		return Repeat(30, "", func() []byte { return Text("%c", 0x4e00+67*r.IntN(1+r.IntN(300))) })
+	}},
+	{"int4 arrays", "elements", 170, true, func(r *rand.Rand, _ int) []byte {
 		elements := Repeat(12, "", func() []byte { return bigEndian(int32(4), int32(r.IntN(4096))) })
 		return bigEndian([]int32{1, 0, 23, 12, 1}, elements)
 	}},
@@ -170,7 +185,7 @@ var LookAlikes = strings.Split("|0|-0|-|+1|00|007|-007|0.|.5|-.5|0.0|-0.0|1.50|1
 	"\x00\x00\x00\x00\xc0\x00\x00\x00|\x00\x00\x00\x00\x40\x00\x00\x02|\x00\x01\x00\x00\x00\x00\x00\x02\x27\x10|"+
 	"\x00\x02\x00\x00\x00\x00\x00\x02\x00\x01\x00\x00|\x00\x01\x7f\xff\x00\x00\x00\x02\x00\x01|\t|\n|,", "|")
 
-// Related returns columns that follow from the first of them.
+// Related returns a key, two columns that follow from it, and a random walk.
 func Related() []Generator {
 	var key, walk int
 	return []Generator{
@@ -182,8 +197,6 @@ func Related() []Generator {
 		func(*rand.Rand, int) []byte { return Text("%s", Word(key)) },
 		func(*rand.Rand, int) []byte { return Text("%d", key*key*key) },
 		func(*rand.Rand, int) []byte { return Text("%d", walk) },
-		func(r *rand.Rand, _ int) []byte { return Text("%d", walk+500+r.IntN(2)) },
-		func(_ *rand.Rand, i int) []byte { return Text("%d", walk+77777*i) },
 	}
 }
 
