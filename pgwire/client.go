@@ -33,7 +33,7 @@ import (
 func Client(raw net.Conn, cfg *ClientConfig) *Conn {
 	cfg = cmp.Or(cfg, &ClientConfig{})
 	c := newConn(raw, link.Client, cfg.Trace)
-	c.link.Budget = cfg.Budget.inner()
+	c.link.Flow.Budget = cfg.Budget.inner()
 	c.role = &client{Conn: c, cfg: cfg}
 	cfg.Totals.track(c)
 	if borrowed, ok := raw.(link.Borrowed); ok {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/flow"
 	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/receive"
 	"github.com/pgpress/pgpress/internal/send"
@@ -71,7 +72,19 @@ func newConn(raw net.Conn, end link.End, t Trace) *Conn {
 	if secured, ok := raw.(*tls.Conn); ok {
 		c.secured.Store(secured)
 	}
+	if paced, ok := link.Beneath[flow.Paced](raw); ok {
+		c.link.Flow.Window = paced.Window()
+		c.link.Flow.Window.Flush = c.flushSignals
+	}
 	return c
+}
+
+func (c *Conn) flushSignals() {
+	c.out.mu.Lock()
+	defer c.out.mu.Unlock()
+	if c.out.err == nil && !c.isClosed() {
+		c.out.err = c.out.writer.FlushSignals()
+	}
 }
 
 // startFraming ends the starting phase. The caller holds the write lock.

@@ -52,7 +52,7 @@ type server struct {
 
 func newServer(raw net.Conn, cfg *Config) *server {
 	c := newConn(raw, link.Server, cfg.Trace)
-	c.link.Budget = cfg.Budget.inner()
+	c.link.Flow.Budget = cfg.Budget.inner()
 	s := &server{Conn: c, cfg: cfg}
 	c.role = s
 	cfg.Totals.track(c)

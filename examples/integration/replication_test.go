@@ -64,7 +64,7 @@ func TestLogicalReplication(t *testing.T) {
 			stats := pgxpress.Stats(conn)
 			t.Logf("received %+v", stats.Received)
 			servertest.WantShrunk(t, stats.Received)
-			if stats.Sent.Wrappers != 0 {
+			if stats.Sent.Wrappers != 0 && !stats.Repeats {
 				t.Errorf("the client compressed in COPY BOTH: %+v", stats.Sent)
 			}
 		})

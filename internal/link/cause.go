@@ -17,10 +17,3 @@ const (
 
 // Causes lists them all.
 var Causes = []Cause{NotOffered, Declined, Unconfirmed, OwnTLS, CancelRequest, NoLogin, Unsupported}
-
-// A Borrowed transport is closed by its owner, as pgx closes its socket, so the
-// Conn above it is never closed.
-type Borrowed interface {
-	// CallAtEnd gives the transport a function to call when the connection is over.
-	CallAtEnd(end func())
-}

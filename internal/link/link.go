@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/flow"
 	"github.com/pgpress/pgpress/internal/format"
 	"github.com/pgpress/pgpress/internal/history"
-	"github.com/pgpress/pgpress/internal/resource"
 	"github.com/pgpress/pgpress/internal/trace"
 	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
@@ -56,7 +56,7 @@ type Link struct {
 	End            End
 	Sent, Received Meter
 	History        *history.History
-	Budget         *resource.Budget // nil is no limit; set before the connection is in use
+	Flow           flow.Control
 
 	status    atomic.Pointer[Status]
 	phase     atomic.Uint32

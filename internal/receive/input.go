@@ -11,6 +11,8 @@ const (
 	// back. So that one is small, and a large one is borrowed during results.
 	idleReadSize = 4 << 10
 	bulkReadSize = 128 << 10
+	// crowdedReadSize is for a receiver that is short of memory.
+	crowdedReadSize = 16 << 10
 
 	maxEmptyReads = 100
 )
@@ -42,7 +44,7 @@ func (in *Input) fill(size int) error {
 		in.err = nil
 		return err
 	}
-	space := in.makeSpace(size > idleReadSize)
+	space := in.makeSpace(size)
 	space = space[:min(len(space), size)]
 	for range maxEmptyReads {
 		n, err := in.Source.Read(space)
@@ -59,12 +61,14 @@ func (in *Input) fill(size int) error {
 }
 
 // makeSpace moves the unread bytes to the front of a buffer, and returns the rest of it.
-func (in *Input) makeSpace(bulk bool) []byte {
-	if bulk || len(in.Unread) > idleReadSize/2 {
+func (in *Input) makeSpace(size int) []byte {
+	if size > idleReadSize || len(in.Unread) > idleReadSize/2 {
 		in.large.B = in.large.B[:0]
-		in.large.Grow(bulkReadSize)
+		if cap(in.large.B) < idleReadSize {
+			in.large.Grow(max(size, len(in.Unread)))
+		}
 		in.large.Append(in.Unread)
-		in.large.Grow(idleReadSize)
+		in.large.Grow(max(size-len(in.Unread), idleReadSize))
 		in.Unread = in.large.B
 	} else {
 		if in.small == nil {

@@ -145,6 +145,8 @@ func (r *Reader) readSize() int {
 	switch {
 	case !r.expectsMore():
 		return idleReadSize
+	case r.link.Flow.SaidShort():
+		return crowdedReadSize
 	case plain <= wire:
 		return bulkReadSize
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/internal/codec"
+	"github.com/pgpress/pgpress/internal/flow"
 	"github.com/pgpress/pgpress/internal/format"
 	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/records"
@@ -42,6 +43,7 @@ type unpacker struct {
 	codec     codec.Decoder
 	records   *records.Decoder // in place of the frame and the codec, if the payload is records
 	checker   checker
+	account   resource.Account
 	emptyRun  int
 	// madeProgress means that the latest wrapper has yielded bytes or ended the frame.
 	madeProgress bool
@@ -62,6 +64,7 @@ func (u *unpacker) shrink() {
 func (u *unpacker) dropHistory() {
 	if u.records != nil {
 		u.records.Release()
+		u.link.Flow.Hold(false)
 	}
 	u.codec.Reset()
 }
@@ -128,7 +131,7 @@ func (u *unpacker) admitWrapper(rules *format.Rules, size int) error {
 	switch {
 	case u.link.Phase() < earliest:
 		return format.Violation("a wrapper arrived before authentication and startup were complete")
-	case rules.PausesInCopyBoth && u.link.InCopyBoth():
+	case rules.PausesInCopyBoth && u.link.InCopyBoth() && (rules.Payload != format.Records || size != records.SignalSize):
 		return format.Violation("a wrapper arrived during COPY BOTH")
 	case size == 0:
 		return format.ErrEmptyWrapper
@@ -174,8 +177,8 @@ func (u *unpacker) decode(arrived, room []byte) (plain []byte, n int, err error)
 		return nil, 0, errStarved // Records are decoded from a whole wrapper.
 	}
 	if len(arrived) >= bulkSize {
-		resource.Decoding.Wait()
-		defer resource.Decoding.Done()
+		resource.Decoding.Wait(&u.account)
+		defer resource.Decoding.Done(&u.account)
 	}
 	if u.records != nil {
 		return u.decodeRecords(arrived, room)
@@ -184,10 +187,18 @@ func (u *unpacker) decode(arrived, room []byte) (plain []byte, n int, err error)
 }
 
 func (u *unpacker) decodeRecords(payload, room []byte) (plain []byte, n int, err error) {
+	u.part = noWrapper
+	if s, ok := records.CutSignal(payload); ok {
+		if !u.link.Flow.Receive(flow.Signal(s)) {
+			err = u.countEmpty()
+		}
+		return nil, len(payload), err
+	}
 	plain, err = u.records.Decode(payload, room)
 	if err != nil {
 		return nil, 0, u.damaged(err)
 	}
+	u.link.Flow.Decoded(u.records.HoldsState())
 	if u.records.Frames > 0 {
 		u.link.Received.Frames(u.records.Frames)
 		u.records.Frames = 0
@@ -195,7 +206,6 @@ func (u *unpacker) decodeRecords(payload, room []byte) (plain []byte, n int, err
 	if len(plain) == 0 {
 		err = u.countEmpty()
 	}
-	u.part = noWrapper
 	return plain, len(payload), err
 }
 

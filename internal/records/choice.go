@@ -82,6 +82,14 @@ type tally struct{ rows, size, longBytes int }
 func (e *Encoder) spanAt(s *wire.Segment, first, limit int) span {
 	o, part := e.options, span{first: first, end: first + 1}
 	typ := part.of(s).Type()
+	if e.Memory == FixedCodeOnly {
+		message := s.Message(first)
+		e.rows.Miss(message)
+		if typ == wire.DataRow && !o.FromClient && repeats.IsRow(message.Body) || typ != wire.DataRow && e.suitsTemplate(typ, message.Body) {
+			part.form = asCompact
+		}
+		return part
+	}
 	if !o.rowTypes()[typ] {
 		if o.ScopeAll {
 			e.result = tally{} // No set ends.

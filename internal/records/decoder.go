@@ -112,6 +112,8 @@ func (d *Decoder) decode(r record, scratch []byte) (plain []byte, err error) {
 			return nil, corrupt("a notice has content, or is not the last record")
 		}
 		return d.out.B, nil
+	case signal:
+		return nil, corrupt("a signal fails its check, or is not alone")
 	default:
 		return nil, corrupt("a record is of the unknown kind %d", r.kind)
 	}

@@ -22,6 +22,8 @@ type Encoder struct {
 	// Effort and MaxWindow apply from the next set.
 	Effort    columns.Effort
 	MaxWindow int
+	// Memory applies from the next segment.
+	Memory Memory
 	// Frames counts the times that the Encoder has begun to keep state. The caller may reset it.
 	Frames int
 
@@ -40,6 +42,17 @@ type Encoder struct {
 	// description is the hash of the latest RowDescription, under scope all.
 	description uint64
 }
+
+// A Memory is what an Encoder may use.
+type Memory uint8
+
+// The choices.
+const (
+	KeepState Memory = iota // for as long as a set lasts
+	Borrow                  // for one segment
+	// FixedCodeOnly borrows none. The segment must have whole messages that fit the compact form.
+	FixedCodeOnly
+)
 
 // NewEncoder returns an Encoder that ends its sets where h says.
 func NewEncoder(o Options, h *history.History) *Encoder {
@@ -62,6 +75,7 @@ func (e *Encoder) Append(dst []byte, s wire.Segment, then history.End) (_ []byte
 	if len(s.Bytes) > 0 {
 		e.end(e.history.BeforeSegment())
 		e.rows.Effort, e.repeats.Effort, e.scanned = e.Effort, e.Effort, head
+		e.repeats.FixedCodeOnly = e.Memory == FixedCodeOnly
 		if err = e.appendSegment(&p, &s); err != nil && !errors.Is(err, errUnfit) {
 			return dst, err
 		}
@@ -76,13 +90,16 @@ func (e *Encoder) Append(dst []byte, s wire.Segment, then history.End) (_ []byte
 		e.end(e.history.AfterMessage())
 	}
 	e.end(then)
+	if e.Memory != KeepState {
+		e.Release()
+	}
 	switch {
 	case then == history.All && e.options.Repeats && !e.options.FromClient:
 		// The client must end its own history before its next request. The next record tells
 		// again, since a pooler may give that to another client.
 		p.begin(notice, dropAll)
 	case e.untold == dropSet && then == history.Nothing && !p.isEmpty():
-		e.begin(&p, notice) // The connection may now be idle for long.
+		e.begin(&p, notice) // The receiver may not read the next wrapper for long.
 	}
 	if p.isEmpty() {
 		return dst, nil

@@ -24,7 +24,7 @@ const (
 	zstd
 	notice   // has no content, and only drops
 	walSteps // through zstd, as package wal describes it
-	acknowledgement
+	signal   // of package flow, in a payload of its own
 )
 
 // keepsState reports whether a record builds on earlier ones of its set, and later ones on it.
@@ -131,4 +131,23 @@ func verify(check, plain []byte) error {
 		return nil
 	}
 	return errMismatch
+}
+
+// SignalSize is that of a signal's payload.
+const SignalSize = 2 + shortCheckSize
+
+// AppendSignal appends the payload for a signal. It yields nothing, so its check is of the signal.
+func AppendSignal(dst []byte, s byte) []byte {
+	p := payload{bytes: dst, start: len(dst)}
+	p.begin(signal, dropNothing)
+	p.bytes = append(p.bytes, s)
+	return p.seal(p.bytes[len(p.bytes)-1:])
+}
+
+// CutSignal returns the signal, if a payload is one.
+func CutSignal(p []byte) (s byte, ok bool) {
+	if len(p) != SignalSize || p[0] != byte(signal)<<kindShift|byte(toShortCheck) {
+		return 0, false
+	}
+	return p[1], verify(p[2:], p[1:2]) == nil
 }

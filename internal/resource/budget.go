@@ -16,8 +16,8 @@ type Budget struct {
 // NewBudget returns a Budget of so many bytes.
 func NewBudget(limit int64) *Budget { return &Budget{limit: limit} }
 
-// FitsEasily reports whether there is room for a costly level. It leaves a quarter of the
-// Budget to the cheap ones, each of which serves a connection with far less.
+// FitsEasily reports whether there is room, and a quarter of the Budget to spare. A costly
+// level leaves that to the cheap ones, each of which serves a connection with far less.
 func (b *Budget) FitsEasily(size int) bool {
 	if b == nil {
 		return true
@@ -25,6 +25,12 @@ func (b *Budget) FitsEasily(size int) bool {
 	used := b.used.Load()
 	return used+int64(size) <= b.limit-b.limit/4 || used == 0 && int64(size) <= b.limit
 }
+
+// Fits reports whether Reserve would succeed now.
+func (b *Budget) Fits(size int) bool { return b == nil || b.used.Load()+int64(size) <= b.limit }
+
+// Overdraw takes memory that is in use already, whether or not there is enough.
+func (b *Budget) Overdraw(size int) { b.used.Add(int64(size)) }
 
 // Reserve takes memory from the Budget, if there is enough.
 func (b *Budget) Reserve(size int) bool {
@@ -50,10 +56,18 @@ func (b *Budget) Release(size int) {
 }
 
 // CountCheaper counts plain bytes that were compressed less well for lack of memory.
-func (b *Budget) CountCheaper(n int) { b.cheaper.Add(int64(n)) }
+func (b *Budget) CountCheaper(n int) {
+	if b != nil {
+		b.cheaper.Add(int64(n))
+	}
+}
 
 // CountPlain counts bytes that were not compressed for lack of memory.
-func (b *Budget) CountPlain(n int) { b.plain.Add(int64(n)) }
+func (b *Budget) CountPlain(n int) {
+	if b != nil {
+		b.plain.Add(int64(n))
+	}
+}
 
 // Counts are a Budget's reading, in bytes.
 type Counts struct {

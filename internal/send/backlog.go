@@ -2,8 +2,9 @@ package send
 
 import (
 	"io"
-	"net"
 	"syscall"
+
+	"github.com/pgpress/pgpress/internal/link"
 )
 
 // A socket's queue is sized for plain bytes. Filled with compressed ones it stands for
@@ -38,19 +39,16 @@ func (b *backlog) follow(w io.Writer, size int) {
 	b.wrappers, b.wireSize = 0, 0
 	if limit > 2*b.limit || limit < b.limit/2 {
 		b.limit = limit
-		limitUnsent(w, limit)
+		LimitUnsent(w, limit)
 	}
 }
 
-// limitUnsent finds the socket beneath w, through each layer that has crypto/tls's NetConn
-// method. It does nothing if that is no TCP socket, or on a system that lacks the option.
-func limitUnsent(w io.Writer, limit int) {
-	switch conn := w.(type) {
-	case syscall.Conn:
+// LimitUnsent bounds the queue of the socket beneath w. It does nothing if that is no TCP
+// socket, or on a system that lacks the option.
+func LimitUnsent(w io.Writer, limit int) {
+	if conn, ok := link.Beneath[syscall.Conn](w); ok {
 		if handle, err := conn.SyscallConn(); err == nil {
 			_ = handle.Control(func(fd uintptr) { setUnsentLimit(fd, limit) })
 		}
-	case interface{ NetConn() net.Conn }:
-		limitUnsent(conn.NetConn(), limit)
 	}
 }

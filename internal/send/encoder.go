@@ -24,6 +24,7 @@ type encoder struct {
 	encoding encoding
 	frame    format.Frame // stays Closed if the payload is records
 	adapter  adapter
+	account  resource.Account
 	reserved int // bytes of the budget
 	timer    *time.Timer
 	activity activity
@@ -59,8 +60,9 @@ func (e *encoder) encode(out *pool.Buffer, s *segment, then history.End) (body [
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	p := e.prepare(s)
-	if p.turn != noTurn {
-		defer resource.Encoding.Done()
+	if p.needsTurn {
+		resource.Encoding.Wait(&e.account)
+		defer resource.Encoding.Done(&e.account)
 	}
 	const headers = 128
 	if p.route == wrapped {
@@ -73,7 +75,7 @@ func (e *encoder) encode(out *pool.Buffer, s *segment, then history.End) (body [
 	if way == wrapped {
 		e.link.NoteAlgorithm(p.method.Algorithm)
 		if e.grant != askedLevel && len(s.Bytes) >= shortSize {
-			e.link.Budget.CountCheaper(len(s.Bytes))
+			e.link.Flow.Budget.CountCheaper(len(s.Bytes))
 		}
 	}
 	if e.encoding.holdsMemory() && e.grant != noMemory {
@@ -84,7 +86,7 @@ func (e *encoder) encode(out *pool.Buffer, s *segment, then history.End) (body [
 	return body, way, err
 }
 
-// prepare returns a segment's plan, once it has the memory and the turn for it.
+// prepare returns a segment's plan, once it has the memory for it.
 func (e *encoder) prepare(s *segment) plan {
 	if len(s.Bytes) == 0 {
 		return plan{route: plain}
@@ -97,16 +99,15 @@ func (e *encoder) prepare(s *segment) plan {
 		e.park() // The frame may have to end inside the segment.
 		return plan{route: plain}
 	}
-	if !e.encoding.holdsMemory() {
+	if e.link.Flow.PeerIsShort() {
+		e.park()
+		e.grant = noMemory
+	} else if !e.encoding.holdsMemory() {
 		e.reserve() // before waiting, so that waiting senders do not overcommit the budget
 	}
 	p := e.plan(s)
-	switch {
-	case p.turn == awaitTurn:
-		resource.Encoding.Wait()
-	case p.route == plain, p.turn == turnIfFree && !resource.Encoding.Try():
-		e.link.Budget.CountPlain(len(s.Bytes))
-		return plan{route: plain}
+	if p.route == plain {
+		e.link.Flow.Budget.CountPlain(len(s.Bytes))
 	}
 	return p
 }
@@ -129,8 +130,9 @@ func (e *encoder) wantedEffort() effort {
 
 // reserve takes the best grant that the budget has room for.
 func (e *encoder) reserve() {
-	budget := e.link.Budget
+	budget := e.link.Flow.Budget
 	if budget == nil {
+		e.grant = askedLevel
 		return
 	}
 	asked, cheap := e.memory(askedLevel), e.memory(defaultLevel)
@@ -148,7 +150,7 @@ func (e *encoder) reserve() {
 func (e *encoder) park() {
 	e.encoding.park()
 	if e.reserved > 0 {
-		e.link.Budget.Release(e.reserved)
+		e.link.Flow.Budget.Release(e.reserved)
 		e.reserved = 0
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/pgpress/pgpress/internal/history"
 	"github.com/pgpress/pgpress/internal/link"
 	"github.com/pgpress/pgpress/internal/pool"
+	"github.com/pgpress/pgpress/internal/records"
 	"github.com/pgpress/pgpress/internal/wire"
 )
 
@@ -30,6 +31,9 @@ type packer struct {
 	encoder  encoder
 	wrapper  pool.Buffer
 	sending  segment // here, so that it needs no allocation
+
+	signal           [records.SignalSize]byte
+	isInPlainMessage bool
 }
 
 func (p *packer) configure(rules *format.Rules, s *guc.Settings) {
@@ -43,16 +47,15 @@ func (p *packer) configure(rules *format.Rules, s *guc.Settings) {
 }
 
 func (p *packer) putPlain(piece wire.Piece) error {
-	p.link.Sent.PlainPiece(piece)
 	if p.rules != nil && p.rules.Payload == format.Records {
 		p.encoder.pass(piece)
 	}
 	if piece.Size <= wire.WholeLimit || p.rules == nil || p.encoder.wantedEffort() != noEffort {
-		return putPiece(p.next, piece)
+		return p.putPlainPiece(piece)
 	}
 	// Large messages pass no segment, and yet they must show the adapter that the link is slow.
 	began := time.Now()
-	err := putPiece(p.next, piece)
+	err := p.putPlainPiece(piece)
 	p.encoder.adapter.observe(sample{began: began, plain: len(piece.Body), wire: len(piece.Body), writing: time.Since(began)})
 	return err
 }
@@ -254,6 +257,9 @@ func (p *packer) send(next segment, then history.End) error {
 func (p *packer) deliver(s *segment, body []byte, way route) (err error) {
 	defer p.segment.release()
 	if way == wrapped {
+		if err := p.putSignals(len(s.Bytes)); err != nil {
+			return err
+		}
 		p.link.Sent.Inner(s.Bytes)
 		p.segment.release() // The next Comm may block for long.
 	}

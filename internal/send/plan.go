@@ -17,6 +17,8 @@ import (
 const (
 	// shortSize is the size below which a segment costs next to nothing.
 	shortSize = 2 << 10
+	// shortReply is the size below which a sender with no memory does without a codec.
+	shortReply = 4 << 10
 	// bulkSize is the size from which a segment waits for its turn.
 	bulkSize = 32 << 10
 	// minSegmentSize holds any message that must not be cut.
@@ -49,39 +51,26 @@ type progress struct {
 
 // A plan says how one segment is sent.
 type plan struct {
-	route   route
-	turn    turn
-	method  compress.Method
-	window  int
-	hurried bool
+	route     route
+	needsTurn bool // on a processor
+	memory    records.Memory
+	method    compress.Method
+	window    int
+	hurried   bool
 }
-
-// A turn says whether a segment needs a turn on a processor.
-type turn uint8
-
-const (
-	noTurn turn = iota
-	awaitTurn
-	turnIfFree // or else the segment goes plain
-)
 
 func (c *conditions) plan(s *segment) plan {
 	p := plan{route: wrapped, hurried: c.effort <= lowEffort}
 	p.method, p.window = c.method(c.grant)
-	size := len(s.Bytes)
-	switch {
+	switch size := len(s.Bytes); {
 	case c.grant != noMemory:
-		if size >= bulkSize {
-			p.turn = awaitTurn
-		}
-	case size < shortSize && c.rules.Payload == format.Records:
-		// A few short messages need no codec.
-	case !s.mayGoPlain():
-		p.turn = awaitTurn
-	case size < shortSize:
-		p.route = plain
+		p.needsTurn = size >= bulkSize
+	case size >= shortReply || s.isCut():
+		p.memory, p.needsTurn = records.Borrow, true // The turns bound the codecs that are in use beyond the budget.
+	case c.rules.Payload == format.Records:
+		p.memory = records.FixedCodeOnly
 	default:
-		p.turn = turnIfFree // The turns bound the codecs that are in use beyond the budget.
+		p.route = plain
 	}
 	return p
 }
@@ -132,7 +121,7 @@ func (c *conditions) segmentSize() int {
 	size := full
 	switch {
 	case c.grant == noMemory:
-		return minSegmentSize
+		return full / 2 // It is held while the sender waits for its turn.
 	case c.rules.Payload != format.Records:
 		return c.rules.SegmentSize
 	case c.effort <= lowEffort:

@@ -23,7 +23,7 @@ func (e recordEncoding) encode(dst []byte, s *segment, p plan, then history.End)
 		messages = wire.Segment{}
 	}
 	e.records.Effort = columns.Effort{Level: p.method.Level, Hurry: p.hurried}
-	e.records.MaxWindow = p.window
+	e.records.MaxWindow, e.records.Memory = p.window, p.memory
 	body, err := e.records.Append(dst, messages, then)
 	if e.records.Frames > 0 {
 		e.sent.Frames(e.records.Frames)

@@ -14,7 +14,9 @@ type segment struct {
 	mustWrap bool // it has a message that the receiver would refuse plain
 }
 
-func (s *segment) mayGoPlain() bool { return !s.Unfinished && len(s.Head()) == 0 && !s.mustWrap }
+func (s *segment) isCut() bool { return s.Unfinished || len(s.Head()) > 0 }
+
+func (s *segment) mayGoPlain() bool { return !s.isCut() && !s.mustWrap }
 
 func (s *segment) lastType() byte {
 	if len(s.Starts) == 0 {

@@ -42,6 +42,7 @@ func (b *bench) adaptive(r *report) {
 
 	onLoopback := race(link{name: "loopback"}, 10)
 	r.check("loopback: speed against -Z off", "%.2f", onLoopback[off]/onLoopback[adaptive], atLeast(0.9))
+	b.secondResults(r)
 	againstTheBest := func(l link, repeats int) {
 		seconds := race(l, repeats)
 		r.check(l.name+": time against the best fixed choice", "%.2f", seconds[adaptive]/slices.Min(seconds[1:]), atMost(1.1))
@@ -51,6 +52,27 @@ func (b *bench) adaptive(r *report) {
 	slow := b.fetchCorpus(link{rate: 10e6}, []mode{adaptiveMode, contenders[byDefault]}, 1)
 	r.check("10 Mbit/s: bytes against the default", "%.3f", float64(slow[0].bytes)/float64(slow[1].bytes), atMost(1))
 	b.changingLink(r)
+}
+
+// secondResults times the second result of 10 MB on a new connection, after the client has paused.
+func (b *bench) secondResults(r *report) {
+	s := script{}
+	for _, t := range b.corpus().tables {
+		rows := firstRows(t.reply(textForm), 10e6)
+		s[t.name] = asReply(firstRows(slices.Repeat(rows, 1+10e6/len(rows)), 10e6))
+	}
+	addrs := b.pairs(link{}, b.listen(s.serve), []mode{adaptiveMode, offMode})
+	speeds := r.table("The second result's speed on loopback, against -Z off:", "Table", "--adaptive")
+	r.check("loopback, the second result of 10 MB: speed against -Z off", "%.2f", meanOf(b.corpus().tables, func(t corpusTable) float64 {
+		seconds := takeTurns(b, 7, addrs, func(addr string) float64 {
+			conn := b.logInMany(addr, 1)[0]
+			s.time(conn, t.name)
+			b.sleep(50 * time.Millisecond)
+			return s.time(conn, t.name)
+		}, samples.median)
+		speeds.add(t.name, twoPlaces(seconds[1]/seconds[0]))
+		return seconds[1] / seconds[0]
+	}), atLeast(0.85))
 }
 
 func (b *bench) corpusSize() (size int) {
@@ -108,6 +130,7 @@ func (b *bench) changingLink(r *report) {
 	}))
 	conn := b.dial(b.pgpress("connect", middle, adaptiveMode.flags...).addr)
 	logIn(conn)
+	get(conn.Write(queryMessage("rows")))
 	go func() { _, _ = io.Copy(&plain, conn) }()
 	share := func(bytesPerSecond int64) float64 {
 		valve.bytesPerSecond.Store(bytesPerSecond)
@@ -120,18 +143,6 @@ func (b *bench) changingLink(r *report) {
 	r.check("one result, on a fast link: share of its bytes on the wire", "%.2f", share(0), atLeast(0.9))
 	r.check("then at 100 Mbit/s", "%.2f", share(100e6/8), atMost(0.2))
 	r.check("then fast again", "%.2f", share(0), atLeast(0.9))
-}
-
-// sendForever answers a login with a result that has no end.
-func sendForever(conn net.Conn, rows []byte) error {
-	if _, err := conn.Read(make([]byte, kib)); err != nil {
-		return err
-	}
-	_, err := conn.Write(greeting)
-	for err == nil {
-		_, err = conn.Write(rows)
-	}
-	return err
 }
 
 // A valve slows down whoever writes to it. At zero it is open.

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -37,9 +38,9 @@ type form struct {
 }
 
 var (
-	textForm     = form{name: "text", recording: "text", sender: server, bytes: atMost(0.45)}
-	binaryForm   = form{name: "binary", recording: "binary", sender: server, bytes: atMost(0.47)}
-	copyToForm   = form{name: "COPY TO", recording: "copy", sender: server, bytes: atMost(0.50)}
+	textForm     = form{name: "text", recording: "text", sender: server, bytes: atMost(0.37)}
+	binaryForm   = form{name: "binary", recording: "binary", sender: server, bytes: atMost(0.365)}
+	copyToForm   = form{name: "COPY TO", recording: "copy", sender: server, bytes: atMost(0.40)}
 	copyFromForm = form{name: "COPY FROM", recording: "copy", sender: client, bytes: atMost(0.50)}
 
 	forms = []form{textForm, binaryForm, copyToForm, copyFromForm}
@@ -52,6 +53,10 @@ func (t corpusTable) conversation(f form) conversation {
 		return upload(t.reply(f))
 	}
 	return download(t.reply(f))
+}
+
+func (c *corpus) largest() corpusTable {
+	return slices.MaxFunc(c.tables, func(a, b corpusTable) int { return len(a.reply(textForm)) - len(b.reply(textForm)) })
 }
 
 // loadCorpus reads the tables whose names match a pattern.

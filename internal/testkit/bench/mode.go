@@ -96,6 +96,9 @@ var (
 		targets: targets{rowAllocations: columnAllocations},
 	}
 
+	// offMode is the pair without compression.
+	offMode = mode{name: "-Z off", flags: []string{"-Z", "off"}}
+
 	modes = []mode{defaultMode, standardMode, messagesZstdMode, messagesLZ4Mode, messagesGzipMode, scopeAllMode}
 )
 

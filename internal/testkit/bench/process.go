@@ -84,16 +84,21 @@ func find(text, pattern string) string {
 
 func number(text, pattern string) float64 { return get(strconv.ParseFloat(find(text, pattern), 64)) }
 
-// pgpress starts one of the proxies, built from this source.
-func (b *bench) pgpress(role, upstream string, flags ...string) daemon {
+// program returns the path of pgpress, built from this source.
+func (b *bench) program() string {
 	if b.binary == "" {
 		b.binary = filepath.Join(b.tempDir(), "pgpress")
 		b.later(func() { b.binary = "" })
 		must(command.Build(b.binary))
 	}
+	return b.binary
+}
+
+// pgpress starts one of the proxies.
+func (b *bench) pgpress(role, upstream string, flags ...string) daemon {
 	addr := freeAddr()
-	cmd := exec.Command(b.binary, append([]string{role, "--listen", addr, "--upstream", upstream, "--log-level=warn"}, flags...)...)
-	cmd.Env = []string{} // no PGCOMPRESSION, and no GOGC
+	cmd := exec.Command(b.program(), append([]string{role, "--listen", addr, "--upstream", upstream, "--log-level=warn"}, flags...)...)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH")} // no PGCOMPRESSION, and no GOGC
 	return b.start(addr, cmd)
 }
 

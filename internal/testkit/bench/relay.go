@@ -46,6 +46,8 @@ type link struct {
 	delay time.Duration // each way
 }
 
+var hundredMbit = link{name: "100 Mbit", rate: 100e6}
+
 // across returns an address that leads to addr over the link.
 func (b *bench) across(l link, addr string) string {
 	if l.rate == 0 {

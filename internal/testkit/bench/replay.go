@@ -7,6 +7,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -47,6 +48,13 @@ func (s script) fetch(conn net.Conn, query string) error {
 		return err
 	}
 	return skip(conn, len(s[query]))
+}
+
+// time returns the seconds that a fetch takes.
+func (s script) time(conn net.Conn, query string) float64 {
+	start := time.Now()
+	must(s.fetch(conn, query))
+	return time.Since(start).Seconds()
 }
 
 func skip(r io.Reader, size int) error {

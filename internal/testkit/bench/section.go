@@ -27,10 +27,9 @@ var sections = []section{
 	{name: "onerow", about: "the rate of one-row queries", measure: (*bench).oneRow, published: true},
 	{name: "heap", about: "heap per connection, at work and idle", measure: (*bench).heap, published: true},
 	{name: "bytes", about: "bytes of the generated workloads, beside C", measure: (*bench).wireBytes},
-	{name: "stalled", about: "serve's memory under 3,000 stalled readers", measure: (*bench).stalled},
-	{name: "fairness", about: "a one-row query beside 50 bulk results", measure: (*bench).fairness},
+	{name: "crowd", about: "saving, memory and fairness with up to 1,000 results at once", measure: (*bench).crowd, needsCorpus: true},
 	{name: "adaptive", about: "--adaptive beside the fixed choices, on four links", measure: (*bench).adaptive, needsCorpus: true},
-	{name: "backlog", about: "how far a server runs ahead of a slow client", measure: (*bench).backlog},
+	{name: "backlog", about: "what waits for a slow reader, and what that costs a quick one", measure: (*bench).backlog, needsCorpus: true},
 	{name: "allocations", about: "allocations of a warm query", measure: (*bench).allocations},
 }
 

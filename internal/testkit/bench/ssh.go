@@ -11,8 +11,8 @@ import (
 	"github.com/pgpress/pgpress/internal/testkit/pgtest"
 )
 
-// An sshServer can do nothing but forward to one upstream, for the current
-// user. One throwaway key serves both ends.
+// An sshServer lets in the current user, who may forward only to one upstream. One
+// throwaway key serves both ends.
 type sshServer struct{ addr, key, upstream string }
 
 func (b *bench) sshd(upstream string) sshServer {
@@ -25,7 +25,7 @@ func (b *bench) sshd(upstream string) sshServer {
 	}
 	b.start(s.addr, sshCommand(get(pgtest.Find("sshd")), []string{"-D", "-e", "-f", os.DevNull},
 		"ListenAddress="+s.addr, "HostKey="+s.key, "AuthorizedKeysFile="+s.key+".pub", "AuthenticationMethods=publickey",
-		"StrictModes=no", "PidFile=none", "MaxSessions=0", "AllowTcpForwarding=local", "PermitOpen="+upstream))
+		"StrictModes=no", "PidFile=none", "AllowTcpForwarding=local", "PermitOpen="+upstream))
 	return s
 }
 
@@ -35,9 +35,24 @@ func (b *bench) tunnel(s sshServer, via string) string {
 	addr := freeAddr()
 	host, port, _ := strings.Cut(via, ":")
 	b.start(addr, sshCommand("ssh", []string{"-C", "-N", "-F", "none", "-L", addr + ":" + s.upstream, "-p", port, host},
-		"IdentityFile="+s.key, "IdentitiesOnly=yes", "IdentityAgent=none", "BatchMode=yes", "ExitOnForwardFailure=yes",
-		"HostKeyAlias=bench", "UserKnownHostsFile="+s.key+".hosts", "GlobalKnownHostsFile=none"))
+		s.clientOptions()...))
 	return addr
+}
+
+func (s sshServer) clientOptions() []string {
+	return []string{
+		"IdentityFile=" + s.key, "IdentitiesOnly=yes", "IdentityAgent=none", "BatchMode=yes", "ExitOnForwardFailure=yes",
+		"HostKeyAlias=bench", "UserKnownHostsFile=" + s.key + ".hosts", "GlobalKnownHostsFile=none",
+	}
+}
+
+// connectOverSSH starts pgpress connect --ssh, which reaches upstream across a link.
+func (b *bench) connectOverSSH(l link, upstream string) daemon {
+	s := b.sshd(upstream)
+	host, port, _ := strings.Cut(b.across(l, s.addr), ":")
+	config := s.key + ".config"
+	must(os.WriteFile(config, []byte(strings.Join(append(s.clientOptions(), "Port="+port, ""), "\n")), 0o600))
+	return b.pgpress("connect", connString(upstream), "--ssh", host, "--ssh-config", config, "--ssh-pgpress", b.program())
 }
 
 func sshCommand(program string, args []string, options ...string) *exec.Cmd {

@@ -50,6 +50,7 @@ func (in *intake) read() ([]byte, error) {
 		return in.gatherLarge(nil)
 	}
 	in.release()
+	in.to.awaitWindow()
 	n, err := in.src.Read(in.small)
 	if err != nil {
 		return in.small[:n], err

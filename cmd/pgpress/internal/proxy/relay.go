@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/pgpress/pgpress/internal/send"
 	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
 )
@@ -13,6 +14,7 @@ import (
 // relay carries a session from its first ReadyForQuery to its end.
 func (s *session) relay() {
 	s.proxy.watchdog.add(s)
+	s.shortenQueue()
 	s.startSending()
 	e := s.receive()
 	s.noteUpstreamEnded()
@@ -34,6 +36,18 @@ func (s *session) relay() {
 		s.finish(e.outcome, e)
 	} else {
 		s.finish(served, nil)
+	}
+}
+
+// shortenQueue keeps the plain leg from adding megabytes to what waits for a slow reader.
+func (s *session) shortenQueue() {
+	const unsent = 256 << 10
+	switch {
+	case s.stats().Format == negotiate.NoFormat:
+	case s.proxy.cfg.Role == Connect:
+		send.LimitUnsent(s.clientSocket, unsent)
+	default:
+		send.LimitUnsent(s.upstream.socket, unsent)
 	}
 }
 
@@ -77,8 +91,8 @@ func (s *session) startSending() {
 }
 
 // batchSize is the most to write at once to the leg that the role compresses.
-func (s *session) batchSize(compressedBy Role) int {
-	if s.proxy.cfg.Role == compressedBy {
+func (s *session) batchSize(compressedBy Role, to *socket) int {
+	if s.proxy.cfg.Role == compressedBy && !to.window.IsShared {
 		return compressedBatchSize
 	}
 	return plainBatchSize
@@ -87,7 +101,7 @@ func (s *session) batchSize(compressedBy Role) int {
 // send passes on what the client sends.
 func (s *session) send() {
 	defer close(s.sendingEnded)
-	in := newIntake(&s.client, s.clientSocket, s.upstream.socket, s.batchSize(Connect))
+	in := newIntake(&s.client, s.clientSocket, s.upstream.socket, s.batchSize(Connect, s.upstream.socket))
 	defer in.release()
 	var writeErr error
 	for {
@@ -124,7 +138,7 @@ func (s *session) isDrainingUpstream() bool {
 
 // receive passes on what the upstream sends. It returns nil after a clean end.
 func (s *session) receive() *ending {
-	in := newIntake(s.upstream, s.upstream.socket, s.clientSocket, s.batchSize(Serve))
+	in := newIntake(s.upstream, s.upstream.socket, s.clientSocket, s.batchSize(Serve, s.clientSocket))
 	defer in.release()
 	for {
 		batch, err := in.read()

@@ -5,6 +5,8 @@ import (
 	"os"
 	"sync/atomic"
 	"syscall"
+
+	"github.com/pgpress/pgpress/internal/flow"
 )
 
 // A socket is the bottom of either leg, beneath TLS and compression. It tells
@@ -19,13 +21,14 @@ type socket struct {
 	drained atomic.Bool // the latest Read took all that had arrived
 	writers atomic.Int32
 
-	sent, received flow
+	sent, received tally
+	window         *flow.Window // which stays open unless the leg carries records
 }
 
-// A flow counts one direction of a socket.
-type flow struct{ bytes, calls atomic.Int64 }
+// A tally counts one direction of a socket.
+type tally struct{ bytes, calls atomic.Int64 }
 
-func (f *flow) add(n int) {
+func (f *tally) add(n int) {
 	if n > 0 {
 		f.bytes.Add(int64(n))
 		f.calls.Add(1)
@@ -60,8 +63,10 @@ func (p *Proxy) newClientSocket(conn net.Conn) *socket {
 }
 
 func newSocket(conn net.Conn) *socket {
-	s := &socket{systemConn: conn.(systemConn)}
-	s.handle, _ = s.SyscallConn() // It fails only for a nil connection.
+	s := &socket{systemConn: conn.(systemConn), window: flow.NewWindow()}
+	s.window.PeerHasEnded = func() bool { return s.peerState() != peerOpen }
+	_, s.window.IsShared = conn.(*net.UnixConn) // It may lead into ssh.
+	s.handle, _ = s.SyscallConn()               // It fails only for a nil connection.
 	return s
 }
 
@@ -76,7 +81,9 @@ func (s *socket) Read(p []byte) (int, error) {
 	if s.noWait.Load() && (s.drained.Load() || !s.hasInput()) {
 		return 0, os.ErrDeadlineExceeded
 	}
+	s.window.NoteRead()
 	n, err := s.systemConn.Read(p)
+	s.window.NoteRead()
 	s.drained.Store(n < len(p))
 	s.received.add(n)
 	return n, err
@@ -93,6 +100,18 @@ func (s *socket) Write(p []byte) (int, error) {
 	return n, err
 }
 
+// Window implements flow.Paced.
+func (s *socket) Window() *flow.Window { return s.window }
+
+// awaitWindow waits until the peer's user has taken enough of what was sent.
+func (s *socket) awaitWindow() {
+	if !s.window.IsOpen() {
+		s.writers.Add(1)
+		defer s.writers.Add(-1)
+		s.window.Await()
+	}
+}
+
 // awaitRoom waits until the system would take a large Write, or refuse it.
 func (s *socket) awaitRoom() {
 	s.writers.Add(1)
@@ -100,7 +119,7 @@ func (s *socket) awaitRoom() {
 	_ = s.handle.Write(isWritable) // The Write that follows reports a failure.
 }
 
-func (s *socket) hasRoom() bool { return ask(s, isWritable) }
+func (s *socket) hasRoom() bool { return s.window.IsOpen() && ask(s, isWritable) }
 
 func (s *socket) hasInput() bool { return ask(s, isReadable) }
 

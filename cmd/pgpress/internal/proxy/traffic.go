@@ -87,12 +87,12 @@ func (s *session) traffic() Traffic {
 
 // compare counts what TLS added on both sides, since a direct connection has the same
 // handshake, and also a record for each request and each reply.
-func compare(plain int64, inside pgwire.Traffic, socket *flow) Bytes {
+func compare(plain int64, inside pgwire.Traffic, socket *tally) Bytes {
 	wire := socket.bytes.Load()
 	return Bytes{Plain: plain + max(wire-inside.WireBytes, 0), Wire: wire}
 }
 
-func throughSSH(socket *flow) int64 { return socket.bytes.Load() + ssh.Framing*socket.calls.Load() }
+func throughSSH(socket *tally) int64 { return socket.bytes.Load() + ssh.Framing*socket.calls.Load() }
 
 // handshakeCorrection is what a direct connection's handshake has beyond one between two Go programs.
 // libpq and PostgreSQL mostly send no post-quantum keys, and need a second round to agree on a curve.

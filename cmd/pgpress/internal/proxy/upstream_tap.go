@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"net"
 	"time"
 )
 
@@ -51,6 +52,9 @@ func (s *tappedStream) Write(p []byte) (int, error) {
 	s.observer.ToServer(p)
 	return s.stream.Write(p)
 }
+
+// NetConn lets pgwire find the socket.
+func (s *tappedStream) NetConn() net.Conn { return s.stream }
 
 func (s *tappedStream) Close() error {
 	s.observer.Close()

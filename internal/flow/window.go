@@ -1,0 +1,227 @@
+package flow
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Bytes counts one direction, as its user sees it and on the wire.
+type Bytes struct{ Plain, Wire int64 }
+
+func (b Bytes) less(other Bytes) Bytes { return Bytes{b.Plain - other.Plain, b.Wire - other.Wire} }
+
+// A Paced transport has a Window, which its owner awaits before each write.
+type Paced interface{ Window() *Window }
+
+const (
+	// A window is gain times what the peer's user takes in one round trip, within these bounds.
+	gain = 4
+	// The least window keeps a fast link busy while a process waits for a processor.
+	leastPlain, mostPlain = 1 << 20, 256 << 20
+	// firstPlain is in force until a rate has been measured.
+	firstPlain = 8 << 20
+	// leastSharedWire is in force too on a shared link. It takes 26 ms at 10 Mbit/s.
+	leastSharedWire = 32 << 10
+
+	// A probe is due after so many bytes.
+	probePlain, probeSharedWire = 256 << 10, 16 << 10
+	// The first goes ahead of a wrapper this large, to time a round trip on an empty link.
+	firstProbeAt = 32 << 10
+
+	nearby = 5 * time.Millisecond
+	// patience is how long a sender waits while its own end is not reading.
+	patience = 100 * time.Millisecond
+)
+
+// A Window bounds what a sender has sent and the peer's user has not yet taken.
+//
+// It cannot deadlock. An answer may be stuck behind data that this end has no room for, but then
+// this end is not reading, and [Window.Await] waits only while it is.
+type Window struct {
+	// IsShared says that other connections queue behind this one's bytes, as inside ssh.
+	IsShared bool
+	// A peer that has ended needs no answer, and might reset the connection for one.
+	PeerHasEnded func() bool
+	// Flush sends the signals that are due. It is called on a goroutine of its own, because it may block.
+	Flush func()
+
+	reads      atomic.Int64 // begun and ended, so odd during one
+	isAwaited  atomic.Bool
+	isFlushing atomic.Bool
+
+	mu      sync.Mutex
+	changed chan struct{}
+
+	// As a receiver:
+	promised bool // WillAnswer is in force
+	owed     int
+
+	// As a sender:
+	peerAnswers      bool
+	probes           []probe // that are open
+	probed, answered Bytes
+	size             int64 // in plain bytes, by the measured rate
+	roundTrip        time.Duration
+	gaveUpAt         int64 // 1 more than reads, when Await last stopped waiting
+	waited           time.Duration
+}
+
+type probe struct {
+	at       time.Time
+	sent     Bytes
+	answered int64 // plain bytes, when it was sent
+}
+
+// NewWindow returns a Window whose exported fields are yet to be set.
+func NewWindow() *Window { return &Window{changed: make(chan struct{}, 1)} }
+
+// NoteRead is called before and after each read that may wait for the peer.
+func (w *Window) NoteRead() {
+	if w.reads.Add(1)%2 == 0 && w.isAwaited.Load() {
+		w.wake()
+	}
+}
+
+func (w *Window) wake() {
+	select {
+	case w.changed <- struct{}{}:
+	default:
+	}
+}
+
+// IsOpen reports whether Await would return at once.
+func (w *Window) IsOpen() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.isOpen()
+}
+
+func (w *Window) isOpen() bool {
+	inFlight, least := w.probed.less(w.answered), int64(leastPlain)
+	if w.size == 0 {
+		least = firstPlain
+	}
+	isSmall := inFlight.Plain < least && (!w.IsShared || inFlight.Wire < leastSharedWire)
+	return isSmall || inFlight.Plain < w.size || !w.peerAnswers || w.gaveUpAt == w.reads.Load()+1
+}
+
+// Await waits until more may be sent. One goroutine at a time may call it.
+func (w *Window) Await() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.isOpen() {
+		return
+	}
+	w.isAwaited.Store(true)
+	defer w.isAwaited.Store(false)
+	began := time.Now()
+	for !w.isOpen() {
+		reads := w.reads.Load()
+		var timeout <-chan time.Time
+		if reads%2 == 0 {
+			timeout = time.After(patience)
+		}
+		w.mu.Unlock()
+		select {
+		case <-w.changed:
+			w.mu.Lock()
+		case <-timeout:
+			w.mu.Lock()
+			w.gaveUpAt = reads + 1
+		}
+	}
+	w.waited += time.Since(began)
+}
+
+// Pace returns how long Await has waited since the last call, and how many of the wire bytes that
+// were sent the peer's user is known to have taken.
+func (w *Window) Pace() (waited time.Duration, taken int64) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	waited, w.waited = w.waited, 0
+	return waited, w.answered.Wire
+}
+
+func (w *Window) receive(s Signal) (wasDue bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	defer w.wake()
+	switch {
+	case s == Probe:
+		w.owed++
+		w.hurry()
+	case s == WillAnswer, s == Pause:
+		w.peerAnswers = s == WillAnswer
+	case s == Answer && len(w.probes) > 0:
+		w.measure(w.probes[0])
+		w.probes = append(w.probes[:0], w.probes[1:]...)
+		return true
+	}
+	return false
+}
+
+// measure sizes the window by an answered probe. Only one that met a queue may shrink
+// it, since any other may show no more than that the sender had little to say.
+func (w *Window) measure(p probe) {
+	took := max(time.Since(p.at), 1)
+	w.answered = p.sent
+	if w.roundTrip == 0 {
+		w.roundTrip = took
+		if took < nearby {
+			w.size = 1 // The least window will do.
+		}
+		return
+	}
+	w.roundTrip = min(w.roundTrip, took)
+	size := int64(min(gain*float64(p.sent.Plain-p.answered)*w.roundTrip.Seconds()/took.Seconds(), mostPlain))
+	switch {
+	case took > 2*w.roundTrip:
+		w.size = max(size, 1)
+	case w.size == 0 && !w.IsShared:
+		w.size = max(size, firstPlain)
+	default:
+		w.size = max(size, w.size)
+	}
+}
+
+// hurry has the due signals sent without waiting for a wrapper.
+func (w *Window) hurry() {
+	if !w.isFlushing.Swap(true) {
+		go w.Flush()
+	}
+}
+
+// appendDue is like [Control.AppendDue].
+func (w *Window) appendDue(signals []Signal, sent Bytes, next int) []Signal {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.promised {
+		w.promised = true
+		signals = append(signals, WillAnswer)
+	}
+	if w.owed > 0 && w.PeerHasEnded() {
+		w.owed = 0
+	}
+	for ; w.owed > 0; w.owed-- {
+		signals = append(signals, Answer)
+	}
+	const maxProbes = mostPlain / probePlain // for a peer that never answers
+	since := sent.less(w.probed)
+	isDue := since.Plain >= probePlain || w.IsShared && since.Wire >= probeSharedWire || w.probed == Bytes{} && next >= firstProbeAt
+	if isDue && next > 0 && w.peerAnswers && len(w.probes) < maxProbes {
+		w.probed = sent
+		w.probes = append(w.probes, probe{time.Now(), sent, w.answered.Plain})
+		signals = append(signals, Probe)
+	}
+	return signals
+}
+
+// Withdraw reports whether the peer must be sent a Pause.
+func (w *Window) Withdraw() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	promised := w.promised
+	w.promised = false
+	return promised
+}
