@@ -64,7 +64,9 @@ type Window struct {
 	size             int64 // in plain bytes, by the measured rate
 	roundTrip        time.Duration
 	gaveUpAt         int64 // 1 more than reads, when Await last stopped waiting
-	waited           time.Duration
+	// Since the last call of Pace:
+	waited time.Duration
+	paced  int64
 }
 
 type probe struct {
@@ -134,13 +136,19 @@ func (w *Window) Await() {
 	w.waited += time.Since(began)
 }
 
-// Pace returns how long Await has waited since the last call, and how many of the wire bytes that
-// were sent the peer's user is known to have taken.
-func (w *Window) Pace() (waited time.Duration, taken int64) {
+// NoteWait counts a wait for the socket as one for the Window.
+func (w *Window) NoteWait(d time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	waited, w.waited = w.waited, 0
-	return waited, w.answered.Wire
+	w.waited += d
+}
+
+// Pace returns how long the sender has waited since the last call, and how many wire bytes were answered.
+func (w *Window) Pace() (waited time.Duration, taken int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	waited, taken, w.waited, w.paced = w.waited, int(w.answered.Wire-w.paced), 0, w.answered.Wire
+	return waited, taken
 }
 
 func (w *Window) receive(s Signal) (wasDue bool) {

@@ -35,10 +35,13 @@ var relativeCost = [...]float64{lowEffort - noEffort: 0.25, normalEffort - noEff
 
 const (
 	// A sample lasts shortPeriod if it is conclusive by then, and else longPeriod.
-	shortPeriod = 20 * time.Millisecond
+	shortPeriod = 10 * time.Millisecond
 	longPeriod  = 60 * time.Millisecond
 	// bufferedBytes is about what sockets take at once, however slow the link is.
 	bufferedBytes = 512 << 10
+	// After a burst of so many plain bytes, a pause of a short period is the client's own. The link
+	// would have held the burst itself up.
+	largeBurst = 4 << 20
 	// retryPause is the time before a step that had to be taken back is tried again.
 	retryPause = 2 * time.Second
 )
@@ -53,6 +56,8 @@ type adapter struct {
 	costs  [len(relativeCost)]float64 // nanoseconds for a byte, as measured at each effort
 	// takenAtOnce counts the wire bytes for which encoding has held the transfer up.
 	takenAtOnce int
+	burst       int       // plain bytes since the last pause
+	lastEnd     time.Time // of the latest segment
 
 	previous                   effort  // that of the previous sample
 	previousRate               float64 // in plain bytes a second
@@ -63,24 +68,33 @@ type adapter struct {
 type sample struct {
 	began             time.Time
 	plain, wire       int
+	taken             int // wire bytes that the peer has acknowledged meanwhile
 	encoding, writing time.Duration
 }
 
 func (s *sample) waited() bool { return s.writing > s.encoding }
 
+// keptUp reports whether the peer is known to have taken the bytes about as they came.
+func (s *sample) keptUp() bool { return 2*s.taken > s.wire && 2*s.writing < s.encoding }
+
 // observe takes what one segment cost, and may change the effort.
 func (a *adapter) observe(segment sample) {
 	now := segment.began.Add(segment.encoding + segment.writing)
 	s := &a.sample
-	if s.began.IsZero() {
-		s.began = segment.began
+	if segment.began.Sub(a.lastEnd) > shortPeriod {
+		if a.burst >= largeBurst || s.began.IsZero() {
+			a.endBurst(segment.began)
+		}
+		a.burst = 0
 	}
+	a.burst, a.lastEnd = min(a.burst+segment.plain, largeBurst), now
+	s.taken += segment.taken
 	s.plain += segment.plain
 	s.wire += segment.wire
 	s.encoding += segment.encoding
 	s.writing += segment.writing
 	period := longPeriod
-	if a.effort != noEffort && (s.waited() || s.wire >= bufferedBytes) {
+	if a.effort != noEffort && (s.waited() || s.wire >= bufferedBytes || s.keptUp()) {
 		period = shortPeriod
 	}
 	if now.Sub(s.began) >= period {
@@ -89,15 +103,26 @@ func (a *adapter) observe(segment sample) {
 	}
 }
 
+// endBurst leaves a pause out of the samples.
+func (a *adapter) endBurst(next time.Time) {
+	if a.sample.plain >= largeBurst/4 {
+		a.decide(a.lastEnd)
+	}
+	a.sample = sample{began: next}
+}
+
 func (a *adapter) decide(now time.Time) {
 	s := &a.sample
 	elapsed := now.Sub(s.began)
 	rate := float64(s.plain) / elapsed.Seconds()
 	a.costs[a.effort-noEffort] = float64(s.encoding) / float64(s.plain)
-	if s.encoding > elapsed/5 && !s.waited() {
-		a.takenAtOnce += s.wire
-	} else {
+	switch {
+	case s.encoding <= elapsed/5, s.waited():
 		a.takenAtOnce = 0
+	case s.keptUp():
+		a.takenAtOnce = bufferedBytes
+	default:
+		a.takenAtOnce += s.wire
 	}
 	// Between plain and cheap, the wait may be hidden in buffers or be for a receiver that
 	// shares the sender's processors. There only the rate tells.

@@ -56,7 +56,7 @@ func (p *packer) putPlain(piece wire.Piece) error {
 	// Large messages pass no segment, and yet they must show the adapter that the link is slow.
 	began := time.Now()
 	err := p.putPlainPiece(piece)
-	p.encoder.adapter.observe(sample{began: began, plain: len(piece.Body), wire: len(piece.Body), writing: time.Since(began)})
+	p.observe(sample{began: began, plain: len(piece.Body), wire: len(piece.Body), writing: time.Since(began)})
 	return err
 }
 
@@ -248,9 +248,18 @@ func (p *packer) send(next segment, then history.End) error {
 	err = p.next.Flush() // so that the receiver can start on it
 	if timed {
 		cost.writing = time.Since(cost.began) - cost.encoding
-		e.adapter.observe(cost)
+		p.observe(cost)
 	}
 	return err
+}
+
+// observe tells the adapter what a segment cost, with what its writer waited before it.
+func (p *packer) observe(cost sample) {
+	if window := p.link.Flow.Window; window != nil {
+		waited, taken := window.Pace()
+		cost.began, cost.writing, cost.taken = cost.began.Add(-waited), cost.writing+waited, taken
+	}
+	p.encoder.adapter.observe(cost)
 }
 
 // deliver gives the next Comm a wrapper if there is one, and the segment if it goes plain.

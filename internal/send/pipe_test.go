@@ -88,7 +88,7 @@ func newPipe(t failer, d direction, memory *resource.Budget) *pipe {
 	session, err := guc.NewSession(settings, nil, func(compress.Method) error { return nil })
 	must(t, err)
 	near := readyLink(d.from, d.terms)
-	near.Budget = memory
+	near.Flow.Budget = memory
 	far := readyLink(link.Client, d.terms)
 	if d.from == link.Client {
 		far = readyLink(link.Server, d.terms)

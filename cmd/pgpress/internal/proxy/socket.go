@@ -5,6 +5,7 @@ import (
 	"os"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/pgpress/pgpress/internal/flow"
 )
@@ -116,7 +117,9 @@ func (s *socket) awaitWindow() {
 func (s *socket) awaitRoom() {
 	s.writers.Add(1)
 	defer s.writers.Add(-1)
+	began := time.Now()
 	_ = s.handle.Write(isWritable) // The Write that follows reports a failure.
+	s.window.NoteWait(time.Since(began))
 }
 
 func (s *socket) hasRoom() bool { return s.window.IsOpen() && ask(s, isWritable) }
