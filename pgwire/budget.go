@@ -2,13 +2,13 @@ package pgwire
 
 import "github.com/pgpress/pgpress/internal/resource"
 
-// A Budget bounds the memory that the encoders of many connections hold together.
-// Give the same one to each [Config] and [ClientConfig] that is to share it.
+// A Budget bounds the memory that many connections hold together to compress and
+// decompress. Give the same one to each [Config] and [ClientConfig] that is to share it.
 //
-// A sender for which there is no room uses the default level, then gives its encoder
-// back after each segment, and sends plain messages if the processors are busy too.
-// No connection ever fails for lack of room. Decoders are not covered: a receiver
-// must decode what it is sent.
+// A sender for which there is no room uses the default level, and then keeps no state
+// from one segment to the next. A receiver for which there is no room asks its pgpress
+// peer to keep none. It must still decode what is on its way, so InUse can pass the
+// limit for a while. No connection ever fails for lack of room.
 type Budget struct{ budget *resource.Budget }
 
 // NewBudget returns a Budget of so many bytes.

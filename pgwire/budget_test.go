@@ -2,8 +2,8 @@ package pgwire_test
 
 import (
 	"bytes"
+	"runtime"
 	"slices"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -61,58 +61,90 @@ func fillBudget(t *testing.T, m mode) {
 	}
 }
 
-func TestWithoutMemoryOrATurnRowsGoPlain(t *testing.T) {
-	reply := append(orders(1, 2000).dataRows(), ready...)
-	for resource.Encoding.Try() {
-		defer resource.Encoding.Done()
+// takeAllTurns returns the function that gives them back.
+func takeAllTurns() (giveBack func()) {
+	accounts := make([]resource.Account, max(runtime.GOMAXPROCS(0)-1, 1))
+	for i := range accounts {
+		resource.Encoding.Wait(&accounts[i])
 	}
-	eachMode(t, func(t *testing.T, m mode) {
-		budget := pgwire.NewBudget(0)
-		server, raw := m.senderWith(t, budget)
-		defer server.Close()
-		send(t, server, reply)
-		if stats := budget.Stats(); stats.PlainBytes < int64(len(reply))*9/10 {
-			t.Errorf("after %d bytes the budget reads %+v", len(reply), stats)
+	return func() {
+		for i := range accounts {
+			resource.Encoding.Done(&accounts[i])
 		}
-		route{mode: m}.accepts(t, &raw.written, bounds{}, reply)
-	})
+	}
 }
 
-func TestACrowdThatWaitsForTurnsDoesNotCountOnTheSameMemory(t *testing.T) {
+func TestACrowdWaitsForItsTurnsWithinTheBudget(t *testing.T) {
 	const crowd, limit = 20, 8 << 20
 	reply := append(orders(1, 2000).dataRows(), ready...)
 	eachMode(t, func(t *testing.T, m mode) {
-		budget := pgwire.NewBudget(limit)
-		var senders sync.WaitGroup
-		defer senders.Wait()
-		for resource.Encoding.Try() {
-			defer resource.Encoding.Done()
-		}
-		finished := make(chan error, crowd)
-		for range crowd {
-			server, _ := m.senderWith(t, budget)
-			senders.Go(func() {
+		inBubble(t, func(t *testing.T) {
+			budget := pgwire.NewBudget(limit)
+			giveBack := takeAllTurns()
+			sent := map[*tape]func() error{}
+			for range crowd {
+				server, raw := m.senderWith(t, budget)
 				defer server.Close()
-				_, err := server.Write(reply)
-				finished <- err
-			})
-		}
-		select {
-		case err := <-finished:
-			must(t, err)
-		case <-time.After(time.Minute):
-			t.Fatal("every sender waits for a turn")
-		}
-		if stats := budget.Stats(); stats.InUse == 0 || stats.PlainBytes == 0 {
-			t.Errorf("the budget reads %+v", stats)
-		}
+				sent[raw] = background(func() error { _, err := server.Write(reply); return err })
+			}
+			synctest.Wait()
+			waiting := budget.Stats()
+			giveBack()
+			for raw, written := range sent {
+				if must(t, written()); raw.written.Len() > len(reply)*2/3 {
+					t.Errorf("%d bytes take %d", len(reply), raw.written.Len())
+				}
+				route{mode: m}.accepts(t, &raw.written, bounds{}, reply)
+			}
+			if waiting.InUse == 0 || waiting.InUse > limit {
+				t.Errorf("the budget read %+v", waiting)
+			}
+		})
 	})
 }
 
-func TestAShortReplyNeedsNoTurn(t *testing.T) {
-	for resource.Encoding.Try() {
-		defer resource.Encoding.Done()
+func TestWithoutMemoryAShortReplyBorrowsNoneAndNeedsNoTurn(t *testing.T) {
+	defer takeAllTurns()()
+	reply := replyOf(orders(1, 14))
+	server, raw := mode{}.senderWith(t, pgwire.NewBudget(0))
+	defer server.Close()
+	if send(t, server, reply); server.Stats().Sent.Frames > 0 || raw.written.Len() > len(reply)*2/3 {
+		t.Errorf("%d bytes take %+v", len(reply), server.Stats().Sent)
 	}
+	route{}.accepts(t, &raw.written, bounds{}, reply)
+}
+
+func TestAReceiverThatIsShortOfMemoryIsSentNoState(t *testing.T) {
+	const limit = 5 << 20
+	budget, rows := pgwire.NewBudget(limit), orders(1, 1000).dataRows()
+	var clients []*pgwire.Conn
+	for range 10 {
+		near, far := socketPair(t)
+		client, server := pgwire.Client(near, &pgwire.ClientConfig{Budget: budget}), pgwire.Server(far, unbuffered())
+		defer server.Close()
+		logIn(t, client, server)
+		send(t, client, msg('Q', "TABLE orders\x00"))
+		expect(t, server, msg('Q', "TABLE orders\x00"))
+		send(t, server, rows)
+		expect(t, client, rows)
+		if received := client.Stats().Received; received.WireBytes > received.PlainBytes/3 {
+			t.Errorf("the client has received %+v", received)
+		}
+		clients = append(clients, client)
+	}
+	if used := budget.Stats().InUse; used == 0 || used > limit {
+		t.Errorf("in the middle of their results, the clients hold %d bytes", used)
+	}
+	for _, client := range clients {
+		must(t, client.Close())
+	}
+	if used := budget.Stats().InUse; used != 0 {
+		t.Errorf("after Close they hold %d bytes", used)
+	}
+}
+
+func TestAShortReplyNeedsNoTurn(t *testing.T) {
+	defer takeAllTurns()()
 	reply := replyOf(orders(1, 100))
 	eachRoute(t, func(t *testing.T, r route) {
 		if sent := r.sent(t, reply); len(sent) > len(reply)*2/3 {

@@ -45,7 +45,7 @@ type Config struct {
 	// Zero means 1 GiB, as in PostgreSQL. The queries and other short messages that
 	// only repeats compress are exempt.
 	MaxMessageSize int
-	// Budget bounds the encoders of all connections that share it. Nil is no bound.
+	// Budget bounds the memory of all connections that share it. Nil is no bound.
 	Budget *Budget
 
 	// Totals, if not nil, counts the connections and hears of their end.
@@ -86,7 +86,7 @@ type ClientConfig struct {
 	// Zero means 1 GiB, as in PostgreSQL. The queries and other short messages that
 	// only repeats compress are exempt.
 	MaxMessageSize int
-	// Budget bounds the encoders of all connections that share it. Nil is no bound.
+	// Budget bounds the memory of all connections that share it. Nil is no bound.
 	Budget *Budget
 
 	// MergeCopyData joins the short CopyData messages of one Write while COPY

@@ -153,11 +153,15 @@ func connect(t testing.TB, m mode, cfg *pgwire.Config) (client, server *pgwire.C
 		_ = client.Close()
 		_ = server.Close()
 	})
+	logIn(t, client, server)
+	return client, server
+}
+
+func logIn(t failer, client, server *pgwire.Conn) {
 	send(t, client, hello)
 	expect(t, server, hello)
 	send(t, server, greeting)
 	skipGreeting(t, client)
-	return client, server
 }
 
 func skipGreeting(t failer, client io.Reader) {

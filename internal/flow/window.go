@@ -11,6 +11,9 @@ type Bytes struct{ Plain, Wire int64 }
 
 func (b Bytes) less(other Bytes) Bytes { return Bytes{b.Plain - other.Plain, b.Wire - other.Wire} }
 
+// hardlyShrinks reports whether a socket's buffers bound such bytes well enough.
+func (b Bytes) hardlyShrinks() bool { return 4*b.Wire > 3*b.Plain }
+
 // A Paced transport has a Window, which its owner awaits before each write.
 type Paced interface{ Window() *Window }
 
@@ -64,9 +67,7 @@ type Window struct {
 	size             int64 // in plain bytes, by the measured rate
 	roundTrip        time.Duration
 	gaveUpAt         int64 // 1 more than reads, when Await last stopped waiting
-	// Since the last call of Pace:
-	waited time.Duration
-	paced  int64
+	pace             Pace
 }
 
 type probe struct {
@@ -104,7 +105,10 @@ func (w *Window) isOpen() bool {
 	if w.size == 0 {
 		least = firstPlain
 	}
-	isSmall := inFlight.Plain < least && (!w.IsShared || inFlight.Wire < leastSharedWire)
+	isSmall := inFlight.Plain < least || inFlight.hardlyShrinks()
+	if w.IsShared {
+		isSmall = inFlight.Plain < least && inFlight.Wire < leastSharedWire
+	}
 	return isSmall || inFlight.Plain < w.size || !w.peerAnswers || w.gaveUpAt == w.reads.Load()+1
 }
 
@@ -133,22 +137,30 @@ func (w *Window) Await() {
 			w.gaveUpAt = reads + 1
 		}
 	}
-	w.waited += time.Since(began)
+	w.pace.Waited += time.Since(began)
 }
 
 // NoteWait counts a wait for the socket as one for the Window.
 func (w *Window) NoteWait(d time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.waited += d
+	w.pace.Waited += d
 }
 
-// Pace returns how long the sender has waited since the last call, and how many wire bytes were answered.
-func (w *Window) Pace() (waited time.Duration, taken int) {
+// A Pace is what a sender has met with, for it to adapt its effort to.
+type Pace struct {
+	Waited  time.Duration
+	Taken   int       // wire bytes that were answered
+	TakenAt time.Time // of the latest answer
+}
+
+// Pace returns that since the last call.
+func (w *Window) Pace() Pace {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	waited, taken, w.waited, w.paced = w.waited, int(w.answered.Wire-w.paced), 0, w.answered.Wire
-	return waited, taken
+	pace := w.pace
+	w.pace = Pace{TakenAt: pace.TakenAt}
+	return pace
 }
 
 func (w *Window) receive(s Signal) (wasDue bool) {
@@ -172,7 +184,9 @@ func (w *Window) receive(s Signal) (wasDue bool) {
 // measure sizes the window by an answered probe. Only one that met a queue may shrink
 // it, since any other may show no more than that the sender had little to say.
 func (w *Window) measure(p probe) {
-	took := max(time.Since(p.at), 1)
+	w.pace.TakenAt = time.Now()
+	w.pace.Taken += int(p.sent.Wire - w.answered.Wire)
+	took := max(w.pace.TakenAt.Sub(p.at), 1)
 	w.answered = p.sent
 	if w.roundTrip == 0 {
 		w.roundTrip = took
@@ -216,7 +230,8 @@ func (w *Window) appendDue(signals []Signal, sent Bytes, next int) []Signal {
 	}
 	const maxProbes = mostPlain / probePlain // for a peer that never answers
 	since := sent.less(w.probed)
-	isDue := since.Plain >= probePlain || w.IsShared && since.Wire >= probeSharedWire || w.probed == Bytes{} && next >= firstProbeAt
+	isDue := since.Plain >= probePlain && !since.hardlyShrinks() || since.Plain >= leastPlain ||
+		w.IsShared && since.Wire >= probeSharedWire || w.probed == Bytes{} && next >= firstProbeAt
 	if isDue && next > 0 && w.peerAnswers && len(w.probes) < maxProbes {
 		w.probed = sent
 		w.probes = append(w.probes, probe{time.Now(), sent, w.answered.Plain})

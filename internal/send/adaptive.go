@@ -11,7 +11,7 @@ type effort int8
 
 const (
 	noEffort     effort = iota - 2 // messages go plain
-	lowEffort                      // LZ4 where the format has records, and else the fastest level
+	lowEffort                      // Snappy where the format has records, and else the fastest level
 	normalEffort                   // as asked
 	highEffort                     // a higher level
 )
@@ -34,13 +34,13 @@ func (e effort) level(asked compress.Method, maxLevel int) int {
 var relativeCost = [...]float64{lowEffort - noEffort: 0.25, normalEffort - noEffort: 1, highEffort - noEffort: 2.5}
 
 const (
-	// A sample lasts shortPeriod if it is conclusive by then, and else longPeriod.
-	shortPeriod = 10 * time.Millisecond
+	// A sample lasts shortPeriod if it is conclusive by then, and else longPeriod. Half
+	// of shortPeriod is enough to see that the peer keeps up.
+	shortPeriod = 20 * time.Millisecond
 	longPeriod  = 60 * time.Millisecond
 	// bufferedBytes is about what sockets take at once, however slow the link is.
 	bufferedBytes = 512 << 10
-	// After a burst of so many plain bytes, a pause of a short period is the client's own. The link
-	// would have held the burst itself up.
+	// A burst of so many plain bytes is judged by itself, and without the pause after it.
 	largeBurst = 4 << 20
 	// retryPause is the time before a step that had to be taken back is tried again.
 	retryPause = 2 * time.Second
@@ -59,17 +59,20 @@ type adapter struct {
 	burst       int       // plain bytes since the last pause
 	lastEnd     time.Time // of the latest segment
 
-	previous                   effort  // that of the previous sample
-	previousRate               float64 // in plain bytes a second
-	mayRaiseFrom, mayLowerFrom time.Time
+	previous     effort  // that of the previous sample
+	previousRate float64 // in plain bytes a second
+	mayRaiseFrom time.Time
+	mayLowerFrom [len(relativeCost)]time.Time // at each effort
 }
 
 // A sample adds up what the segments of one period cost.
 type sample struct {
 	began             time.Time
 	plain, wire       int
-	taken             int // wire bytes that the peer has acknowledged meanwhile
 	encoding, writing time.Duration
+	// Where the peer answers probes: the wire bytes that it has taken meanwhile, and when it last did.
+	taken   int
+	takenAt time.Time
 }
 
 func (s *sample) waited() bool { return s.writing > s.encoding }
@@ -81,11 +84,8 @@ func (s *sample) keptUp() bool { return 2*s.taken > s.wire && 2*s.writing < s.en
 func (a *adapter) observe(segment sample) {
 	now := segment.began.Add(segment.encoding + segment.writing)
 	s := &a.sample
-	if segment.began.Sub(a.lastEnd) > shortPeriod {
-		if a.burst >= largeBurst || s.began.IsZero() {
-			a.endBurst(segment.began)
-		}
-		a.burst = 0
+	if segment.began.Sub(a.lastEnd) > shortPeriod/2 {
+		a.endBurst(segment)
 	}
 	a.burst, a.lastEnd = min(a.burst+segment.plain, largeBurst), now
 	s.taken += segment.taken
@@ -94,7 +94,11 @@ func (a *adapter) observe(segment sample) {
 	s.encoding += segment.encoding
 	s.writing += segment.writing
 	period := longPeriod
-	if a.effort != noEffort && (s.waited() || s.wire >= bufferedBytes || s.keptUp()) {
+	switch {
+	case a.effort == noEffort:
+	case s.keptUp() && a.effort < highEffort:
+		period = shortPeriod / 2
+	case s.waited(), s.wire >= bufferedBytes:
 		period = shortPeriod
 	}
 	if now.Sub(s.began) >= period {
@@ -103,12 +107,20 @@ func (a *adapter) observe(segment sample) {
 	}
 }
 
-// endBurst leaves a pause out of the samples.
-func (a *adapter) endBurst(next time.Time) {
-	if a.sample.plain >= largeBurst/4 {
-		a.decide(a.lastEnd)
+// endBurst takes the first segment after a pause. Buffers may have hidden a whole plain
+// result, so only the peer's answers tell how much of that pause was the link's.
+func (a *adapter) endBurst(next sample) {
+	s := &a.sample
+	if a.burst == largeBurst && (a.effort > noEffort || !next.takenAt.IsZero()) {
+		draining := max(next.takenAt.Sub(a.lastEnd), 0)
+		if s.writing += draining; s.plain >= largeBurst/4 {
+			a.decide(a.lastEnd.Add(draining))
+		}
+		*s = sample{}
 	}
-	a.sample = sample{began: next}
+	if a.burst = 0; s.began.IsZero() {
+		s.began = next.began
+	}
 }
 
 func (a *adapter) decide(now time.Time) {
@@ -119,7 +131,7 @@ func (a *adapter) decide(now time.Time) {
 	switch {
 	case s.encoding <= elapsed/5, s.waited():
 		a.takenAtOnce = 0
-	case s.keptUp():
+	case s.keptUp() && a.effort < highEffort:
 		a.takenAtOnce = bufferedBytes
 	default:
 		a.takenAtOnce += s.wire
@@ -138,8 +150,8 @@ func (a *adapter) decide(now time.Time) {
 	case plainIsSlower, a.harderPays(elapsed) && now.After(a.mayRaiseFrom):
 		a.effort++
 		a.takenAtOnce = 0
-		a.mayLowerFrom = now.Add(retryPause)
-	case a.encodingHoldsUp() && now.After(a.mayLowerFrom):
+		a.mayLowerFrom[a.effort-noEffort] = now.Add(retryPause)
+	case a.encodingHoldsUp() && now.After(a.mayLowerFrom[a.effort-noEffort]):
 		a.effort--
 		a.takenAtOnce = 0
 	}

@@ -256,8 +256,9 @@ func (p *packer) send(next segment, then history.End) error {
 // observe tells the adapter what a segment cost, with what its writer waited before it.
 func (p *packer) observe(cost sample) {
 	if window := p.link.Flow.Window; window != nil {
-		waited, taken := window.Pace()
-		cost.began, cost.writing, cost.taken = cost.began.Add(-waited), cost.writing+waited, taken
+		pace := window.Pace()
+		cost.began, cost.writing = cost.began.Add(-pace.Waited), cost.writing+pace.Waited
+		cost.taken, cost.takenAt = pace.Taken, pace.TakenAt
 	}
 	p.encoder.adapter.observe(cost)
 }
@@ -265,10 +266,12 @@ func (p *packer) observe(cost sample) {
 // deliver gives the next Comm a wrapper if there is one, and the segment if it goes plain.
 func (p *packer) deliver(s *segment, body []byte, way route) (err error) {
 	defer p.segment.release()
-	if way == wrapped {
+	if len(s.Bytes) > 0 {
 		if err := p.putSignals(len(s.Bytes)); err != nil {
 			return err
 		}
+	}
+	if way == wrapped {
 		p.link.Sent.Inner(s.Bytes)
 		p.segment.release() // The next Comm may block for long.
 	}

@@ -26,7 +26,7 @@ func (p *packer) maySignal() bool {
 	return p.rules != nil && p.rules.Payload == format.Records && !p.encoder.settings.TransactionFrame && !p.isInPlainMessage
 }
 
-// putSignals comes before a wrapper with so many plain bytes.
+// putSignals comes before a segment with so many plain bytes.
 func (p *packer) putSignals(next int) (err error) {
 	if !p.maySignal() {
 		return nil

@@ -64,7 +64,7 @@ type Config struct {
 
 	// MaxConnections limits sessions. Cancel requests do not count.
 	MaxConnections int
-	// MaxMemory is the bytes that the sessions' encoders may hold together.
+	// MaxMemory is the bytes that the sessions may hold together to compress and decompress.
 	MaxMemory int64
 	// StartupTimeout is the time from accepting a client to its first ReadyForQuery.
 	StartupTimeout time.Duration

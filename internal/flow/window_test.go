@@ -1,0 +1,78 @@
+package flow
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+const segment = 128 << 10
+
+// A sender writes segments that shrink a hundredfold, to a peer that answers probes.
+type sender struct {
+	*Window
+	sent Bytes
+}
+
+func newSender() *sender {
+	s := &sender{Window: NewWindow()}
+	s.receive(WillAnswer)
+	return s
+}
+
+// write reports whether it has sent a probe.
+func (s *sender) write() bool {
+	s.Await()
+	signals := s.appendDue(nil, s.sent, segment)
+	s.sent = Bytes{s.sent.Plain + segment, s.sent.Wire + segment/100}
+	return len(signals) > 0 && signals[len(signals)-1] == Probe
+}
+
+func TestTheWindowFollowsTheReader(t *testing.T) {
+	const roundTrip, lasts = 80 * time.Millisecond, 20 * time.Second
+	for _, rate := range []float64{2e6, 200e6} {
+		synctest.Test(t, func(t *testing.T) {
+			s, start := newSender(), time.Now()
+			s.NoteRead()
+			var taken time.Time // when the reader will have all that was sent
+			for time.Since(start) < lasts {
+				if arrival := time.Now().Add(roundTrip / 2); s.write() {
+					if taken.Before(arrival) {
+						taken = arrival
+					}
+					time.AfterFunc(time.Until(taken)+roundTrip/2, func() { s.receive(Answer) })
+				}
+				taken = taken.Add(time.Duration(segment / rate * 1e9))
+			}
+			ahead := float64(s.sent.Plain) - rate*lasts.Seconds()
+			if ahead < -rate*lasts.Seconds()/50 || ahead > max(2*leastPlain, (gain+1)*rate*roundTrip.Seconds()) {
+				t.Errorf("at %.0f MB/s, the sender is %.1f MB ahead", rate/1e6, ahead/1e6)
+			}
+			time.Sleep(time.Minute)
+		})
+	}
+}
+
+func TestASenderWaitsOnlyForAnAnswerThatCanCome(t *testing.T) {
+	for name, obstacle := range map[string]func(*sender){
+		"this end stops reading": (*sender).NoteRead,
+		"the peer pauses":        func(s *sender) { s.receive(Pause) },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s, done := newSender(), make(chan struct{})
+			s.NoteRead()
+			go func() {
+				for s.sent.Plain < 2*firstPlain {
+					s.write()
+				}
+				close(done)
+			}()
+			time.Sleep(time.Hour)
+			if s.IsOpen() {
+				t.Fatalf("%s: the window is open with no answer", name)
+			}
+			obstacle(s)
+			<-done // A deadlock fails the test.
+		})
+	}
+}
