@@ -117,15 +117,15 @@ func TestAFullSegmentLeavesWithoutAFlush(t *testing.T) {
 	})
 }
 
-// A log is a Comm that is not a SocketWriter.
-type log []string
+// A callLog is a Comm that is not a SocketWriter.
+type callLog []string
 
-func (l *log) PutMessage(typ byte, _ []byte) error { *l = append(*l, string(typ)); return nil }
-func (l *log) Flush() error                        { *l = append(*l, "flush"); return nil }
-func (l *log) EndFrame() error                     { *l = append(*l, "end"); return nil }
+func (l *callLog) PutMessage(typ byte, _ []byte) error { *l = append(*l, string(typ)); return nil }
+func (l *callLog) Flush() error                        { *l = append(*l, "flush"); return nil }
+func (l *callLog) EndFrame() error                     { *l = append(*l, "end"); return nil }
 
 func TestOverAnyComm(t *testing.T) {
-	var calls log
+	var calls callLog
 	s := &sender{t: t, CompressWriter: pgwire.NewCompressWriter(&calls, agree(t, zstdMode))}
 	s.script("Z D200 E100000 end Z flush")
 	if got := strings.Join(calls, " "); got != "S Z z E z end Z flush" {

@@ -12,7 +12,7 @@ import (
 	"github.com/pgpress/pgpress/negotiate"
 )
 
-// A Config configures [Server], [NewListener] and [Accept]. It must not be modified
+// A Config configures [Server], [NewListener], [Upgrade] and [Accept]. It must not be modified
 // once it is in use. A nil Config has [guc.Default] settings.
 type Config struct {
 	// Settings say what clients may have. The zero Settings forbid compression.
@@ -29,7 +29,8 @@ type Config struct {
 
 	// TLS makes the Conn answer SSLRequest and direct TLS itself, so that it can
 	// compress before encrypting; the server inside sees a plain connection. If
-	// TLS is nil and that server starts TLS, nothing can be compressed.
+	// TLS is nil and that server starts TLS, nothing can be compressed: a server
+	// that keeps its own TLS calls [Upgrade].
 	TLS *tls.Config
 	// RequireTLS refuses a startup in the clear. Cancel requests are exempt.
 	RequireTLS bool
@@ -39,7 +40,8 @@ type Config struct {
 	// server that buffers its own writes.
 	Linger time.Duration
 	// StartupTimeout is the time from the first Read to the first ReadyForQuery,
-	// after which the connection is closed. Zero means a minute; negative, no limit.
+	// after which the connection is closed. Negative means no limit. Zero means a
+	// minute, from which [Server] exempts a client once it has offered no compression.
 	StartupTimeout time.Duration
 	// MaxMessageSize is the largest body of a message that arrives compressed.
 	// Zero means 1 GiB, as in PostgreSQL. The queries and other short messages that
@@ -51,7 +53,8 @@ type Config struct {
 	// Totals, if not nil, counts the connections and hears of their end.
 	Totals *Totals
 	// Logger hears why a connection was refused or cannot be compressed. It is
-	// never given a row, a query or a password. Nil is silent.
+	// never given a row, a query or a password. If it is nil, one thing goes to the
+	// standard logger, once: that the server's own TLS prevents compression.
 	Logger *zap.Logger
 	// Trace prints each message. The zero Trace is off.
 	Trace Trace
@@ -63,7 +66,6 @@ func (c *Config) withDefaults() *Config {
 		full = *c
 	}
 	full.Linger = cmp.Or(full.Linger, time.Millisecond)
-	full.StartupTimeout = cmp.Or(full.StartupTimeout, time.Minute)
 	full.Logger = cmp.Or(full.Logger, silent)
 	return &full
 }

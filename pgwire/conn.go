@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,13 +25,15 @@ import (
 // One goroutine may read while another writes. A Read that timed out can be
 // repeated, except during a TLS handshake; a failed Write is final.
 type Conn struct {
-	raw     net.Conn
-	secured atomic.Pointer[tls.Conn]
-	link    *link.Link
-	totals  *Totals // may be nil
-	role    role
-	phase   atomic.Uint32
-	session atomic.Pointer[guc.Session]
+	raw         net.Conn
+	secured     atomic.Pointer[tls.Conn]
+	certificate atomic.Pointer[tls.Certificate] // that a server presented
+	link        *link.Link
+	totals      *Totals // may be nil
+	cleanup     runtime.Cleanup
+	role        role
+	phase       atomic.Uint32
+	session     atomic.Pointer[guc.Session]
 
 	in       Reader        // its lock guards the next three too
 	early    receive.Input // what has been read before the phase was decided

@@ -26,6 +26,28 @@ func ExampleNewListener() {
 	// Output: 1000 rows in the format data with zstd, in under a tenth of the bytes: true
 }
 
+// A server that keeps its own TLS and startup adds these lines once it has the StartupMessage.
+func ExampleUpgrade() {
+	ln, _ := net.Listen("tcp", "127.0.0.1:0")
+	defer ln.Close()
+	go func() {
+		conn, _ := ln.Accept()
+		first, _ := pgwire.ReadStartup(conn)
+		startup := first.(*pgproto3.StartupMessage)
+
+		conn, err := pgwire.Upgrade(conn, startup, nil)
+		if err != nil {
+			return // The client has been told, and the connection is closed.
+		}
+		defer conn.Close()
+		backend := pgproto3.NewBackend(conn, conn)
+		answer(backend)
+	}()
+
+	fetchWithPgx(ln.Addr(), "compression=zstd")
+	// Output: 1000 rows in the format data with zstd, in under a tenth of the bytes: true
+}
+
 // The policy decides for each connection. To reload, it can read an atomic.Pointer.
 func ExampleConfig_getSettingsForClient() {
 	cfg := &pgwire.Config{
@@ -146,6 +168,11 @@ func servePlainly(conn net.Conn) error {
 	if _, err := backend.ReceiveStartupMessage(); err != nil {
 		return err
 	}
+	answer(backend)
+	return nil
+}
+
+func answer(backend *pgproto3.Backend) {
 	for _, reply := range replies() {
 		for _, m := range reply {
 			backend.Send(m)
@@ -153,7 +180,6 @@ func servePlainly(conn net.Conn) error {
 		_ = backend.Flush()
 		_, _ = backend.Receive()
 	}
-	return nil
 }
 
 func fetchWithPgx(server net.Addr, keywords string) {

@@ -1,6 +1,7 @@
 package pgwire
 
 import (
+	"cmp"
 	"errors"
 	"net"
 	"os"
@@ -94,15 +95,17 @@ func (s *server) readFailed(err error) {
 
 func (s *server) closing() { s.stopDeadline() }
 
+func (s *server) startupTimeout() time.Duration { return cmp.Or(s.cfg.StartupTimeout, time.Minute) }
+
 func (s *server) startDeadline() {
-	if s.cfg.StartupTimeout > 0 && s.deadline.Load() == nil {
-		s.deadline.Store(time.AfterFunc(s.cfg.StartupTimeout, s.closeUnlessReady))
+	if s.cfg.StartupTimeout >= 0 && s.deadline.Load() == nil {
+		s.deadline.Store(time.AfterFunc(s.startupTimeout(), s.closeUnlessReady))
 	}
 }
 
 func (s *server) closeUnlessReady() {
 	if s.link.Phase() != link.Ready {
-		s.log().Warn("closing a connection that did not finish its startup", zap.Duration("timeout", s.cfg.StartupTimeout))
+		s.log().Warn("closing a connection that did not finish its startup", zap.Duration("timeout", s.startupTimeout()))
 		_ = s.raw.Close()
 	}
 }

@@ -104,6 +104,9 @@ func (s *server) negotiate(packet startup.Packet) error {
 		s.link.Agree(agreed.Paired(), agreed.Format != negotiate.NoFormat)
 	} else {
 		s.link.StayPlain(link.NotOffered, agreed.Reason)
+		if s.cfg.StartupTimeout == 0 && !s.isStack {
+			s.stopDeadline() // The server's own limit applies, as it did before it had pgpress.
+		}
 	}
 	s.out.agreed = agreed
 	if !s.isStack {

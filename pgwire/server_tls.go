@@ -1,11 +1,17 @@
 package pgwire
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"crypto/sha512"
 	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"slices"
+	"sync"
 
 	"github.com/pgpress/pgpress/internal/format"
 	"github.com/pgpress/pgpress/internal/link"
@@ -72,12 +78,8 @@ func (c readingFrom) Read(p []byte) (int, error) { return c.src.Read(p) }
 func (c readingFrom) NetConn() net.Conn { return c.Conn }
 
 func (s *server) handshake(transport net.Conn) error {
-	cfg := s.cfg.TLS
-	if !slices.Contains(cfg.NextProtos, alpnProtocol) {
-		cfg = cfg.Clone()
-		cfg.NextProtos = append(slices.Clip(cfg.NextProtos), alpnProtocol)
-	}
-	secured := tls.Server(transport, cfg)
+	// As in PostgreSQL no session is resumed, so each handshake presents a certificate to bind to.
+	secured := tls.Server(transport, &tls.Config{GetConfigForClient: s.configFor, SessionTicketsDisabled: true})
 	if err := secured.Handshake(); err != nil {
 		return fmt.Errorf("TLS handshake: %w", err)
 	}
@@ -89,8 +91,64 @@ func (s *server) handshake(transport net.Conn) error {
 	return nil
 }
 
+// configFor chooses the certificate as crypto/tls would, because that does not tell its choice.
+func (s *server) configFor(hello *tls.ClientHelloInfo) (cfg *tls.Config, err error) {
+	if choose := s.cfg.TLS.GetConfigForClient; choose != nil {
+		if cfg, err = choose(hello); err != nil {
+			return nil, err
+		}
+	}
+	cfg = cmp.Or(cfg, s.cfg.TLS).Clone()
+	cfg.NextProtos, cfg.SessionTicketsDisabled = append(slices.Clip(cfg.NextProtos), alpnProtocol), true
+	listed, get := cfg.Certificates, cfg.GetCertificate
+	cfg.Certificates = nil
+	cfg.GetCertificate = func(hello *tls.ClientHelloInfo) (chosen *tls.Certificate, err error) {
+		if get != nil && (len(listed) == 0 || hello.ServerName != "") {
+			chosen, err = get(hello)
+		}
+		if chosen == nil && err == nil && len(listed) > 0 {
+			suits := func(c tls.Certificate) bool { return hello.SupportsCertificate(&c) == nil }
+			chosen = &listed[max(slices.IndexFunc(listed, suits), 0)]
+		}
+		s.certificate.Store(chosen)
+		return chosen, err
+	}
+	return cfg, nil
+}
+
+// ChannelBinding returns the tls-server-end-point data of RFC 5929, which a server needs for
+// SCRAM-SHA-256-PLUS. It is nil unless the Conn did the handshake for [Config.TLS], and for a
+// certificate whose signature names no hash, such as Ed25519.
+func (c *Conn) ChannelBinding() []byte {
+	presented := c.certificate.Load()
+	if presented == nil || len(presented.Certificate) == 0 {
+		return nil
+	}
+	leaf, err := x509.ParseCertificate(presented.Certificate[0])
+	if err != nil {
+		return nil
+	}
+	hash := sha256.New()
+	switch leaf.SignatureAlgorithm {
+	case x509.SHA384WithRSA, x509.SHA384WithRSAPSS, x509.ECDSAWithSHA384:
+		hash = sha512.New384()
+	case x509.SHA512WithRSA, x509.SHA512WithRSAPSS, x509.ECDSAWithSHA512:
+		hash = sha512.New()
+	case x509.PureEd25519, x509.UnknownSignatureAlgorithm:
+		return nil
+	}
+	hash.Write(leaf.Raw)
+	return hash.Sum(nil)
+}
+
+// ownTLSWarning is for a server with no Logger, which would otherwise save nothing in silence.
+var ownTLSWarning sync.Once
+
 func (s *server) innerServerEncrypts() {
-	const reason = "the server encrypts the connection itself; give pgwire.Config its TLS configuration instead"
+	const reason = "the server encrypts the connection itself; call pgwire.Upgrade after its TLS handshake, or use Config.TLS"
+	if s.cfg.Logger == silent {
+		ownTLSWarning.Do(func() { log.Print("pgpress: cannot compress: " + reason) })
+	}
 	s.log().Warn("cannot compress: " + reason)
 	s.becomePipe(link.OwnTLS, reason)
 }

@@ -3,6 +3,7 @@ package pgwire_test
 import (
 	"context"
 	"crypto/tls"
+	"log"
 	"net"
 	"strings"
 	"testing"
@@ -72,5 +73,21 @@ func TestAnInnerServerKeepsItsTLS(t *testing.T) {
 	expect(t, inner, hello)
 	if logs.FilterMessageSnippet("cannot compress").Len() != 1 || !strings.Contains(server.Stats().Reason, "TLS") {
 		t.Errorf("logged %v, with the reason %q", logs.All(), server.Stats().Reason)
+	}
+}
+
+func TestWithNoLoggerTheStandardOneHearsOfAServersOwnTLSOnce(t *testing.T) {
+	var logged strings.Builder
+	defer log.SetOutput(log.Writer())
+	log.SetOutput(&logged)
+	pgwire.ForgetOwnTLSWarning()
+	for range 2 {
+		raw, server := serve(t, nil)
+		send(t, raw, sslRequest)
+		expect(t, server, sslRequest)
+		send(t, server, []byte("S"))
+	}
+	if strings.Count(logged.String(), "cannot compress") != 1 {
+		t.Errorf("logged %q", &logged)
 	}
 }

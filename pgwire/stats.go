@@ -127,7 +127,7 @@ func (t *Totals) track(c *Conn) {
 		return
 	}
 	c.totals = t
-	runtime.AddCleanup(c, t.abandon, c.link)
+	c.cleanup = runtime.AddCleanup(c, t.abandon, c.link)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.init()
@@ -143,6 +143,7 @@ func (t *Totals) abandon(l *link.Link) {
 
 // leaveTotals ends the counting of c. Only the first call does anything.
 func (c *Conn) leaveTotals() {
+	c.cleanup.Stop() // A proxy's Link leads back to its Conn, which the cleanup would keep for good.
 	t := c.totals
 	if t != nil && t.retire(c.link) && t.OnClose != nil {
 		t.OnClose(c.RemoteAddr(), c.Stats())

@@ -14,6 +14,9 @@ func (b Bytes) less(other Bytes) Bytes { return Bytes{b.Plain - other.Plain, b.W
 // hardlyShrinks reports whether a socket's buffers bound such bytes well enough.
 func (b Bytes) hardlyShrinks() bool { return 4*b.Wire > 3*b.Plain }
 
+// ProbeInterval is how many plain bytes lie between two probes, if they shrink well.
+const ProbeInterval = 256 << 10
+
 // A Paced transport has a Window, which its owner awaits before each write.
 type Paced interface{ Window() *Window }
 
@@ -27,8 +30,8 @@ const (
 	// leastSharedWire is in force too on a shared link. It takes 26 ms at 10 Mbit/s.
 	leastSharedWire = 32 << 10
 
-	// A probe is due after so many bytes.
-	probePlain, probeSharedWire = 256 << 10, 16 << 10
+	// On a shared link a probe is due after so many bytes too.
+	probeSharedWire = 16 << 10
 	// The first goes ahead of a wrapper this large, to time a round trip on an empty link.
 	firstProbeAt = 32 << 10
 
@@ -228,9 +231,9 @@ func (w *Window) appendDue(signals []Signal, sent Bytes, next int) []Signal {
 	for ; w.owed > 0; w.owed-- {
 		signals = append(signals, Answer)
 	}
-	const maxProbes = mostPlain / probePlain // for a peer that never answers
+	const maxProbes = mostPlain / ProbeInterval // for a peer that never answers
 	since := sent.less(w.probed)
-	isDue := since.Plain >= probePlain && !since.hardlyShrinks() || since.Plain >= leastPlain ||
+	isDue := since.Plain >= ProbeInterval && !since.hardlyShrinks() || since.Plain >= leastPlain ||
 		w.IsShared && since.Wire >= probeSharedWire || w.probed == Bytes{} && next >= firstProbeAt
 	if isDue && next > 0 && w.peerAnswers && len(w.probes) < maxProbes {
 		w.probed = sent

@@ -1,6 +1,8 @@
 package records
 
 import (
+	"bytes"
+	"encoding/hex"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -138,5 +140,19 @@ func TestValuesCarryOverUnderScopeAll(t *testing.T) {
 	o := Options{Columns: true, Repeats: true, ScopeAll: true}
 	if slices.Equal(laterSizes(t, o, 1, 2), laterSizes(t, o, 1, 3)) {
 		t.Error("the sizes are the same")
+	}
+}
+
+func TestAHurriedSenderKeepsColumnsApart(t *testing.T) {
+	size := func(rows int, x, y string) int {
+		l := newLink(server)
+		l.encoder.Effort.Hurry = true
+		return l.send(t, bytes.Repeat(row(x, y), rows))
+	}
+	a, b := hex.EncodeToString(noise(1200)[:600]), hex.EncodeToString(noise(1200)[600:])
+	for _, rows := range []int{1, 40} {
+		if gain := size(rows, a, b) + size(rows, b, a) - size(rows, a, a) - size(rows, b, b); gain != 0 {
+			t.Errorf("in %d rows, equal values change the size by %d bytes", rows, gain)
+		}
 	}
 }

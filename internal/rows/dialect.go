@@ -100,32 +100,45 @@ const (
 func (b *batchWriter) shapeOfLine(at, end int) shape {
 	const sampleSize = 16 << 10
 	f, buf := b.flow, b.w.Arena()[:end]
-	firstEnd := at + max(bytes.IndexByte(buf[at:], '\n'), 0)
-	sample := buf[:min(end, max(at+sampleSize, firstEnd+1))]
-	if width := f.shape.width; f.dialect == (dialect{}) || width < 2 && width != b.copy.Columns || b.fit(f.dialect, sample, at, width, 1) == 0 {
-		f.dialect = b.chooseDialect(sample, at)
+	lines := endingOf(buf[at:], f.shape.ending)
+	sample := buf[:min(end, at+max(sampleSize, bytes.IndexByte(buf[at:], lines.last())+1))]
+	if width := f.shape.width; f.dialect == (dialect{}) || width < 2 && width != b.copy.Columns || b.fit(f.dialect, lines, sample, at, width, 1) == 0 {
+		f.dialect = b.chooseDialect(sample, at, lines)
 	}
-	return shape{delimiter: f.dialect.delimiter, isCSV: f.dialect.quote != 0, hasCR: firstEnd > at && buf[firstEnd-1] == '\r'}
+	return shape{delimiter: f.dialect.delimiter, isCSV: f.dialect.quote != 0, ending: lines}
+}
+
+// endingOf returns the ending of the first line in some text, which has come after lines with another or the same.
+func endingOf(text []byte, before ending) ending {
+	const glance = 4 << 10
+	start, newline := text[:min(len(text), glance)], bytes.IndexByte(text, '\n')
+	switch returns := bytes.Count(start, []byte("\r")); {
+	case newline > 0 && text[newline-1] == '\r':
+		return crlf
+	case newline < 0 && before == cr, returns > 1+2*bytes.Count(start, []byte("\n")) && text[len(text)-1] != '\n':
+		return cr
+	}
+	return lf
 }
 
 // chooseDialect returns the statement's dialect if that fits, whatever else the data may suggest.
 // Otherwise it returns the one that fits the most lines, and of those the first that it tries.
-func (b *batchWriter) chooseDialect(buf []byte, at int) dialect {
+func (b *batchWriter) chooseDialect(buf []byte, at int, e ending) dialect {
 	const lines = 16
 	stated, isStated := b.copy.dialect()
-	if isStated && b.fit(stated, buf, at, b.copy.Columns, 1) > 0 {
+	if isStated && b.fit(stated, e, buf, at, b.copy.Columns, 1) > 0 {
 		return stated
 	}
 	chosen := cmp.Or(b.flow.dialect, stated)
-	possible := min(bytes.Count(buf[at:], []byte("\n")), lines)
+	possible := min(bytes.Count(buf[at:], []byte{e.last()}), lines)
 	best := 0
 	if b.copy.Columns > 0 {
-		best = b.fit(chosen, buf, at, b.copy.Columns, lines)
+		best = b.fit(chosen, e, buf, at, b.copy.Columns, lines)
 		for d := range dialectsOf(buf[at:], delimiters) {
 			if best == possible {
 				break
 			}
-			if fitting := b.fit(d, buf, at, b.copy.Columns, lines); fitting > best {
+			if fitting := b.fit(d, e, buf, at, b.copy.Columns, lines); fitting > best {
 				chosen, best = d, fitting
 			}
 		}
@@ -135,7 +148,7 @@ func (b *batchWriter) chooseDialect(buf []byte, at int) dialect {
 	}
 	best = possible / 2
 	for d := range dialectsOf(buf[at:], usualDelimiters) {
-		if fitting := b.fit(d, buf, at, 0, lines); fitting > best {
+		if fitting := b.fit(d, e, buf, at, 0, lines); fitting > best {
 			chosen, best = d, fitting
 		}
 	}
@@ -165,9 +178,12 @@ func dialectsOf(text []byte, delimiters string) iter.Seq[dialect] {
 
 // fit counts how many of some lines have the wanted count of fields. If that is 0, they
 // must have as many as the first, which has several.
-func (b *batchWriter) fit(d dialect, buf []byte, at, want, lines int) (fitting int) {
+func (b *batchWriter) fit(d dialect, e ending, buf []byte, at, want, lines int) (fitting int) {
+	if e == crlf {
+		e = lf // Any one line may lack its carriage return.
+	}
 	for range lines {
-		cells, end := d.scanLine(b.grid.cells[:0], buf, at, shape{}, outsideQuotes)
+		cells, end := d.scanLine(b.grid.cells[:0], buf, at, shape{ending: e}, outsideQuotes)
 		b.grid.cells = cells
 		if end.state != lineComplete {
 			break

@@ -16,9 +16,21 @@ type shape struct {
 	// delimiter stands between the fields of lines. It is 0 for tuples, as in DataRow and binary COPY.
 	delimiter byte
 	isCSV     bool // NULL is spelled as nothing, and not as \N
-	hasCR     bool // before each newline
+	ending    ending
 	width     int
 }
+
+// An ending is how lines end. COPY FROM takes all three.
+type ending uint8
+
+const (
+	lf ending = iota
+	crlf
+	cr
+)
+
+// last returns the byte that completes a line.
+func (e ending) last() byte { return "\n\n\r"[e] }
 
 func (s shape) isLines() bool { return s.delimiter != 0 }
 
@@ -30,7 +42,7 @@ func (s shape) write(w *columns.Writer) {
 	if s.isLines() {
 		w.Bits(uint64(s.delimiter), 8)
 		w.Bool(s.isCSV)
-		w.Bool(s.hasCR)
+		w.Count(int(s.ending))
 	}
 	w.Count(s.width - 1)
 }
@@ -38,7 +50,7 @@ func (s shape) write(w *columns.Writer) {
 func readShape(r *columns.Reader) shape {
 	s := shape{message: messageTypes[r.Count("the kind of a grid's messages", len(messageTypes)-1)]}
 	if r.Bool() {
-		s.delimiter, s.isCSV, s.hasCR = byte(r.Bits(8)), r.Bool(), r.Bool()
+		s.delimiter, s.isCSV, s.ending = byte(r.Bits(8)), r.Bool(), ending(r.Count("the ending of lines", int(cr)))
 	}
 	s.width = 1 + r.Count("the count of columns less one", columns.MaxWidth-1)
 	return s
@@ -146,7 +158,7 @@ func (g *grid) size(values, nulls int) int {
 	if s.message != 0 {
 		perRow += wire.HeaderSize
 	}
-	if s.hasCR {
+	if s.ending == crlf {
 		perRow++
 	}
 	return values + perRow*g.rows()

@@ -48,13 +48,13 @@ const (
 // the fields. buf has 8 bytes of capacity to spare.
 func (d dialect) scanLine(cells []columns.Cell, buf []byte, at int, s shape, q quoting) ([]columns.Cell, lineEnd) {
 	before, line := len(cells), buf[at:]
-	newline := bytes.IndexByte(line, '\n')
+	newline := bytes.IndexByte(line, s.ending.last())
 	if newline >= 0 {
 		line = line[:newline]
 	}
 	end := lineEnd{state: lineUnfinished}
 	if q != outsideQuotes || d.mayHideDelimiter(line) {
-		cells, end = d.scanQuotedLine(cells, buf, at, q)
+		cells, end = d.scanQuotedLine(cells, buf, at, q, s.ending.last())
 	} else {
 		most := min(len(line), columns.MaxWidth) + 1
 		cells = slices.Grow(cells, most+1)
@@ -69,7 +69,7 @@ func (d dialect) scanLine(cells []columns.Cell, buf []byte, at int, s shape, q q
 	if len(cells)-before >= columns.MaxWidth {
 		end.state = lineUnfit
 	}
-	if end.state == lineComplete && s.hasCR {
+	if end.state == lineComplete && s.ending == crlf {
 		last := &cells[len(cells)-1]
 		if last.Size() == 0 || buf[end.at-2] != '\r' {
 			end.state = lineUnfit
@@ -106,7 +106,7 @@ func split(fields []columns.Cell, buf []byte, at int, delimiter byte) (count, re
 	return count, at
 }
 
-func (d dialect) scanQuotedLine(cells []columns.Cell, buf []byte, at int, q quoting) ([]columns.Cell, lineEnd) {
+func (d dialect) scanQuotedLine(cells []columns.Cell, buf []byte, at int, q quoting, newline byte) ([]columns.Cell, lineEnd) {
 	before := len(cells)
 	for i := at; i < len(buf) && len(cells)-before <= columns.MaxWidth; i++ {
 		if q == insideQuotes && d.escape == 0 {
@@ -126,10 +126,10 @@ func (d dialect) scanQuotedLine(cells []columns.Cell, buf []byte, at int, q quot
 			q = insideQuotes - q
 		case c == d.escape && (q == insideQuotes || d.quote == 0):
 			q = afterEscape
-		case q == outsideQuotes && (c == d.delimiter || c == '\n'):
+		case q == outsideQuotes && (c == d.delimiter || c == newline):
 			cells = append(cells, columns.NewCell(at, i))
 			at = i + 1
-			if c == '\n' {
+			if c == newline {
 				return cells, lineEnd{at: at}
 			}
 		}
@@ -150,7 +150,7 @@ func markNulls(fields []columns.Cell, buf []byte, isCSV bool) {
 func (b *batchWriter) writeLines(start, end int) {
 	f := b.flow
 	if f.state == lost {
-		newline := bytes.IndexByte(b.bytes(start, end), '\n')
+		newline := bytes.IndexByte(b.bytes(start, end), f.shape.ending.last())
 		if newline < 0 {
 			b.writeLoose(start, end)
 			return
@@ -166,7 +166,7 @@ func (b *batchWriter) writeLines(start, end int) {
 		}
 		if next == at {
 			b.writeOpaque(start, end)
-			if f.lose(); b.w.Arena()[end-1] == '\n' {
+			if f.lose(); b.w.Arena()[end-1] == f.shape.ending.last() {
 				f.restartAt(inStep)
 			}
 			return
@@ -184,8 +184,8 @@ func (b *batchWriter) writeLineGrid(at, sent, end int) int {
 		s = b.shapeOfLine(at, end)
 	}
 	cells, last := f.dialect.scanLine(b.grid.cells[:0], buf, at, s, f.quoting)
-	if last.state == lineUnfit && s.hasCR {
-		s.hasCR = false
+	if last.state == lineUnfit && s.ending == crlf {
+		s.ending = lf
 		cells, last = f.dialect.scanLine(cells[:0], buf, at, s, f.quoting)
 	}
 	if s.width = f.column + len(cells); last.state != lineComplete {
@@ -199,7 +199,7 @@ func (b *batchWriter) writeLineGrid(at, sent, end int) int {
 		count := len(more) - len(cells)
 		// A line that runs on for long may have a stray quote, so it begins a grid of its own.
 		if next.state == lineComplete && count != s.width || next.state == lineUnfit ||
-			next.state == lineUnfinished && (count >= s.width || bytes.IndexByte(buf[last.at:], '\n') >= 0) {
+			next.state == lineUnfinished && (count >= s.width || bytes.IndexByte(buf[last.at:], s.ending.last()) >= 0) {
 			break
 		}
 		cells, last = more, next
@@ -242,10 +242,10 @@ func putLine(out []byte, at int, arena []byte, fields []columns.Cell, s shape) i
 }
 
 func (s shape) endLine(out []byte, at int) int {
-	if s.hasCR {
+	if s.ending == crlf {
 		out[at] = '\r'
 		at++
 	}
-	out[at] = '\n'
+	out[at] = s.ending.last()
 	return at + 1
 }

@@ -230,9 +230,9 @@ func (b *batchWriter) estimateRows(start, end int) (rowSize, width int) {
 	switch p := b.bytes(start, end); {
 	case b.parts > 0, b.flow.rowSize > 0, len(p) == 0:
 	case b.isLines(p):
-		buf := b.w.Arena()[:end]
-		cells, _ := b.chooseDialect(buf, start).scanLine(b.grid.cells[:0], buf, start, shape{}, outsideQuotes)
-		rowSize, width = len(p)/(1+bytes.Count(p, []byte("\n"))), cmp.Or(width, len(cells))
+		buf, lines := b.w.Arena()[:end], endingOf(p, lf)
+		cells, _ := b.chooseDialect(buf, start, lines).scanLine(b.grid.cells[:0], buf, start, shape{ending: lines}, outsideQuotes)
+		rowSize, width = len(p)/(1+bytes.Count(p, []byte{lines.last()})), cmp.Or(width, len(cells))
 	case hasBinaryHeader(p) && len(p) >= len(binaryHeader)+countSize:
 		width = int(binary.BigEndian.Uint16(p[len(binaryHeader):]))
 	}

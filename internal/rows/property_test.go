@@ -75,7 +75,7 @@ func TestResultsMayFollowEachOtherInOneSet(t *testing.T) {
 
 func TestAnyBytesComeBack(t *testing.T) {
 	t.Parallel()
-	pieces := rapid.SampledFrom([]string{"\x00\x01", "\x00\x02", "\x00\x00\x00\x01", "\xff\xff\xff\xff", "\t", "\n", ",", `"`, `\N`, "1", "a", binaryHeader})
+	pieces := rapid.SampledFrom([]string{"\x00\x01", "\x00\x02", "\x00\x00\x00\x01", "\xff\xff\xff\xff", "\t", "\n", "\r", "\r\n", ",", `"`, `\N`, "1", "a", binaryHeader})
 	property.Check(t, func(t *rapid.T) {
 		typ := rapid.SampledFrom([]byte{wire.DataRow, wire.CopyData}).Draw(t, "type")
 		var messages []byte

@@ -43,7 +43,7 @@ func (b *backlog) follow(w io.Writer, size int) {
 	}
 }
 
-// LimitUnsent bounds the queue of the socket beneath w. It does nothing if that is no TCP
+// LimitUnsent bounds the queue of the socket beneath w, or with 0 lifts that bound. It does nothing if that is no TCP
 // socket, or on a system that lacks the option.
 func LimitUnsent(w io.Writer, limit int) {
 	if conn, ok := link.Beneath[syscall.Conn](w); ok {

@@ -34,7 +34,7 @@ func TestDumpAndParallelRestore(t *testing.T) {
 		p.savesDownstream(0.4, func() {
 			db.run("pg_dump", "--format=directory", "--jobs=3", "--no-sync", "--file=dump", url(p.addr(), pgtest.Database))
 		})
-		p.savesOnCopyIn(0.4, func() {
+		p.savesUpstream(0.4, func() {
 			db.run("pg_restore", "--jobs=3", "--exit-on-error", "--dbname", url(p.addr(), "restored"), "dump")
 		})
 		same(t, "the restored database", db.dump(db.Addr(), "restored"), direct)

@@ -48,7 +48,7 @@ func passHugeValue(db *database, m mode) {
 	pass := func(size int) {
 		p.savesDownstream(0.5, func() { c.echo(size) })
 		if m.compressesCopy { // otherwise it would take the parameter's path again
-			p.savesOnCopyIn(0.5, func() { c.copyIn(size) })
+			p.savesUpstream(0.5, func() { c.copyIn(size) })
 		}
 	}
 	proxies := []*proxy{p.connect, p.serve}

@@ -34,7 +34,7 @@ func TestJDBC(t *testing.T) {
 		db.query(db.Addr(), "CREATE TABLE loaded (LIKE orders)")
 
 		var printed string
-		p.savesOnCopyIn(0.4, func() {
+		p.savesUpstream(0.4, func() {
 			p.savesDownstream(0.4, func() {
 				printed = db.run("java", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-cp", jdbcDriver, "Client.java",
 					"jdbc:postgresql://"+p.addr()+"/"+pgtest.Database, pgtest.User, password)

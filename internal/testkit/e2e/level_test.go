@@ -21,7 +21,7 @@ func TestLevelOfZstd(t *testing.T) {
 	} {
 		t.Log(m.name)
 		p := startPair(db, m, route{})
-		p.savesOnCopyIn(0.4, func() { db.query(p.addr(), "TRUNCATE uploaded", `\copy uploaded FROM orders.txt`) })
+		p.savesUpstream(0.4, func() { db.query(p.addr(), "TRUNCATE uploaded", `\copy uploaded FROM orders.txt`) })
 		p.savesDownstream(0.4, func() { same(t, m.name, db.query(p.addr(), "SELECT * FROM uploaded ORDER BY id"), want) })
 	}
 }

@@ -36,7 +36,7 @@ var furtherModes = []mode{
 	{name: "columns", connect: []string{"--format=data", "--columns"}, compressesCopy: true},
 	{name: "data-scope-all", connect: []string{"--format=data", "--scope=all"}, serve: scopeAll.serve, compressesCopy: true, keepsFrames: true},
 	{name: "adaptive", connect: []string{"--adaptive"}, compressesCopy: true, mayGoPlain: true},
-	{name: "no-memory", connect: []string{"--max-memory=1"}, serve: []string{"--max-memory=1"}, compressesCopy: true, mayGoPlain: true},
+	{name: "no-memory", connect: []string{"--max-memory=1"}, serve: []string{"--max-memory=1"}, compressesCopy: true},
 	{name: "gzip", connect: []string{"-Z", "gzip"}, keepsFrames: true},
 }
 

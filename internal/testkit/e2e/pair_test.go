@@ -58,9 +58,9 @@ func (p *pair) savesDownstream(share float64, work func()) {
 	p.checkShare("downstream", p.middle.down.Load()-wire, p.front.down.Load()-plain, share)
 }
 
-// savesOnCopyIn is the same for what the clients sent. A mode that does not
+// savesUpstream is the same for what the clients sent. A mode that does not
 // compress that must add next to nothing.
-func (p *pair) savesOnCopyIn(share float64, work func()) {
+func (p *pair) savesUpstream(share float64, work func()) {
 	p.t.Helper()
 	if !p.mode.compressesCopy {
 		share = 1.01

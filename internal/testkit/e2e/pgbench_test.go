@@ -54,7 +54,7 @@ func TestPgbench(t *testing.T) {
 	inEveryMode(t, func(t *testing.T, m mode) {
 		db := startDatabase(t, pgtest.Options{})
 		p := startPair(db, m, route{})
-		p.savesOnCopyIn(0.4, func() { db.run("pgbench", "--initialize", url(p.addr(), pgtest.Database)) })
+		p.savesUpstream(0.4, func() { db.run("pgbench", "--initialize", url(p.addr(), pgtest.Database)) })
 		same(t, "accounts", db.query(db.Addr(), "SELECT count(*), sum(aid) FROM pgbench_accounts"), "100000|5000050000")
 		for _, protocol := range []string{"simple", "extended", "prepared"} {
 			db.bench(p, protocol)

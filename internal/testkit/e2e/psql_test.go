@@ -134,7 +134,7 @@ func TestPsqlCopy(t *testing.T) {
 			p.savesDownstream(0.4, func() { db.query(p.addr(), `\copy orders TO proxied`+options) })
 			same(t, format+" out", db.readFile("proxied"), db.readFile("direct"))
 
-			p.savesOnCopyIn(0.4, func() { db.query(p.addr(), `\copy copy_`+format+" FROM direct"+options) })
+			p.savesUpstream(0.4, func() { db.query(p.addr(), `\copy copy_`+format+" FROM direct"+options) })
 			same(t, format+" in", db.query(db.Addr(), "SELECT * FROM copy_"+format+" ORDER BY id"), db.query(db.Addr(), allOrders))
 		}
 	})

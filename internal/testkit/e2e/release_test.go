@@ -169,7 +169,7 @@ func (r recording) compareCopies(p *pair, c client) {
 	for format, want := range r.copies {
 		table := "copy_" + format
 		pgtest.Check(p.t, c.Exec(c.ctx, "CREATE TEMPORARY TABLE "+table+" (LIKE orders)").Close())
-		p.savesOnCopyIn(releasedShare, func() {
+		p.savesUpstream(releasedShare, func() {
 			_, err := c.CopyFrom(c.ctx, strings.NewReader(want), "COPY "+table+" FROM STDIN (FORMAT "+format+")")
 			pgtest.Check(p.t, err)
 		})
@@ -183,7 +183,7 @@ func (r recording) compareCopies(p *pair, c client) {
 func (r recording) compareShortQueries(p *pair, c client) {
 	compare := func() { same(p.t, "short results", c.shortResults(p.t), r.short) }
 	if slices.Contains(p.mode.connect, "--scope=all") {
-		p.savesOnCopyIn(0.5, compare)
+		p.savesUpstream(0.5, compare)
 	} else {
 		compare()
 	}

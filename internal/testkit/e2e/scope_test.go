@@ -13,7 +13,7 @@ func TestScopeAllCompressesShortQueries(t *testing.T) {
 	db := startDatabase(t, pgtest.Options{})
 	db.run("pgbench", "--initialize", url(db.Addr(), pgtest.Database))
 	p := startPair(db, scopeAll, route{})
-	p.savesOnCopyIn(0.40, func() {
+	p.savesUpstream(0.40, func() {
 		p.savesDownstream(0.30, func() {
 			db.run("pgbench", "--select-only", "--no-vacuum", "--transactions=10000", "--random-seed=1", url(p.addr(), pgtest.Database))
 		})
@@ -28,6 +28,6 @@ func TestScopeAllCompressesInserts(t *testing.T) {
 	db.query(db.Addr(), "TRUNCATE orders")
 
 	p := startPair(db, scopeAll, route{})
-	p.savesOnCopyIn(0.40, func() { db.query(p.addr(), `\include orders.sql`) })
+	p.savesUpstream(0.40, func() { db.query(p.addr(), `\include orders.sql`) })
 	same(t, "orders", db.query(db.Addr(), allOrders), want)
 }

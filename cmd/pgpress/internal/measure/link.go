@@ -13,8 +13,11 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/flow"
 	"github.com/pgpress/pgpress/internal/memconn"
+	"github.com/pgpress/pgpress/internal/records"
 	"github.com/pgpress/pgpress/internal/startup"
+	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/pgwire"
 )
 
@@ -108,6 +111,15 @@ func (l *link) carry(p []byte, sender io.Writer, receiver io.Reader) (cost Cost,
 	cost.Bytes = l.carried
 	cost.Decompress, err = cpuTime(func() error { return drain(receiver) })
 	return cost, err
+}
+
+// answers returns what a proxy at one end would have sent to pace its peer, which a link does not do.
+func (l *link) answers(end *pgwire.Conn) int64 {
+	const size = wire.HeaderSize + records.SignalSize
+	if stats := end.Stats(); stats.Columns {
+		return size + stats.Received.PlainBytes/flow.ProbeInterval*l.encrypted.carried(size, fullRecord)
+	}
+	return 0
 }
 
 // drain reads all that has been sent.

@@ -173,7 +173,11 @@ func (s *Session) fail(err error) {
 }
 
 func (s *Session) closeLinks() {
-	for _, l := range s.links {
+	for i, l := range s.links {
+		s.workload.update(func(report *WorkloadReport) {
+			report.Compressed[i].ToClient.Bytes += l.answers(l.server)
+			report.Compressed[i].ToServer.Bytes += l.answers(l.client)
+		})
 		l.close()
 	}
 	s.links = nil

@@ -118,7 +118,8 @@ func (s *session) send() {
 		if errors.Is(err, io.EOF) {
 			s.clientLeftEarly.Store(s.activity.isLeftUnfinished())
 			s.clientIsDone.Store(true)
-			_ = s.upstream.CloseWrite() // Replies may still be due.
+			send.LimitUnsent(s.clientSocket, 0) // The session can end once the system has the rest.
+			_ = s.upstream.CloseWrite()         // Replies may still be due.
 			return
 		}
 		if err != nil {

@@ -1,0 +1,5 @@
+package pgwire
+
+import "sync"
+
+func ForgetOwnTLSWarning() { ownTLSWarning = sync.Once{} }
