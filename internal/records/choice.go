@@ -71,7 +71,7 @@ func (part span) of(s *wire.Segment) wire.Stretch {
 
 // isWhole reports whether no message of a span is cut.
 func (part span) isWhole(s *wire.Segment) bool {
-	return part.first != head && s.Message(part.end-1).Last
+	return part.first != head && (part.end < len(s.Starts) || s.Message(part.end-1).Last)
 }
 
 // A tally measures the rows of a set so far. Rows that come one at a time
@@ -81,7 +81,10 @@ type tally struct{ rows, size, longBytes int }
 // spanAt takes the messages that go together, up to the index limit, and chooses their form.
 func (e *Encoder) spanAt(s *wire.Segment, first, limit int) span {
 	o, part := e.options, span{first: first, end: first + 1}
-	typ := part.of(s).Type()
+	typ := s.Continues
+	if first != head {
+		typ = s.Bytes[s.Starts[first]]
+	}
 	if e.Memory == FixedCodeOnly {
 		message := s.Message(first)
 		e.rows.Miss(message)
@@ -94,12 +97,13 @@ func (e *Encoder) spanAt(s *wire.Segment, first, limit int) span {
 		if o.ScopeAll {
 			e.result = tally{} // No set ends.
 		}
-		if o.splitsRequests() && rows.IsRequest[typ] && first >= e.scanned {
+		message := s.Bytes[offset(s, first):offset(s, part.end)]
+		if o.splitsRequests() && rows.IsRequest[typ] && first >= e.scanned && !(typ == wire.Query && part.isWhole(s) && e.isTooShortForRows(message)) {
 			if requests := e.spanOfRequests(s, first, limit); requests.form == asScanned {
 				return requests
 			}
 		}
-		part.form = e.formOfMessage(typ, part.of(s).Bytes, part.isWhole(s))
+		part.form = e.formOfMessage(typ, message, part.isWhole(s))
 		return part
 	}
 	content := e.history.Copy().Content
@@ -165,6 +169,12 @@ func (e *Encoder) suitsCompact(rows []byte) bool {
 		return e.result.longBytes == 0 // the open frame may well hold the same text
 	}
 	return e.result.longBytes <= maxLongBytes
+}
+
+// isTooShortForRows spares most queries a scan.
+func (e *Encoder) isTooShortForRows(query []byte) bool {
+	const shortestWithRows = 200
+	return len(query) <= maxSharedValues || len(query) < shortestWithRows && !e.options.ScopeAll
 }
 
 // spanOfRequests scans the requests of one statement. Unless they are to be a batch, it notes
