@@ -184,19 +184,23 @@ func (e *Encoder) spanOfRequests(s *wire.Segment, first, limit int) span {
 	scan := e.rows.ScanRequests(stretch, e.history.HasUsualDialect())
 	end := offset(s, first) + scan.Size
 	e.scanned = first + 1 + sort.Search(limit-first-1, func(i int) bool { return offset(s, first+1+i) >= end })
-	if scan.HasRows || e.options.ScopeAll && e.gainsFromEarlierRows(stretch.Bytes) {
+	if e.suitsColumns(scan, stretch.Bytes) {
 		return span{asScanned, first, e.scanned}
 	}
 	e.rows.DropScan()
 	return span{}
 }
 
-// gainsFromEarlierRows judges a lone request under scope all. Prose is left to zstd, whose window is longer.
-func (e *Encoder) gainsFromEarlierRows(scanned []byte) bool {
+// suitsColumns takes a lone request too under scope all, where it gains from earlier ones. One
+// that is mostly prose is left to zstd there, whose window is longer.
+func (e *Encoder) suitsColumns(scan rows.Scan, scanned []byte) bool {
+	if !e.options.ScopeAll {
+		return scan.HasRows
+	}
 	start, end, all := e.rows.LongestValue()
 	longest := scanned[start:end]
-	isProse := len(longest) > maxLongBytes && bytes.IndexByte([]byte("[{\x00\x01"), longest[0]) < 0
-	return all > maxSharedValues && !isProse
+	isProse := len(longest) > 4*longField && 2*len(longest) > all && bytes.IndexByte([]byte("[{\x00\x01"), longest[0]) < 0
+	return (scan.HasRows || all > maxSharedValues) && !isProse
 }
 
 func (e *Encoder) formOfMessage(typ byte, message []byte, isWhole bool) form {

@@ -28,7 +28,7 @@ func (s *sample) take(w *Writer, values []Value, at place) {
 		s.first[i] = w.Bytes(values[i])
 	}
 	s.place = at
-	s.values = s.room[:min(len(values), max(12, len(values)/3), len(s.room))]
+	s.values = s.room[:min(len(values), max(8, len(values)/3), len(s.room))]
 	s.shared, s.longest = 0, 0
 	for i := range s.values {
 		index := i * len(values) / len(s.values)

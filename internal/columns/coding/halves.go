@@ -27,7 +27,7 @@ func (c *halves) parameters(h header) {
 func fitHalves(s *sample) coding {
 	const shortestText = 10
 	c := halves{spelling: floatSpelling{4, s.longest != 4}}
-	if s.place.depth == 0 || len(s.first) < witnesses || c.spelling.isText && (s.longest < shortestText || s.longest > 16) {
+	if s.place.depth == 0 || len(s.values) < witnesses || c.spelling.isText && (s.longest < shortestText || s.longest > 16) {
 		return nil
 	}
 	var floats [witnesses]int64
@@ -45,7 +45,7 @@ func fitHalves(s *sample) coding {
 	if isShort(floats[0]) && isShort(floats[1]) && isShort(floats[2]) || slices.Contains(floats[1:], floats[0]) || !c.findDivisor(floats[:]) {
 		return nil
 	}
-	return &c
+	return &halves{spelling: c.spelling, divisor: c.divisor}
 }
 
 // witnesses is how many floats must agree on a divisor.

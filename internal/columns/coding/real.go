@@ -233,7 +233,7 @@ func fitWidened(s *sample) coding {
 			}
 		}
 		if 16*misses <= len(s.values) {
-			return &number{form: &f}
+			return &number{form: &widened{f.scale, f.style, f.places}}
 		}
 	}
 	return nil

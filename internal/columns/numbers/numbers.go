@@ -75,6 +75,7 @@ type History struct {
 	inOrder      []Row // all Rows, twice over
 	first, end   int   // the current table's rows, counted from the restart
 	sources      []*source
+	sourceRoom   entropy.Supply[source]
 	field        int // counts the calls of BeginField
 	blocks       entropy.Supply[[MaxSpan]int64]
 	spare        []int64 // of the latest block, for the next sources
@@ -89,6 +90,7 @@ func (h *History) restart(span int) {
 	h.end = 0
 	clear(h.sources)
 	h.sources = h.sources[:0]
+	h.sourceRoom.Reclaim()
 	h.blocks.Reclaim()
 	h.spare = nil
 	h.Scratch.Release(0)
@@ -136,7 +138,8 @@ func (h *History) addSource() *source {
 	if len(h.spare) == 0 {
 		h.spare = h.blocks.Take()[:]
 	}
-	s := &source{cells: h.spare[:h.span], id: len(h.sources)}
+	s := h.sourceRoom.Take()
+	*s = source{cells: h.spare[:h.span], id: len(h.sources)}
 	h.spare = h.spare[h.span:]
 	h.sources = append(h.sources, s)
 	return s

@@ -32,6 +32,9 @@ var awkwardShapes = []shape{
 	{name: "1,600 mixed columns", columns: 1600, value: func(random *rand.Rand, column int) []byte {
 		return valueOfKind(random, column%valueKinds)
 	}},
+	{name: "200 integer columns", columns: 200, value: func(random *rand.Rand, column int) []byte {
+		return fmt.Append(nil, random.IntN(10<<(column%16)))
+	}},
 	{name: "one column of digits", columns: 1, value: oneDigit},
 	{name: "nothing but NULL", columns: 20, value: func(*rand.Rand, int) []byte { return nil }},
 	{name: "another type in each row", columns: 10, value: func(random *rand.Rand, _ int) []byte {
