@@ -216,10 +216,11 @@ func TestLimitOfTheStartupTime(t *testing.T) {
 		asked, said []byte
 		closed      bool
 	}{
-		"silence":            {nil, nil, true},
-		"half a packet":      {hello[:6], nil, true},
-		"no password":        {hello, askPassword, true},
-		"a finished startup": {hello, greeting, false},
+		"silence":                  {nil, nil, true},
+		"half a packet":            {hello[:6], nil, true},
+		"no password":              {dataMode.offerPacket(t), askPassword, true},
+		"no password and no offer": {hello, askPassword, false},
+		"a finished startup":       {hello, greeting, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inBubble(t, func(t *testing.T) {

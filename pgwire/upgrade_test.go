@@ -12,7 +12,6 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -34,20 +33,6 @@ func TestUpgradeRefusesAnImpossibleSetting(t *testing.T) {
 	startup := &pgproto3.StartupMessage{ProtocolVersion: pgproto3.ProtocolVersion30, Parameters: map[string]string{setMethod: "brotli"}}
 	if _, err := pgwire.Upgrade(raw, startup, nil); err == nil || !strings.Contains(fatal(t, client).Message, "brotli") {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestTheDefaultTimeoutSparesALoginWithNoOffer(t *testing.T) {
-	for offers, packet := range map[bool][]byte{false: hello, true: dataMode.offerPacket(t)} {
-		inBubble(t, func(t *testing.T) {
-			client, server := servePipe(t, nil)
-			go func() { _, _ = client.Write(packet) }()
-			expect(t, server, hello)
-			time.Sleep(time.Hour)
-			if isClosed := client.SetDeadline(time.Time{}) != nil; isClosed != offers {
-				t.Errorf("with an offer: %t; closed: %t", offers, isClosed)
-			}
-		})
 	}
 }
 

@@ -166,7 +166,7 @@ func (e *Encoder) suitsCompact(rows []byte) bool {
 		rows = rest
 	}
 	if o.ScopeAll {
-		return e.result.longBytes == 0 // the open frame may well hold the same text
+		return e.result.longBytes == 0 && e.result.rows < minBatchRows // Earlier results may well have had the same.
 	}
 	return e.result.longBytes <= maxLongBytes
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"hash/maphash"
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/internal/codec"
@@ -39,8 +38,6 @@ type Encoder struct {
 	untold     drop  // what was dropped here, and not yet at the receiver
 	result     tally // the rows of the set so far
 	scanned    int   // the index in the segment up to which requests have been scanned
-	// description is the hash of the latest RowDescription, under scope all.
-	description uint64
 }
 
 // A Memory is what an Encoder may use.
@@ -171,10 +168,7 @@ func (e *Encoder) sending(message wire.Piece) history.End {
 	}
 	switch typ := e.options.direction().ServerType(message.Type); typ {
 	case wire.RowDescription:
-		if description := maphash.Bytes(descriptionSeed, message.Body); description != e.description {
-			e.description = description
-			return newTable
-		}
+		e.rows.Describe(message.Body)
 	case wire.CopyOutResponse, wire.CopyDone:
 		return newTable
 	}
@@ -183,8 +177,6 @@ func (e *Encoder) sending(message wire.Piece) history.End {
 
 // newTable is less than the end of a set: only package rows starts afresh, and it tells its reader so.
 const newTable = history.All + 1
-
-var descriptionSeed = maphash.MakeSeed()
 
 func (e *Encoder) appendRecord(p *payload, s *wire.Segment, part span) (err error) {
 	e.begin(p, kindOfForm[part.form])
@@ -215,6 +207,9 @@ func (e *Encoder) appendRecord(p *payload, s *wire.Segment, part span) (err erro
 
 func (e *Encoder) appendZstd(p *payload, plain []byte) (err error) {
 	e.zstd.Method = compress.Method{Algorithm: compress.Zstd, Level: e.Effort.Level}
+	if e.options.ScopeAll && e.options.FromClient && e.Effort == (columns.Effort{}) {
+		e.zstd.Method.Level = 5 // Requests are few, and this level finds more of their repeats.
+	}
 	e.zstd.MaxWindow = min(Window, e.MaxWindow)
 	p.bytes, err = e.zstd.Append(p.bytes, plain)
 	return err

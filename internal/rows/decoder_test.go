@@ -113,6 +113,7 @@ func TestBadBatchesAreRefusedWithTheCause(t *testing.T) {
 			f.Count(0)
 			f.Bool(false)
 			f.Count(0)
+			f.Count(0)
 			f.flags(true) // whole
 			f.Count(9999)
 		}),

@@ -1,6 +1,9 @@
 package rows
 
 import (
+	"encoding/binary"
+	"hash/maphash"
+
 	"github.com/pgpress/pgpress/internal/columns"
 	"github.com/pgpress/pgpress/internal/pool"
 	"github.com/pgpress/pgpress/internal/repeats"
@@ -20,6 +23,7 @@ type Encoder struct {
 
 	writer *batchWriter
 	texts  texts
+	result uint64 // the hash of the latest description
 	// These follow the messages from one stretch to the next, with memory or without.
 	flow     flow
 	requests requests
@@ -46,6 +50,16 @@ func (e *Encoder) EndSet() {
 	e.requests.endSet()
 }
 
+// Describe takes a RowDescription under scope all. The rows that follow share columns with
+// earlier ones of the same description.
+func (e *Encoder) Describe(description []byte) {
+	result := maphash.Bytes(nameSeed, description)
+	if isWide := len(description) >= countSize && binary.BigEndian.Uint16(description) > narrow; isWide && result != e.result {
+		e.Release()
+	}
+	e.result = result
+}
+
 // Forget forgets the SQL text that was sent. The next batch that has any tells the reader.
 func (e *Encoder) Forget() {
 	e.Release()
@@ -68,7 +82,7 @@ func (e *Encoder) Miss(piece wire.Piece) {
 // AppendRows appends a batch of messages that are all DataRow, or all CopyData of a COPY.
 func (e *Encoder) AppendRows(dst []byte, s wire.Stretch, c Copy) ([]byte, bool) {
 	b := e.begin(s.Bytes)
-	b.flow, b.copy = &e.flow, c
+	b.flow, b.copy, b.result = &e.flow, c, e.result
 	b.writeRows(s)
 	b.flow = nil
 	return e.finish(dst)
@@ -116,8 +130,10 @@ type batchWriter struct {
 	last           part
 	parts, detours int
 
-	flow *flow
-	copy Copy
+	flow    *flow
+	copy    Copy
+	result  uint64
+	results []uint64 // that have a table, since the restart
 
 	stepIDs  map[stepKey]uint16
 	tableIDs map[uint32]uint16 // by their keys
@@ -141,7 +157,7 @@ func (b *batchWriter) restartIfDue(rowSize, width int) {
 		b.w.Restart(rowSize, width)
 		b.restart()
 		b.stepIDs, b.tableIDs = emptied(b.stepIDs), emptied(b.tableIDs)
-		b.isFull = false
+		b.results, b.isFull = b.results[:0], false
 	}
 }
 

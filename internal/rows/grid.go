@@ -61,8 +61,30 @@ type grid struct {
 	shape shape
 	cells []columns.Cell // row by row
 	cut   cut
+	table int
 
-	columns columns.Table
+	// tables has the columns. Only under scope all is any but the first used.
+	tables [maxGridTables]columns.Table
+}
+
+// A table after the first may have up to narrow columns.
+const maxGridTables, narrow = 16, 128
+
+// tableFor returns the index of the table for the current result.
+func (b *batchWriter) tableFor(width int) int {
+	if b.result == 0 || width > narrow {
+		return 0
+	}
+	key := b.result + uint64(width)
+	if i := slices.Index(b.results, key); i >= 0 {
+		return 1 + i
+	}
+	if len(b.results) == maxGridTables-1 {
+		b.isFull = true
+		return 0
+	}
+	b.results = append(b.results, key)
+	return len(b.results)
 }
 
 // A cut says how a grid begins and ends inside rows. Such rows have no headers.
@@ -84,8 +106,10 @@ func (b *batchWriter) writeGrid(s shape, c cut, size int) {
 	g, w := &b.grid, &b.w
 	b.flow.rowSize = size * s.width / len(g.cells)
 	b.beginPart(gridPart, b.flow.rowSize, s.width)
-	if w.Flag(&b.flags.reshapes, s != g.shape) {
+	if table := b.tableFor(s.width); w.Flag(&b.flags.reshapes, s != g.shape || table != g.table) {
 		s.write(w)
+		w.Count(table)
+		g.table = table
 		b.detours++
 	}
 	g.shape, g.cut = s, c
@@ -96,7 +120,7 @@ func (b *batchWriter) writeGrid(s shape, c cut, size int) {
 			w.Count(n)
 		}
 	}
-	g.columns.Encode(w, g.cells, s.width, c.first)
+	g.tables[g.table].Encode(w, g.cells, s.width, c.first)
 }
 
 // maxRows returns how many rows a grid may have, if they are like one that has the given size.
@@ -108,11 +132,11 @@ func (b *batchWriter) maxRows(rowSize, width int) int {
 func (b *batchReader) appendGrid(dst []byte) []byte {
 	r, g := &b.r, &b.grid
 	if r.Flag(&b.flags.reshapes) {
-		g.shape = readShape(r)
+		g.shape, g.table = readShape(r), r.Count("a grid's table", maxGridTables-1)
 	}
 	width := g.shape.width
-	if width == 0 {
-		r.Fail("a grid has no shape")
+	if width == 0 || width > narrow && g.table > 0 {
+		r.Fail("a grid has no shape, or is too wide for its table")
 		return dst
 	}
 	var count int
@@ -128,7 +152,7 @@ func (b *batchReader) appendGrid(dst []byte) []byte {
 		}
 	}
 	g.cells = slices.Grow(g.cells[:0], count)[:count]
-	size := g.size(g.columns.Decode(r, g.cells, width, g.cut.first))
+	size := g.size(g.tables[g.table].Decode(r, g.cells, width, g.cut.first))
 	if !b.hasRoom(dst, size-g.cut.skip-len("\r\n")) {
 		return dst
 	}

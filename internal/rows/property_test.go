@@ -161,5 +161,5 @@ func ExampleEncoder() {
 	defer e.Release()
 	batch, ok := e.AppendRows(nil, wire.Stretch{Bytes: rows}, Copy{})
 	fmt.Printf("%d bytes become % x, %v\n", len(rows), batch, ok)
-	// Output: 80 bytes become 13 07 1f fd ff c1 96 74 34 62 15 2d 8d 00 70 65 61 72 00 66 69 67 00, true
+	// Output: 80 bytes become 13 08 1f fd ff c1 96 e9 68 c4 2a 5a 1a 01 00 70 65 61 72 00 66 69 67 00, true
 }

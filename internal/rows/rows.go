@@ -46,7 +46,7 @@ type flags struct {
 }
 
 func (s *shared) restart() {
-	s.grid.shape = shape{}
+	s.grid.shape, s.grid.table = shape{}, 0
 	s.path.restart()
 	s.flags = flags{}
 }

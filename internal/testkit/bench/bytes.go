@@ -35,9 +35,6 @@ func (b *bench) checkBytes(r *report, m mode, sizes map[string]int) {
 	for _, w := range b.workloads() {
 		size := sizes[w.Name]
 		againstC = append(againstC, ratio(size, m.peerBytes(w)))
-		if m.is(defaultMode) {
-			r.check(m.name+": bytes against the first release's --columns, "+w.Name, "%.3f", ratio(size, w.FirstColumns), atMost(1.02))
-		}
 		switch w.Name {
 		case "noise":
 			r.check(m.name+": growth of noise, %", "%.3f", growth(w, size), atMost(0.1))

@@ -40,10 +40,10 @@ var colours = []string{"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#
 func (c *chart) svg() string {
 	const (
 		width = 760
-		left  = 150 // where the bars start
+		left  = 170 // where the bars start
 		span  = 420 // of the longest bar
-		pitch = 16  // from one bar to the next
-		gap   = 12  // between groups
+		pitch = 13  // from one bar to the next
+		gap   = 8   // between groups
 	)
 	var body strings.Builder
 	y := 44
@@ -55,7 +55,7 @@ func (c *chart) svg() string {
 			length := max(span*b.value/c.longest, 1)
 			fmt.Fprintf(&body, `<rect x="%d" y="%d" width="%.1f" height="%d" fill="%s"/>`, left, y, length, pitch-2, colour)
 			fmt.Fprintf(&body, `<text x="%.1f" y="%d">%s <tspan fill="#666">%s</tspan></text>`+"\n",
-				left+length+6, y+pitch-5, fmt.Sprintf(c.format, b.value), html.EscapeString(b.name))
+				left+length+6, y+pitch-4, fmt.Sprintf(c.format, b.value), html.EscapeString(b.name))
 			y += pitch
 		}
 		y += gap

@@ -62,8 +62,8 @@ func (o options) validate() error {
 	if o.docs == "" {
 		return nil
 	}
-	if o.corpus == "" {
-		return errors.New("-docs needs -corpus")
+	if o.corpus == "" || o.conversations == "" {
+		return errors.New("-docs needs -corpus and -conversations")
 	}
 	if o.modes != "" || o.only != "" || o.profile != "" {
 		return errors.New("-docs takes only whole sections, without a profile")

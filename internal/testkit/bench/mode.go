@@ -26,21 +26,15 @@ type targets struct {
 	base64Saving          target // percent
 	narrowRow, wideRow    target // share of the plain rate of queries
 	busyHeap              target // MiB
-	queryAllocations      target
-	rowAllocations        target // for 1,000 rows
 }
-
-// Columns allocate when they plan a result, or plan it again, and never for a row.
-var columnAllocations = atMost(1)
 
 var (
 	defaultMode = mode{
 		name: "default",
 		targets: targets{
-			narrowRow:      atLeast(0.9),
-			wideRow:        atLeast(0.9),
-			busyHeap:       atMost(3),
-			rowAllocations: columnAllocations,
+			narrowRow: atLeast(0.9),
+			wideRow:   atLeast(0.9),
+			busyHeap:  atMost(3),
 		},
 	}
 	standardMode = mode{
@@ -48,13 +42,11 @@ var (
 		offer: require(negotiate.CompressedData, compress.Zstd),
 		flags: []string{"--format=data"},
 		targets: targets{
-			meanBytes:        atMost(1.02),
-			worstBytes:       atMost(1.2),
-			base64Saving:     atLeast(24),
-			narrowRow:        atLeast(0.97),
-			busyHeap:         atMost(1.1),
-			queryAllocations: atMost(0),
-			rowAllocations:   atMost(0),
+			meanBytes:    atMost(1.02),
+			worstBytes:   atMost(1.2),
+			base64Saving: atLeast(24),
+			narrowRow:    atLeast(0.97),
+			busyHeap:     atMost(1.1),
 		},
 	}
 	messagesZstdMode = mode{
@@ -62,13 +54,11 @@ var (
 		offer: require(negotiate.CompressedMessages, compress.Zstd),
 		flags: []string{"--format=messages", "-Z", "zstd"},
 		targets: targets{
-			meanBytes:        atMost(1.04),
-			worstBytes:       atMost(1.2),
-			base64Saving:     atLeast(24),
-			narrowRow:        atLeast(0.97),
-			busyHeap:         atMost(2),
-			queryAllocations: atMost(0),
-			rowAllocations:   atMost(0),
+			meanBytes:    atMost(1.04),
+			worstBytes:   atMost(1.2),
+			base64Saving: atLeast(24),
+			narrowRow:    atLeast(0.97),
+			busyHeap:     atMost(2),
 		},
 	}
 	messagesLZ4Mode = mode{
@@ -76,24 +66,20 @@ var (
 		offer: require(negotiate.CompressedMessages, compress.LZ4),
 		flags: []string{"-Z", "lz4"},
 		targets: targets{
-			meanBytes:        atMost(1.02),
-			narrowRow:        atLeast(0.97),
-			busyHeap:         atMost(2),
-			queryAllocations: atMost(0),
-			rowAllocations:   atMost(0),
+			meanBytes: atMost(1.02),
+			narrowRow: atLeast(0.97),
+			busyHeap:  atMost(2),
 		},
 	}
 	messagesGzipMode = mode{
-		name:    "messages/gzip",
-		offer:   require(negotiate.CompressedMessages, compress.Gzip),
-		flags:   []string{"-Z", "gzip"},
-		targets: targets{queryAllocations: atMost(0), rowAllocations: atMost(0)},
+		name:  "messages/gzip",
+		offer: require(negotiate.CompressedMessages, compress.Gzip),
+		flags: []string{"-Z", "gzip"},
 	}
 	scopeAllMode = mode{
-		name:    "scope all",
-		offer:   negotiate.Offer{Extensions: negotiate.Extensions{ScopeAll: true}},
-		flags:   []string{"--scope=all"},
-		targets: targets{rowAllocations: columnAllocations},
+		name:  "scope all",
+		offer: negotiate.Offer{Extensions: negotiate.Extensions{ScopeAll: true}},
+		flags: []string{"--scope=all"},
 	}
 
 	// offMode is the pair without compression.

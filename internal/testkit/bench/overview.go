@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"net"
+	"slices"
 )
 
 // The modes of the overview, under the names that a reader of the docs knows.
@@ -34,7 +35,7 @@ func (b *bench) overview(r *report) {
 	}
 	labels = append(labels, sshLabel, parquetLabel)
 	r.summary = r.table("", append([]string{"Bytes, as a share of plain"}, labels...)...)
-	r.chart = &chart{title: "Bytes on the wire, as a share of plain (shorter is better)", format: "%.1f%%", series: labels}
+	r.chart = &chart{title: "Bytes on the wire, as a share of plain (shorter is better)", format: "%.1f%%", series: []string{"pgpress", sshLabel, "CompressedData", "CompressedMessages"}}
 	add := func(load string, measured shares) {
 		row := []string{load}
 		for _, label := range labels {
@@ -44,7 +45,9 @@ func (b *bench) overview(r *report) {
 				continue
 			}
 			row = append(row, fmt.Sprintf("%.1f%%", 100*share))
-			r.chart.add(load, label, 100*share)
+			if slices.Contains(r.chart.series, label) {
+				r.chart.add(load, label, 100*share)
+			}
 		}
 		r.summary.add(row...)
 	}
@@ -54,13 +57,50 @@ func (b *bench) overview(r *report) {
 	for _, load := range trafficLoads {
 		add("Queries of "+load.name, b.sharesOfTraffic(load))
 	}
+	if b.options.conversations != "" {
+		for _, g := range b.recordings() {
+			add(g.name, b.sharesOfRecordings(g.recordings))
+		}
+	}
+}
+
+func (b *bench) sharesOfRecordings(all []recording) shares {
+	measured := shares{sshLabel: meanOf(all, func(r recording) float64 {
+		return ratio(b.meteredTunnel(r.talk.serve).wireSize(r.talk), r.talk.plainSize())
+	})}
+	for _, m := range overviewModes {
+		measured[m.label] = meanOf(all, func(r recording) float64 {
+			s := newSession(m.mode, defaults(), atEachWrite)
+			defer s.close()
+			sent := s.carry(r.talk)
+			return ratio(sent[client]+sent[server], r.talk.plainSize())
+		})
+	}
+	return measured
+}
+
+// serve logs a client in, and plays the server's part.
+func (c conversation) serve(conn net.Conn) error {
+	login := conversation{{sender: client, plain: startupPacket}, {sender: server, plain: greeting}}
+	return slices.Concat(login, c).play(conn, server)
+}
+
+func (c conversation) play(conn net.Conn, as side) (err error) {
+	for i := 0; i < len(c) && err == nil; i++ {
+		if c[i].sender == as {
+			_, err = conn.Write(c[i].plain)
+		} else {
+			err = skip(conn, len(c[i].plain))
+		}
+	}
+	return err
 }
 
 // sharesOfTables returns geometric means over the tables.
 func (b *bench) sharesOfTables(f form) shares {
 	const parquet = "parquet_zstd"
 	c := b.corpus()
-	tunnel := b.meteredTunnel(c.script(f))
+	tunnel := b.meteredTunnel(c.script(f).serve)
 	all := map[string][]float64{}
 	for _, t := range c.tables {
 		plain := len(t.reply(f))
@@ -82,7 +122,7 @@ func (b *bench) sharesOfTables(f form) shares {
 
 func (b *bench) sharesOfTraffic(load trafficLoad) shares {
 	talk, replies := b.corpus().applicationTraffic(load.rows)
-	measured := shares{sshLabel: ratio(b.meteredTunnel(replies).wireSize(talk), talk.plainSize())}
+	measured := shares{sshLabel: ratio(b.meteredTunnel(replies.serve).wireSize(talk), talk.plainSize())}
 	for _, m := range overviewModes {
 		measured[m.label] = ratio(wireSize(m.mode, talk), talk.plainSize())
 	}
@@ -104,9 +144,9 @@ type meteredTunnel struct {
 	meter *meter
 }
 
-func (b *bench) meteredTunnel(s script) meteredTunnel {
+func (b *bench) meteredTunnel(serve func(net.Conn) error) meteredTunnel {
 	m := new(meter)
-	sshd := b.sshd(b.listen(s.serve))
+	sshd := b.sshd(b.listen(serve))
 	conn := b.dial(b.tunnel(sshd, b.listen(relayTo(sshd.addr, m.pump))))
 	logIn(conn)
 	return meteredTunnel{conn: conn, meter: m}
@@ -115,12 +155,6 @@ func (b *bench) meteredTunnel(s script) meteredTunnel {
 // wireSize plays the client's part, and returns the bytes of both directions.
 func (t meteredTunnel) wireSize(c conversation) int {
 	before := t.meter.bytes.Load()
-	for _, turn := range c {
-		if turn.sender == client {
-			get(t.conn.Write(turn.plain))
-		} else {
-			must(skip(t.conn, len(turn.plain)))
-		}
-	}
+	must(c.play(t.conn, client))
 	return int(t.meter.bytes.Load() - before)
 }

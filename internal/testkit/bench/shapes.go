@@ -157,6 +157,40 @@ func (b *bench) shapes(r *report) {
 	}
 	r.check("MB/s of the slowest writer: "+writing.name, "%.0f", writing.speed, atLeast(40))
 	r.check("MB/s of the slowest reader: "+reading.name, "%.0f", reading.speed, atLeast(40))
+	b.sqlShapes(r)
+}
+
+// awkwardSQL has the start of a statement, and what follows again and again, with a random number.
+var awkwardSQL = []struct{ name, start, item string }{
+	{"rows of VALUES", "INSERT INTO t VALUES ", "(%d, 'paid', NULL, 1.5),"},
+	{"an IN list", "SELECT 1 WHERE a IN (", "%d,"},
+	{"a CASE chain", "UPDATE t SET a = CASE ", "WHEN id = %d THEN 'x' "},
+	{"one INSERT again and again", "", "INSERT INTO t VALUES (%d, 'a');"},
+	{"statements that all differ", "", "SELECT c%d FROM t;"},
+	{"a sum", "SELECT ", "%d+"},
+	{"open brackets", "INSERT INTO t VALUES ", "((((%d"},
+	{"comments", "", "/* %d */"},
+	{"one string", "SELECT '", "%d "},
+}
+
+func (b *bench) sqlShapes(r *report) {
+	out := r.table("MB/s at which one Query is sent:", "SQL", "1 MB", "10 MB")
+	writing, random := slowest{speed: math.Inf(1)}, rand.New(rand.NewPCG(1, 2))
+	for _, s := range awkwardSQL {
+		row := []string{s.name}
+		for _, size := range []int{1e6, 10e6} {
+			text := []byte(s.start)
+			for len(text) < size {
+				text = fmt.Appendf(text, s.item, random.IntN(1e6))
+			}
+			talk := exchange(string(text), completion("SELECT"))
+			speed := megabytesPerSecond(size, b.timeModes(talk, []mode{defaultMode})[0].write)
+			writing.consider(s.name, speed)
+			row = append(row, commas(int(speed)))
+		}
+		out.add(row...)
+	}
+	r.check("MB/s of the slowest SQL: "+writing.name, "%.0f", writing.speed, atLeast(40))
 }
 
 type slowest struct {

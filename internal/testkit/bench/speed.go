@@ -4,7 +4,10 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"time"
+
+	"github.com/pgpress/pgpress/internal/wire"
 )
 
 // speeds has, for each reply, the megabytes of plain data per second of CPU time.
@@ -31,22 +34,45 @@ func (c *contenders) extend(more contenders) {
 
 // tableSpeed times the writer and the reader on each table of the corpus.
 func (b *bench) tableSpeed(r *report) {
-	var all, replies contenders
+	var replies contenders
 	for _, f := range forms {
 		inForm := b.formSpeed(r, f)
 		r.compareSpeeds(f.name+": default against data", inForm.byDefault, inForm.standard, target{}, target{})
-		all.extend(inForm)
 		if f.sender == server {
 			replies.extend(inForm)
 		}
 	}
-	r.compareSpeeds("all forms: default against data", all.byDefault, all.standard, atLeast(0.8), atLeast(0.6))
+	r.compareSpeeds("replies: default against C", replies.byDefault, replies.c, atLeast(0.95), atLeast(0.65))
 	r.compareSpeeds("replies: data against C", replies.standard, replies.c, atLeast(1), atLeast(0.9))
+	for _, rows := range []int{13, 50, 1000} {
+		r.check(fmt.Sprintf("results of %d rows: default against data, writer", rows), "%.2f", b.pageSpeed(rows), atLeast(0.4))
+	}
 
 	r.summary = r.table("", "MB/s of plain bytes per core", "Compressing", "Decompressing")
 	r.summary.add(replies.byDefault.row("pgpress")...)
 	r.summary.add(replies.standard.row("pgpress with `--format data`")...)
 	r.summary.add(replies.c.row("CompressedData on libzstd")...)
+}
+
+// pageSpeed cuts up to a megabyte of each table into results of so many rows.
+func (b *bench) pageSpeed(rows int) (againstStandard float64) {
+	return meanOf(b.corpus().tables, func(t corpusTable) float64 {
+		var talk conversation
+		description, all := splitResult(t.reply(textForm))
+		for page := range slices.Chunk(all, rows) {
+			if talk.plainSize() < mib {
+				talk = append(talk, download(slices.Concat(wire.Append(nil, wire.RowDescription, description), slices.Concat(page...), completion("SELECT")))...)
+			}
+		}
+		var trials []trial
+		for _, m := range []mode{defaultMode, standardMode} {
+			s := newSession(m, defaults(), atEndOfReply)
+			defer s.close()
+			trials = append(trials, func() cost { return s.time(talk) })
+		}
+		costs := b.leastCosts(trials)
+		return speedup(costs[0].write, costs[1].write)
+	})
 }
 
 func (b *bench) formSpeed(r *report, f form) (measured contenders) {

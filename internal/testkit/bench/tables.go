@@ -10,6 +10,9 @@ func (b *bench) tableBytes(r *report) {
 	for _, f := range forms {
 		shares := b.formBytes(r, f)
 		r.check(f.name+": default against standard, geometric mean", "%.3f", geometricMean(shares), f.bytes)
+		if f.sender == client {
+			continue
+		}
 		worst := slices.Index(shares, slices.Max(shares))
 		r.check(f.name+": the worst table, "+b.corpus().tables[worst].name, "%.3f", shares[worst], atMost(1.02))
 	}

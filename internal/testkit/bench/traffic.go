@@ -22,9 +22,9 @@ type trafficLoad struct {
 }
 
 var trafficLoads = []trafficLoad{
-	{name: "1 row", rows: 1, byDefault: atMost(0.22), scopeAll: atMost(0.13)},
-	{name: "10 rows", rows: 10, byDefault: atMost(0.19), scopeAll: atMost(0.15)},
-	{name: "100 rows", rows: 100, byDefault: atMost(0.11), scopeAll: atMost(0.10)},
+	{name: "1 row", rows: 1, byDefault: atMost(0.19), scopeAll: atMost(0.13)},
+	{name: "10 rows", rows: 10, byDefault: atMost(0.18), scopeAll: atMost(0.15)},
+	{name: "100 rows", rows: 100, byDefault: atMost(0.095), scopeAll: atMost(0.10)},
 }
 
 // traffic counts both directions of a connection that carries small queries.
