@@ -133,7 +133,10 @@ func (w *Writer) join(c *Column) []byte {
 
 func (w *Writer) compress(c *Column, section []byte, effort Effort) (method, []byte) {
 	m := zstdAlone
-	switch history := c.history(); {
+	// Indexing a long history for a short section would take most of the time, and gain little.
+	history := c.history()
+	history = history[max(len(history)-max(16<<10, 8*len(section)), 0):]
+	switch {
 	case effort.Hurry:
 		m = snappy
 		w.packed = s2.EncodeSnappy(w.packed[:cap(w.packed)], section)
