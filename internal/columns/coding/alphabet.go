@@ -27,6 +27,8 @@ const (
 	rawByte    = 0xff
 	shortRanks = firstPair - firstRank
 	maxLetters = shortRanks + (rawByte-firstPair)*255
+	// maxAllLetters bounds all alphabets together.
+	maxAllLetters = 24 << 10
 )
 
 func fitAlphabet(s *sample) coding {
@@ -92,11 +94,14 @@ func (c *alphabet) addLetters(w *Writer, values []Value) {
 		}
 	}
 	fresh := slices.SortedFunc(maps.Keys(counts), func(a, b rune) int { return cmp.Or(counts[b]-counts[a], int(a-b)) })
-	fresh = fresh[:min(len(fresh), maxLetters-len(c.letters), maxEntries-w.entries)]
+	if room := min(maxLetters-len(c.letters), maxAllLetters-w.letters); len(fresh) > room {
+		fresh = fresh[:room]
+		w.stale++ // A letter without a rank takes twice its bytes.
+	}
 	short := min(max(shortRanks-len(c.letters), 0), len(fresh))
 	slices.Sort(fresh[:short])
 	slices.Sort(fresh[short:])
-	w.entries += len(fresh)
+	w.letters += len(fresh)
 	w.Count(len(fresh))
 	last := rune(0)
 	for _, letter := range fresh {
@@ -130,8 +135,8 @@ func (c *alphabet) spell(dst, text []byte) []byte {
 }
 
 func (c *alphabet) decode(r *Reader, values []Value, at place) {
-	count := r.Count("the count of new letters", min(maxLetters-len(c.letters), maxEntries-r.entries))
-	r.entries += count
+	count := r.Count("the count of new letters", min(maxLetters-len(c.letters), maxAllLetters-r.letters))
+	r.letters += count
 	for last := rune(0); count > 0; count-- {
 		last += rune(r.Int())
 		c.letters = append(c.letters, last)

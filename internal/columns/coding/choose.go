@@ -114,6 +114,9 @@ func (c *column) choose(w *Writer, values []Value, at place) bool {
 	if at.depth == maxDepth || w.codings == maxCodings || c.echo.isHeard() {
 		id = verbatimID
 	}
+	if at.respelled && at.distinct {
+		id = max(id, frontID) // Ranks can look like binary numbers.
+	}
 	var chosen coding
 	for ; ; id++ {
 		if w.disabled&(1<<id) == 0 {

@@ -39,6 +39,7 @@ var kinds []kind
 
 const (
 	idBits     = 5
+	frontID    = 16
 	verbatimID = 17
 )
 
@@ -60,7 +61,7 @@ func init() {
 		13:         {"affixes", blank[affixes], fitAffixes},
 		14:         {"template", blank[template], fitTemplate},
 		15:         {"alphabet", blank[alphabet], fitAlphabet},
-		16:         {"front", blank[front], fitFront},
+		frontID:    {"front", blank[front], fitFront},
 		verbatimID: {"verbatim", blank[verbatim], fitVerbatim},
 	}
 }

@@ -8,8 +8,8 @@ import (
 
 // usage counts what the codings hold, in the same way at both ends.
 type usage struct {
-	codings, entries, steps int // since the restart
-	items, work             int // in the current table; work counts the values at all depths
+	codings, entries, letters, steps int // since the restart
+	items, work                      int // in the current table; work counts the values at all depths
 }
 
 // IsInProportion reports whether the work on the current table, which has so many bytes and
