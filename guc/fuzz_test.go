@@ -11,6 +11,7 @@ import (
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/startup"
 	"github.com/pgpress/pgpress/negotiate"
 )
 
@@ -67,7 +68,7 @@ func argv(options string) (words []string) {
 
 // checkOptionsAreDivided finds each word either among ours or in the rest, in order.
 func checkOptionsAreDivided(t *testing.T, options string) {
-	var wantOurs []guc.Assignment
+	var wantOurs []startup.Parameter
 	var wantRest []string
 	for words := argv(options); len(words) > 0; {
 		n := 1
@@ -79,13 +80,13 @@ func checkOptionsAreDivided(t *testing.T, options string) {
 			setting = words[0][2:]
 		}
 		if name, value, _ := strings.Cut(setting, "="); guc.Owns(name) {
-			wantOurs = append(wantOurs, guc.Assignment{Name: name, Value: value})
+			wantOurs = append(wantOurs, startup.Parameter{Name: name, Value: value})
 		} else {
 			wantRest = append(wantRest, words[:n]...)
 		}
 		words = words[n:]
 	}
-	ours, rest := guc.SplitOptions(options)
+	ours, rest := startup.SplitOptions(options, guc.Owns)
 	if !slices.Equal(ours, wantOurs) || !slices.Equal(argv(rest), wantRest) || ours == nil && rest != options {
 		t.Fatalf("%q gives %q and %q, want %q and %q", options, ours, rest, wantOurs, wantRest)
 	}
@@ -101,8 +102,8 @@ func checkOptionsCarry(t *testing.T, value string) {
 		escaped = append(escaped, c)
 	}
 	other := "--a=" + string(escaped)
-	ours, rest := guc.SplitOptions(other + " -c pgpress.x=" + string(escaped) + " " + other)
-	if !slices.Equal(ours, []guc.Assignment{{Name: "pgpress.x", Value: value}}) || rest != other+" "+other {
+	ours, rest := startup.SplitOptions(other+" -c pgpress.x="+string(escaped)+" "+other, guc.Owns)
+	if !slices.Equal(ours, []startup.Parameter{{Name: "pgpress.x", Value: value}}) || rest != other+" "+other {
 		t.Fatalf("%q comes out as %q and %q", value, ours, rest)
 	}
 }

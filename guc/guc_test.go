@@ -9,6 +9,7 @@ import (
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/startup"
 )
 
 const (
@@ -28,9 +29,9 @@ func ExampleSettings_Set() {
 	// invalid value for parameter "pgpress.max_level": 23 is outside the valid range (0 .. 22)
 }
 
-func session(t *testing.T, server guc.Settings, startup ...guc.Assignment) *guc.Session {
+func session(t *testing.T, server guc.Settings, given ...startup.Parameter) *guc.Session {
 	t.Helper()
-	s, err := guc.NewSession(server, startup, func(compress.Method) error { return nil })
+	s, err := guc.NewSession(server, given, func(compress.Method) error { return nil })
 	must(t, err)
 	return s
 }
@@ -135,7 +136,7 @@ func TestAClientIsHeldToTheServersLimits(t *testing.T) {
 }
 
 func TestTransactions(t *testing.T) {
-	s := session(t, guc.Default(), guc.Assignment{Name: number, Value: "1"})
+	s := session(t, guc.Default(), startup.Parameter{Name: number, Value: "1"})
 	set := func(v string) func() { return func() { must(t, s.Set(number, v)) } }
 	local := func(v string) func() { return func() { must(t, s.SetLocal(number, v)) } }
 	at := func(f func(string), name string) func() { return func() { f(name) } }
@@ -160,7 +161,7 @@ func TestTransactions(t *testing.T) {
 }
 
 func TestRestoringAForbiddenMethodGivesNone(t *testing.T) {
-	s := session(t, guc.Default(), guc.Assignment{Name: method, Value: "zstd"})
+	s := session(t, guc.Default(), startup.Parameter{Name: method, Value: "zstd"})
 	narrowed := guc.Default()
 	s.Begin()
 	must(t, s.SetLocal(method, "lz4"))
@@ -180,7 +181,7 @@ func TestSplitOptions(t *testing.T) {
 		{"--pgpress.max-level=3 --geqo=off -c", "[{pgpress.max-level 3}]", "--geqo=off -c"},
 		{`-c a=\\ -cPGPRESS.x=\`, "[{PGPRESS.x }]", `-c a=\\`},
 	} {
-		if ours, rest := guc.SplitOptions(c[0]); fmt.Sprint(ours) != c[1] || rest != c[2] {
+		if ours, rest := startup.SplitOptions(c[0], guc.Owns); fmt.Sprint(ours) != c[1] || rest != c[2] {
 			t.Errorf("%q gives %v and %q", c[0], ours, rest)
 		}
 	}

@@ -167,3 +167,5 @@ func decodeNumber(written string) string {
 	}
 	return written
 }
+
+const spaces = " \t\n\v\f\r"

@@ -30,12 +30,12 @@ type values struct {
 // client's startup settings. receivable, which must not be nil, returns an error
 // for a method that the client cannot take. A server gets its Sessions from
 // negotiate.Server.
-func NewSession(server Settings, startup []Assignment, receivable func(compress.Method) error) (*Session, error) {
+func NewSession(server Settings, given []struct{ Name, Value string }, receivable func(compress.Method) error) (*Session, error) {
 	if err := server.Validate(); err != nil {
 		return nil, err
 	}
 	s := &Session{receivable: receivable, configured: server.Compression, initial: server.withLimits()}
-	for _, a := range startup {
+	for _, a := range given {
 		p, asked, err := s.check(a.Name, a.Value)
 		if err != nil {
 			return nil, err

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pgpress/pgpress/internal/startup"
 	"github.com/pgpress/pgpress/internal/value"
 )
 
@@ -51,9 +52,9 @@ const AcknowledgementName = "pgpress.compression"
 
 // The startup options.
 const (
-	optionData     = "_pq_.compression"
-	optionMessages = "_pq_.supported_compressions"
-	optionPrefix   = "_pq_.pgpress_"
+	optionData     = startup.OptionData
+	optionMessages = startup.OptionMessages
+	optionPrefix   = startup.OptionPrefix
 	// optionPrefer carries the method that a client would like. The setting
 	// cannot, because a stock server answers an unknown setting with FATAL.
 	optionPrefer = optionPrefix + "prefer"
@@ -64,12 +65,6 @@ const (
 	settingMethod           = "protocol_backend_compression"
 	settingTransactionFrame = settingMethod + "_transaction_frame"
 )
-
-// IsOption reports whether a startup parameter is a protocol option that
-// pgpress answers.
-func IsOption(name string) bool {
-	return name == optionData || name == optionMessages || strings.HasPrefix(name, optionPrefix)
-}
 
 // Terms are what the two ends of a connection have agreed on.
 type Terms struct {

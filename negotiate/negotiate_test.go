@@ -10,6 +10,7 @@ import (
 
 	"github.com/pgpress/pgpress/compress"
 	"github.com/pgpress/pgpress/guc"
+	"github.com/pgpress/pgpress/internal/startup"
 	"github.com/pgpress/pgpress/negotiate"
 )
 
@@ -246,7 +247,7 @@ func TestImpliedCompressedMessagesHasAFrameForEachTransaction(t *testing.T) {
 					t.Errorf("%+v gives %+v with %+v", offer, agreed, got)
 				}
 				for name := range asked {
-					if mode == negotiate.Prefer && !negotiate.IsOption(name) {
+					if mode == negotiate.Prefer && !startup.IsOurOption(name) {
 						t.Errorf("%+v sends %s, which a stock server refuses", offer, name)
 					}
 				}

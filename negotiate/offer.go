@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/startup"
 	"github.com/pgpress/pgpress/internal/value"
 )
 
@@ -215,7 +216,8 @@ func algorithmNames() string {
 // options in NegotiateProtocolVersion, and has sent an acknowledgement or not.
 // Silence counts as acceptance, since that is how the C servers accept, but
 // leaves confirmed false. A server that declines only pgpress's other options has
-// confirmed the format. The error is that of [Offer.Decline].
+// confirmed the format. The error matches [ErrDeclined], if the Offer requires a format
+// that was declined.
 func (o Offer) Outcome(declined []string, acknowledgement string) (terms Terms, confirmed bool, err error) {
 	terms = Terms{Format: o.format()}
 	switch {
@@ -224,19 +226,12 @@ func (o Offer) Outcome(declined []string, acknowledgement string) (terms Terms, 
 	case !slices.Contains(declined, terms.options()[0]):
 		items := value.List(acknowledgement)
 		terms.Extensions = o.acknowledged(items)
-		confirmed = slices.Contains(items, terms.Format.String()) || slices.ContainsFunc(declined, IsOption)
+		confirmed = slices.Contains(items, terms.Format.String()) || slices.ContainsFunc(declined, startup.IsOurOption)
 		return terms, confirmed, nil
 	}
 	reason := fmt.Sprintf("the server declined %s for %s: it lacks that format or has turned it off", terms.options()[0], o.method())
-	terms, err = o.Decline(reason)
-	return terms, false, err
-}
-
-// Decline returns the terms of a connection that cannot be compressed, and an
-// error that matches [ErrDeclined] if the Offer requires compression.
-func (o Offer) Decline(reason string) (Terms, error) {
 	if o.Mode == Require {
-		return Terms{Reason: reason}, fmt.Errorf("%w: %s (compression=prefer would connect without it)", ErrDeclined, reason)
+		err = fmt.Errorf("%w: %s (compression=prefer would connect without it)", ErrDeclined, reason)
 	}
-	return Terms{Reason: reason}, nil
+	return Terms{Reason: reason}, false, err
 }

@@ -68,7 +68,7 @@ func Server(msg *pgproto3.StartupMessage, settings guc.Settings) (*Agreement, er
 	}
 	if method, ok := r.grantPreference(a.Format, &settings); ok {
 		accepted = append(accepted, optionPrefer)
-		r.assignments = slices.Insert(r.assignments, 0, guc.Assignment{Name: settingMethod, Value: method.String()})
+		r.assignments = slices.Insert(r.assignments, 0, startup.Parameter{Name: settingMethod, Value: method.String()})
 	}
 	var err error
 	a.Settings, err = guc.NewSession(settings, r.assignments, a.usable(r.algorithms))
@@ -102,7 +102,7 @@ type request struct {
 	data        bool
 	algorithms  []compress.Algorithm // for CompressedMessages
 	preferred   compress.Method
-	assignments []guc.Assignment
+	assignments []startup.Parameter
 }
 
 func readRequest(parameters map[string]string) request {
@@ -118,10 +118,10 @@ func readRequest(parameters map[string]string) request {
 	}
 	r.preferred, _ = compress.ParseMethod(parameters[optionPrefer]) // an unknown method is declined
 	// As in PostgreSQL, a parameter of its own overrides "options".
-	r.assignments, _ = guc.SplitOptions(parameters["options"])
+	r.assignments, _ = startup.SplitOptions(parameters["options"], guc.Owns)
 	for _, name := range slices.Sorted(maps.Keys(parameters)) {
 		if guc.Owns(name) {
-			r.assignments = append(r.assignments, guc.Assignment{Name: name, Value: parameters[name]})
+			r.assignments = append(r.assignments, startup.Parameter{Name: name, Value: parameters[name]})
 		}
 	}
 	return r
@@ -131,7 +131,7 @@ func (r *request) choose(settings *guc.Settings) Terms {
 	allowed := func(a compress.Algorithm) bool { return slices.Contains(settings.AllowedAlgorithms, a) }
 	data := r.data && settings.AllowCompressedData && allowed(compress.Zstd)
 	messages := slices.ContainsFunc(r.algorithms, allowed)
-	setsMethod := slices.ContainsFunc(r.assignments, func(a guc.Assignment) bool {
+	setsMethod := slices.ContainsFunc(r.assignments, func(a startup.Parameter) bool {
 		return strings.EqualFold(strings.ReplaceAll(a.Name, "-", "_"), settingMethod)
 	})
 	switch {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/pgpress/pgpress/guc"
 	"github.com/pgpress/pgpress/internal/codec"
+	"github.com/pgpress/pgpress/internal/startup"
 	"github.com/pgpress/pgpress/internal/testkit/captures"
 	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/negotiate"
@@ -83,7 +84,7 @@ var replayGreeting = []pgproto3.Message{&pgproto3.AuthenticationOk{}, &pgproto3.
 // replayBareStartup returns the capture's startup message without the offer.
 func replayBareStartup(c captures.Capture) *pgproto3.StartupMessage {
 	parameters := maps.Clone(c.Startup)
-	maps.DeleteFunc(parameters, func(name, _ string) bool { return negotiate.IsOption(name) })
+	maps.DeleteFunc(parameters, func(name, _ string) bool { return startup.IsOurOption(name) })
 	return &pgproto3.StartupMessage{ProtocolVersion: c.Protocol, Parameters: parameters}
 }
 

@@ -147,12 +147,12 @@ func (c *client) becomePipe(cause link.Cause, reason string) error {
 
 // giveUp goes on without compression, unless the offer requires it.
 func (c *client) giveUp(offer negotiate.Offer, cause link.Cause, reason string) error {
-	terms, err := offer.Decline(reason)
-	c.link.BecomeOpaque(cause, terms.Reason)
-	if err == nil {
-		c.phase.CompareAndSwap(starting, piped)
+	c.link.BecomeOpaque(cause, reason)
+	if offer.Mode == negotiate.Require {
+		return fmt.Errorf("%w: %s (compression=prefer would connect without it)", negotiate.ErrDeclined, reason)
 	}
-	return err
+	c.phase.CompareAndSwap(starting, piped)
+	return nil
 }
 
 // negotiate returns the driver's startup packet with the offer in it.
@@ -309,7 +309,7 @@ func (g *greeter) seeReply(body []byte) ([]byte, error) {
 	if err := g.conclude(); err != nil {
 		return nil, err
 	}
-	reply.UnrecognizedOptions = slices.DeleteFunc(reply.UnrecognizedOptions, negotiate.IsOption)
+	reply.UnrecognizedOptions = slices.DeleteFunc(reply.UnrecognizedOptions, startup.IsOurOption)
 	if len(reply.UnrecognizedOptions) == 0 && uint16(reply.NewestMinorProtocol) >= uint16(g.version) {
 		return nil, nil
 	}

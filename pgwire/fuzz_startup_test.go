@@ -102,8 +102,8 @@ func parameters(t *testing.T, stream []byte) []startup.Parameter {
 }
 
 func isOurs(p startup.Parameter) bool {
-	settings, _ := guc.SplitOptions(p.Value)
-	return negotiate.IsOption(p.Name) || guc.Owns(p.Name) || p.Name == "options" && settings != nil
+	settings, _ := startup.SplitOptions(p.Value, guc.Owns)
+	return startup.IsOurOption(p.Name) || guc.Owns(p.Name) || p.Name == "options" && settings != nil
 }
 
 // theirs returns what some parameters say to an inner server.
@@ -111,7 +111,7 @@ func theirs(all []startup.Parameter) (rest []startup.Parameter) {
 	for _, p := range all {
 		if p.Name == "options" {
 			// With a setting of ours in front, the spaces between words are always normalised.
-			_, p.Value = guc.SplitOptions("--pgpress.x " + p.Value)
+			_, p.Value = startup.SplitOptions("--pgpress.x "+p.Value, guc.Owns)
 			if p.Value == "" {
 				continue
 			}
@@ -171,7 +171,7 @@ func checkAnswer(t *testing.T, answer []byte, piece int) {
 	var reply pgproto3.NegotiateProtocolVersion
 	if typ, body, _, ok := wire.Cut(whole.plain); ok && typ == 'v' && len(body) <= wire.WholeLimit {
 		must(t, reply.Decode(body))
-		if slices.ContainsFunc(reply.UnrecognizedOptions, negotiate.IsOption) {
+		if slices.ContainsFunc(reply.UnrecognizedOptions, startup.IsOurOption) {
 			t.Fatalf("the driver reads %+v", reply)
 		}
 	}

@@ -133,7 +133,7 @@ func (s *server) settingsFor(parameters map[string]string) (guc.Settings, error)
 }
 
 func hasOffer(msg *startup.Message) bool {
-	return slices.ContainsFunc(msg.Parameters, func(p startup.Parameter) bool { return negotiate.IsOption(p.Name) })
+	return slices.ContainsFunc(msg.Parameters, func(p startup.Parameter) bool { return startup.IsOurOption(p.Name) })
 }
 
 // declineOurs returns the part of a reply that is about pgpress's options, or nil.
@@ -143,7 +143,7 @@ func declineOurs(reply *pgproto3.NegotiateProtocolVersion) *pgproto3.NegotiatePr
 		return nil
 	}
 	reply.UnrecognizedOptions = slices.DeleteFunc(reply.UnrecognizedOptions, func(name string) bool {
-		return !negotiate.IsOption(name)
+		return !startup.IsOurOption(name)
 	})
 	if len(reply.UnrecognizedOptions) == 0 {
 		return nil
@@ -154,10 +154,10 @@ func declineOurs(reply *pgproto3.NegotiateProtocolVersion) *pgproto3.NegotiatePr
 func withoutOurs(msg *startup.Message) *startup.Message {
 	rest := &startup.Message{Version: msg.Version}
 	for _, p := range msg.Parameters {
-		isOurs := negotiate.IsOption(p.Name) || guc.Owns(p.Name)
+		isOurs := startup.IsOurOption(p.Name) || guc.Owns(p.Name)
 		if p.Name == "options" {
-			var ours []guc.Assignment
-			ours, p.Value = guc.SplitOptions(p.Value)
+			var ours []startup.Parameter
+			ours, p.Value = startup.SplitOptions(p.Value, guc.Owns)
 			isOurs = ours != nil && p.Value == ""
 		}
 		if !isOurs {

@@ -1,5 +1,5 @@
-// Demo starts the example server and queries it through pgx: once for a whole table, and then
-// for many single rows. It does so with the defaults, without compression and in each standard
+// Demo starts the example server and queries it through pgx: for a whole table, for many
+// single rows, and to write a batch. It does so with the defaults, without compression and in each standard
 // format, checks that the rows are equal, and prints what each run cost.
 //
 //	go run ./examples/demo
@@ -22,6 +22,7 @@ const (
 	wholeTable   = "SELECT * FROM orders"
 	oneRow       = "SELECT * FROM orders WHERE id = %d"
 	smallQueries = 1000
+	batchRows    = 5000
 )
 
 type mode struct{ name, keywords string }
@@ -61,7 +62,7 @@ func run(ctx context.Context, orders int, out io.Writer) error {
 
 func compareWorkloads(ctx context.Context, url string, orders int, out io.Writer) error {
 	fmt.Fprintf(out, "Bytes are counted at the socket, both ways. Times are over loopback.\n\nOne large result: %s\n\n", wholeTable)
-	if err := compare(ctx, url, []string{wholeTable}, out); err != nil {
+	if err := compare(ctx, url, reading(wholeTable), out); err != nil {
 		return err
 	}
 	var lookups []string
@@ -69,11 +70,15 @@ func compareWorkloads(ctx context.Context, url string, orders int, out io.Writer
 		lookups = append(lookups, fmt.Sprintf(oneRow, 1+i*orders/smallQueries))
 	}
 	fmt.Fprintf(out, "\n%d small queries, such as: %s\n\n", smallQueries, lookups[1])
-	return compare(ctx, url, lookups, out)
+	if err := compare(ctx, url, reading(lookups...), out); err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "\nA batch of %d INSERTs, and a summary of the table:\n\n", batchRows)
+	return compare(ctx, url, writeBatch, out)
 }
 
-func compare(ctx context.Context, url string, queries []string, out io.Writer) error {
-	want, err := fetch(ctx, url+plain.keywords, queries)
+func compare(ctx context.Context, url string, work workload, out io.Writer) error {
+	want, err := fetch(ctx, url+plain.keywords, work)
 	if err != nil {
 		return fmt.Errorf("%s: %w", plain.name, err)
 	}
@@ -82,7 +87,7 @@ func compare(ctx context.Context, url string, queries []string, out io.Writer) e
 	}
 	fmt.Fprintf(out, "%-25s %10s %7s %8s\n", "", "bytes", "ratio", "time")
 	for _, m := range modes {
-		got, err := fetch(ctx, url+m.keywords, queries)
+		got, err := fetch(ctx, url+m.keywords, work)
 		if err != nil {
 			return fmt.Errorf("%s: %w", m.name, err)
 		}
@@ -92,6 +97,6 @@ func compare(ctx context.Context, url string, queries []string, out io.Writer) e
 		report(m, got)
 	}
 	report(plain, want)
-	fmt.Fprintf(out, "\nEvery run returned the same %d rows (SHA-256 %x).\n", want.rows, want.digest[:8])
+	fmt.Fprintf(out, "\nEvery run had the same %d rows (SHA-256 %x).\n", want.rows, want.digest[:8])
 	return nil
 }

@@ -15,7 +15,8 @@ func TestDemo(t *testing.T) {
 	servertest.Check(t, run(t.Context(), servertest.Orders, &out))
 
 	large, small, _ := strings.Cut(out.String(), "small queries")
-	for table, rows := range map[string]int{large: servertest.Orders, small: smallQueries} {
+	small, batch, _ := strings.Cut(small, "INSERTs")
+	for table, rows := range map[string]int{large: servertest.Orders, small: smallQueries, batch: batchRows} {
 		if want := fmt.Sprintf("the same %d rows", rows); !strings.Contains(table, want) {
 			t.Errorf("no %q in:\n%s", want, table)
 		}

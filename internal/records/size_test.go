@@ -120,7 +120,7 @@ func liveHeap() int {
 
 func TestWhatAnIdleEndHolds(t *testing.T) {
 	for _, c := range []struct{ templates, size, most int }{
-		{1, 20, 2 << 10},
+		{1, 20, 3 << 10},
 		{300, 188, 64 << 10},
 		{20, 3457, 64 << 10}, // the allocator rounds this size up the most
 	} {

@@ -80,7 +80,7 @@ type Message struct {
 }
 
 // A Parameter is one of a Message's settings or protocol options.
-type Parameter struct{ Name, Value string }
+type Parameter = struct{ Name, Value string }
 
 // Message parses the packet as a StartupMessage.
 func (p Packet) Message() (*Message, error) {

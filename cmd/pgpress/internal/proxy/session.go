@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/pgpress/pgpress/guc"
 	"github.com/pgpress/pgpress/internal/sqlstate"
 	"github.com/pgpress/pgpress/internal/startup"
 	"github.com/pgpress/pgpress/negotiate"
@@ -44,9 +43,9 @@ type session struct {
 	user, database string
 	application    string // as the server last reported it
 	backendPID     uint32
-	detours        Traffic          // of the connections that led to no login
-	offer          negotiate.Offer  // the Config's, as the client's settings change it
-	settings       []guc.Assignment // that Connect passes on
+	detours        Traffic             // of the connections that led to no login
+	offer          negotiate.Offer     // the Config's, as the client's settings change it
+	settings       []startup.Parameter // that Connect passes on
 	ignoreAbort    func() bool
 	// sendingEnded is nil until the client's messages flow, and closed when they end.
 	sendingEnded chan struct{}

@@ -16,10 +16,10 @@ import (
 // takeSettings is Connect's policy for its clients. Their own leg is never compressed,
 // so it takes their compression settings for the upstream's leg.
 func (s *session) takeSettings(_ *pgwire.Conn, parameters map[string]string) (guc.Settings, error) {
-	s.settings, parameters["options"] = guc.SplitOptions(parameters["options"])
+	s.settings, parameters["options"] = startup.SplitOptions(parameters["options"], guc.Owns)
 	for _, name := range slices.Sorted(maps.Keys(parameters)) {
 		if guc.Owns(name) {
-			s.settings = append(s.settings, guc.Assignment{Name: name, Value: parameters[name]})
+			s.settings = append(s.settings, startup.Parameter{Name: name, Value: parameters[name]})
 			delete(parameters, name)
 		}
 	}

@@ -1,20 +1,17 @@
-package guc
+package startup
 
 import "strings"
 
-// An Assignment gives a setting a value.
-type Assignment struct{ Name, Value string }
-
-// SplitOptions takes this package's settings out of the "options" startup
+// SplitOptions takes the settings that owns accepts out of the "options" startup
 // parameter, and returns the other words as they were written. It reads
 // "-c name=value", "-cname=value" and "--name=value". As in PostgreSQL, spaces
 // divide words and a backslash protects the next character.
-func SplitOptions(options string) (ours []Assignment, rest string) {
+func SplitOptions(options string, owns func(name string) bool) (ours []Parameter, rest string) {
 	var others []string
 	for words := splitWords(options); len(words) > 0; {
 		setting, n := leadingSetting(words)
-		if name, value, _ := strings.Cut(setting, "="); Owns(name) {
-			ours = append(ours, Assignment{name, value})
+		if name, value, _ := strings.Cut(setting, "="); owns(name) {
+			ours = append(ours, Parameter{name, value})
 		} else {
 			for _, w := range words[:n] {
 				others = append(others, w.written)
@@ -62,4 +59,16 @@ func splitWords(s string) []word {
 		s = strings.TrimLeft(s[end:], spaces)
 	}
 	return words
+}
+
+// The protocol options that pgpress answers.
+const (
+	OptionData     = "_pq_.compression"
+	OptionMessages = "_pq_.supported_compressions"
+	OptionPrefix   = "_pq_.pgpress_"
+)
+
+// IsOurOption reports whether a parameter is one of those.
+func IsOurOption(name string) bool {
+	return name == OptionData || name == OptionMessages || strings.HasPrefix(name, OptionPrefix)
 }

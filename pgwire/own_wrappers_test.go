@@ -16,8 +16,8 @@ import (
 	"github.com/pgpress/pgpress/pgwire"
 )
 
-// Each test here is a program that was written against the first release, and
-// that cannot carry out the extensions which a client now offers by default.
+// Each test here is a program that handles wrappers itself, and so cannot carry
+// out the extensions which a client offers by default.
 
 // defaultClient returns a client that has sent its startup packet, and a server's answer to it.
 func defaultClient(t *testing.T, up, down *bytes.Buffer) (*pgwire.Conn, *negotiate.Agreement) {
