@@ -6,11 +6,13 @@ package pgwire_test
 
 import (
 	"io"
+	"slices"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgpress/pgpress/internal/wire"
+	"github.com/pgpress/pgpress/pgwire"
 )
 
 func TestNoAllocationPerMessage(t *testing.T) {
@@ -46,4 +48,22 @@ func allocationsOfAQuery(t *testing.T, m mode, rows int) float64 {
 		_, err := io.ReadFull(client, result)
 		must(t, err)
 	})
+}
+
+func TestAWarmQueryAllocatesNothingByDefault(t *testing.T) {
+	p := newMemoryPair(t, defaultMode, pgwire.NewBudget(1<<30))
+	defer p.close()
+	reply, room := slices.Concat(orders(1, 12).dataRows(), msg('C', "SELECT 12\x00"), ready), make([]byte, 4<<10)
+	for _, asked := range [][]byte{request("SELECT * FROM orders WHERE customer = 4711"), append(execution("s", "4711"), msg('S', "")...)} {
+		if n := testing.AllocsPerRun(50, func() {
+			for i, turn := range [...][]byte{asked, reply} {
+				_, err := p.ends[i].Write(turn)
+				must(t, err)
+				_, err = io.ReadFull(p.ends[1-i], room[:len(turn)])
+				must(t, err)
+			}
+		}); n > 0 {
+			t.Errorf("%q allocates %v times", asked, n)
+		}
+	}
 }

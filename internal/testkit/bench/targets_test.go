@@ -10,7 +10,7 @@ import (
 )
 
 // TestStableTargets runs the sections whose figures do not depend on speed. The
-// race detector would add allocations of its own.
+// race detector would add to the heap.
 func TestStableTargets(t *testing.T) {
 	pgtest.Program(t, "initdb")
 	b := newBench(t.Context(), options{})
@@ -22,7 +22,7 @@ func TestStableTargets(t *testing.T) {
 			}
 		}
 	})
-	stable, err := choose([]string{"bytes", "allocations", "heap"}, options{})
+	stable, err := choose([]string{"bytes", "heap"}, options{})
 	pgtest.Check(t, err)
 	for _, s := range stable {
 		t.Run(s.name, func(t *testing.T) { meetsTargets(t, b.run(s)) })
