@@ -2,6 +2,8 @@ package pgwire_test
 
 import (
 	"bytes"
+	"errors"
+	"os"
 	"runtime"
 	"slices"
 	"testing"
@@ -9,7 +11,10 @@ import (
 	"time"
 
 	"github.com/pgpress/pgpress/compress"
+	"github.com/pgpress/pgpress/internal/flow"
+	"github.com/pgpress/pgpress/internal/records"
 	"github.com/pgpress/pgpress/internal/resource"
+	"github.com/pgpress/pgpress/internal/wire"
 	"github.com/pgpress/pgpress/pgwire"
 )
 
@@ -185,4 +190,26 @@ type stall struct {
 func (s *stall) Write(p []byte) (int, error) {
 	<-s.resumed
 	return s.taken.Write(p)
+}
+
+// The client's memory may come and go any number of times during one long reply.
+func TestSignalsBetweenRepliesAreNoFlood(t *testing.T) {
+	p := newMemoryPair(t, defaultMode, nil)
+	defer p.close()
+	signal := func() error {
+		p.sent[0].Write(wire.Append(nil, wire.Wrapper, records.AppendSignal(nil, byte(flow.Roomy))))
+		return readSome(p.ends[1])()
+	}
+	for range 2000 {
+		p.carry(t, talk{nil, dataRow("1")})
+		if err := signal(); !errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Fatal(err)
+		}
+	}
+	for range 2000 {
+		if errors.Is(signal(), pgwire.ErrProtocol) {
+			return
+		}
+	}
+	t.Error("signals with nothing between them are taken without end")
 }

@@ -143,6 +143,7 @@ func places(n padding, x, y string) map[string]talk {
 		"pages of two cursors":        {request("FETCH a"), slices.Concat(first(row), fetched, ready), request("FETCH b"), slices.Concat(second(row), fetched, ready)},
 		"a page and a statement":      {request("FETCH a"), slices.Concat(first(row), fetched, ready), request("q"), slices.Concat(second(row), selected, ready)},
 		"columns of COPY TO":          {request("COPY t TO STDOUT"), slices.Concat(msg('H', "\x00\x00\x02\x00\x00\x00\x00"), both(line), msg('c', ""), ready)},
+		"two COPYs":                   slices.Concat(upload("", first(text("%s\t%s\n")), 1000), talk{ready}, upload("", second(text("%s\t%s\n")), 1000)),
 		"columns of COPY FROM":        upload("", both(text("%s\t%s\n")), 1000),
 		"columns of CSV":              upload("CSV", both(text("\"%s\",%s\r\n")), 8192),
 		"columns of binary COPY":      upload("BINARY", slices.Concat([]byte("PGCOPY\n\xff\r\n"), make([]byte, 9), both(tuple)), 1000),
@@ -169,7 +170,8 @@ func TestValuesInSeparatePlacesAreNeverCompared(t *testing.T) {
 		size   int
 	}{{0, 60}, {0, 1100}, {3, 200}, {40, 60}, {40, 3000}, {1500, 200}} {
 		value := func() string {
-			return string(sample.Repeat(c.size, " ", func() []byte { return []byte(sample.Word(r.Int())) })[:c.size])
+			// XLogData begins with the same letter.
+			return "w" + string(sample.Repeat(c.size, " ", func() []byte { return []byte(sample.Word(r.Int())) })[:c.size])
 		}
 		a, b := value(), value()
 		aa, bb, ab, ba := places(c.others, a, a), places(c.others, b, b), places(c.others, a, b), places(c.others, b, a)

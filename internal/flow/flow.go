@@ -72,11 +72,12 @@ func (c *Control) isShort() bool {
 	return !c.Budget.Fits(decoderMemory)
 }
 
-// Decoded follows each wrapper. It tells the peer of a change in memory at once, if this end has a Window.
-// Otherwise the peer hears of it before the next wrapper that this end sends.
+// Decoded follows each wrapper. It tells the peer of a change in memory at once, if both ends always read.
+// Any other peer might close with the signal unread, which resets the connection. It hears before this
+// end's next wrapper.
 func (c *Control) Decoded(hasState bool) {
 	c.Hold(hasState)
-	if c.Window != nil && c.isShort() != c.saidShort.Load() {
+	if c.Window != nil && c.isShort() != c.saidShort.Load() && c.Window.peerAlwaysReads() {
 		c.Window.hurry()
 	}
 }

@@ -37,7 +37,9 @@ const (
 
 	nearby = 5 * time.Millisecond
 	// patience is how long a sender waits while its own end is not reading.
-	patience = 100 * time.Millisecond
+	patience = 25 * time.Millisecond
+	// A read that lasts so long shows that no answer is queued behind other data.
+	longRead = 5 * time.Millisecond
 )
 
 // A Window bounds what a sender has sent and the peer's user has not yet taken.
@@ -52,8 +54,10 @@ type Window struct {
 	// Flush sends the signals that are due. It is called on a goroutine of its own, because it may block.
 	Flush func()
 
-	reads      atomic.Int64 // begun and ended, so odd during one
-	isAwaited  atomic.Bool
+	reads     atomic.Int64 // begun and ended, so odd during one
+	isAwaited atomic.Bool
+	// gaveUp is nil unless Await has given up. It is then the time at which a read last began or ended.
+	gaveUp     atomic.Pointer[time.Time]
 	isFlushing atomic.Bool
 
 	mu      sync.Mutex
@@ -69,7 +73,6 @@ type Window struct {
 	probed, answered Bytes
 	size             int64 // in plain bytes, by the measured rate
 	roundTrip        time.Duration
-	gaveUpAt         int64 // 1 more than reads, when Await last stopped waiting
 	pace             Pace
 }
 
@@ -84,9 +87,29 @@ func NewWindow() *Window { return &Window{changed: make(chan struct{}, 1)} }
 
 // NoteRead is called before and after each read that may wait for the peer.
 func (w *Window) NoteRead() {
+	if w.hasGivenUp() {
+		now := time.Now()
+		w.gaveUp.Store(&now)
+	}
 	if w.reads.Add(1)%2 == 0 && w.isAwaited.Load() {
 		w.wake()
 	}
+}
+
+// hasGivenUp holds from when Await gave up until a long read.
+func (w *Window) hasGivenUp() bool {
+	isReading, since := w.reads.Load()%2 == 1, w.gaveUp.Load()
+	if since != nil && isReading && time.Since(*since) >= longRead {
+		w.gaveUp.CompareAndSwap(since, nil)
+		return false
+	}
+	return since != nil
+}
+
+func (w *Window) peerAlwaysReads() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.peerAnswers
 }
 
 func (w *Window) wake() {
@@ -112,7 +135,7 @@ func (w *Window) isOpen() bool {
 	if w.IsShared {
 		isSmall = inFlight.Plain < least && inFlight.Wire < leastSharedWire
 	}
-	return isSmall || inFlight.Plain < w.size || !w.peerAnswers || w.gaveUpAt == w.reads.Load()+1
+	return isSmall || inFlight.Plain < w.size || !w.peerAnswers || w.hasGivenUp()
 }
 
 // Await waits until more may be sent. One goroutine at a time may call it.
@@ -134,11 +157,12 @@ func (w *Window) Await() {
 		w.mu.Unlock()
 		select {
 		case <-w.changed:
-			w.mu.Lock()
-		case <-timeout:
-			w.mu.Lock()
-			w.gaveUpAt = reads + 1
+		case now := <-timeout:
+			if w.reads.Load() == reads {
+				w.gaveUp.Store(&now)
+			}
 		}
+		w.mu.Lock()
 	}
 	w.pace.Waited += time.Since(began)
 }

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/pgpress/pgpress/internal/resource"
 )
 
 const segment = 128 << 10
@@ -74,5 +76,37 @@ func TestASenderWaitsOnlyForAnAnswerThatCanCome(t *testing.T) {
 			obstacle(s)
 			<-done // A deadlock fails the test.
 		})
+	}
+}
+
+func TestAnEndThatIsBusyWithAnUploadWaitsOnlyOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, start := newSender(), time.Now()
+		for s.sent.Plain < 4*firstPlain {
+			s.write()
+			s.NoteRead()
+			s.NoteRead()
+		}
+		if took := time.Since(start); took != patience {
+			t.Errorf("it has waited for %v", took)
+		}
+		s.NoteRead()
+		time.Sleep(patience)
+		if s.IsOpen() {
+			t.Error("the window stays open when the upload has ended")
+		}
+	})
+}
+
+// A server that never reads such a signal would reset the connection when it closes, and lose its last rows.
+func TestOnlyAPeerThatAlwaysReadsHearsOfMemoryAtOnce(t *testing.T) {
+	for _, alwaysReads := range []bool{false, true} {
+		c := Control{Window: NewWindow(), Budget: resource.NewBudget(0)}
+		if c.Window.Flush = func() {}; alwaysReads {
+			c.Receive(WillAnswer)
+		}
+		if c.Decoded(true); c.Window.isFlushing.Load() != alwaysReads {
+			t.Errorf("the peer always reads: %t, but the flush is otherwise", alwaysReads)
+		}
 	}
 }

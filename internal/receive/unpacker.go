@@ -37,14 +37,15 @@ type unpacker struct {
 	rules     *format.Rules // nil before the first wrapper
 	maxWindow int
 
-	part      part
-	remaining int // bytes of the wrapper's body
-	frame     format.Frame
-	codec     codec.Decoder
-	records   *records.Decoder // in place of the frame and the codec, if the payload is records
-	checker   checker
-	account   resource.Account
-	emptyRun  int
+	part         part
+	remaining    int // bytes of the wrapper's body
+	frame        format.Frame
+	codec        codec.Decoder
+	records      *records.Decoder // in place of the frame and the codec, if the payload is records
+	checker      checker
+	account      resource.Account
+	emptyRun     int
+	sentAtSignal int64
 	// madeProgress means that the latest wrapper has yielded bytes or ended the frame.
 	madeProgress bool
 }
@@ -189,6 +190,10 @@ func (u *unpacker) decode(arrived, room []byte) (plain []byte, n int, err error)
 func (u *unpacker) decodeRecords(payload, room []byte) (plain []byte, n int, err error) {
 	u.part = noWrapper
 	if s, ok := records.CutSignal(payload); ok {
+		// What this end has sent since the last signal can be the reason for another.
+		if sent := u.link.Sent.Counts().PlainBytes; sent != u.sentAtSignal {
+			u.emptyRun, u.sentAtSignal = 0, sent
+		}
 		if !u.link.Flow.Receive(flow.Signal(s)) {
 			err = u.countEmpty()
 		}

@@ -85,7 +85,7 @@ func (e *Encoder) spanAt(s *wire.Segment, first, limit int) span {
 	if first != head {
 		typ = s.Bytes[s.Starts[first]]
 	}
-	if e.Memory == FixedCodeOnly {
+	if e.Memory == FixedCodeOnly && typ != wire.CopyData { // The compact form would take a row of COPY for replication.
 		message := s.Message(first)
 		e.rows.Miss(message)
 		if typ == wire.DataRow && !o.FromClient && repeats.IsRow(message.Body) || typ != wire.DataRow && e.suitsTemplate(typ, message.Body) {

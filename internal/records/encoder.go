@@ -47,7 +47,7 @@ type Memory uint8
 const (
 	KeepState Memory = iota // for as long as a set lasts
 	Borrow                  // for one segment
-	// FixedCodeOnly borrows none. The segment must have whole messages that fit the compact form.
+	// FixedCodeOnly borrows none, except for CopyData. The segment must have whole messages that fit the compact form.
 	FixedCodeOnly
 )
 
