@@ -94,7 +94,7 @@ func overStack(t *testing.T, m mode, near, far net.Conn) io.Writer {
 	return messageWriter{stack.Writer}
 }
 
-func overOwnComm(t *testing.T, m mode, near, far net.Conn) io.Writer {
+func overOwnComm(t *testing.T, m mode, _, far net.Conn) io.Writer {
 	type ownComm struct{ pgwire.Comm }
 	out := pgwire.NewCompressWriter(ownComm{pgwire.NewSocketWriter(far)}, agree(t, m))
 	pgwire.NewReader(far).Pair(out)

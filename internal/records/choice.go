@@ -98,7 +98,8 @@ func (e *Encoder) spanAt(s *wire.Segment, first, limit int) span {
 			e.result = tally{} // No set ends.
 		}
 		message := s.Bytes[offset(s, first):offset(s, part.end)]
-		if o.splitsRequests() && rows.IsRequest[typ] && first >= e.scanned && !(typ == wire.Query && part.isWhole(s) && e.isTooShortForRows(message)) {
+		isShortQuery := typ == wire.Query && part.isWhole(s) && e.isTooShortForRows(message)
+		if o.splitsRequests() && rows.IsRequest[typ] && first >= e.scanned && !isShortQuery {
 			if requests := e.spanOfRequests(s, first, limit); requests.form == asScanned {
 				return requests
 			}

@@ -48,8 +48,8 @@ func (w *bitWriter) writeFlag(set bool) {
 }
 
 // writeChoice writes n zeros, and a one unless n is the last choice.
-func (w *bitWriter) writeChoice(n, last int) {
-	if n == last {
+func (w *bitWriter) writeChoice(n int) {
+	if n == lastChoice {
 		w.write(0, uint(n))
 	} else {
 		w.write(1, uint(n+1))

@@ -62,11 +62,11 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 		"a list has 65536 items": func(w *valueWriter) { startRow(w, 1<<16) },
 		"slot 0 holds no name": func(w *valueWriter) {
 			oneHole(w, nameHole)
-			w.writeChoice(namePredicted, lastChoice)
+			w.writeChoice(namePredicted)
 		},
 		"a name has 0 bytes": func(w *valueWriter) {
 			oneHole(w, nameHole)
-			w.writeChoice(nameNew, lastChoice)
+			w.writeChoice(nameNew)
 			w.writeValue(atField, nil, nil)
 		},
 		"a message in a run has a hole of kind 1": func(w *valueWriter) {

@@ -108,7 +108,7 @@ func (e *Encoder) writeMessage(w *recordWriter, typ byte, body []byte) {
 	if index == predicted && len(m.holes) == 1 && m.holes[0].kind == countHole {
 		if count := w.kindOfCount(body[m.holes[0].start:m.holes[0].end]); count != countOther {
 			w.joinRun(count)
-			w.writeChoice(count, lastChoice)
+			w.writeChoice(count)
 			e.templates.use(predicted)
 			return
 		}
@@ -198,7 +198,7 @@ func (e *Encoder) fillHoles(w *recordWriter, m *cutMessage) {
 			e.counters.write(&w.bitWriter, h.kind, filling)
 		case countHole:
 			count := w.kindOfCount(filling)
-			w.writeChoice(count, lastChoice)
+			w.writeChoice(count)
 			if count == countOther {
 				w.writeFixed(atField, filling, nil)
 			}
@@ -216,14 +216,14 @@ func (e *Encoder) fillHoles(w *recordWriter, m *cutMessage) {
 func (e *Encoder) writeName(w *recordWriter, name []byte) {
 	switch index := e.names.findName(name); {
 	case index == e.names.predicted():
-		w.writeChoice(namePredicted, lastChoice)
+		w.writeChoice(namePredicted)
 		e.names.use(index)
 	case index >= 0:
-		w.writeChoice(nameSlot, lastChoice)
+		w.writeChoice(nameSlot)
 		w.write(uint64(index), e.names.indexBits())
 		e.names.use(index)
 	default:
-		w.writeChoice(nameNew, lastChoice)
+		w.writeChoice(nameNew)
 		w.writeFixed(atField, name, nil)
 		e.names.add(template(name), maxNameBytes)
 	}

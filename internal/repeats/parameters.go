@@ -35,11 +35,11 @@ func (w *valueWriter) writeParameters(p []byte) {
 	w.writeNumber(countOf(fields))
 	switch countOf(p) {
 	case countOf(fields):
-		w.writeChoice(formatEach, lastChoice)
+		w.writeChoice(formatEach)
 	case 0:
-		w.writeChoice(formatNone, lastChoice)
+		w.writeChoice(formatNone)
 	default:
-		w.writeChoice(formatOne, lastChoice)
+		w.writeChoice(formatOne)
 	}
 	for i := 0; i < len(formats); i += formatSize {
 		w.write(uint64(formats[i+1]), 1)

@@ -98,7 +98,7 @@ func (w *recordWriter) writeTuple(tuple []byte) {
 	case seen[replication.BinaryTag]:
 		style = 1
 	}
-	w.writeChoice(style, lastChoice)
+	w.writeChoice(style)
 	start := atFieldBelow
 	if len(w.tuple) == 0 {
 		start = atField
@@ -168,7 +168,7 @@ func (c *counters) write(w *bitWriter, kind holeKind, number []byte) {
 			nearest = i
 		}
 	}
-	w.writeChoice(nearest, lastChoice)
+	w.writeChoice(nearest)
 	difference := int64(n - recent[nearest])
 	w.writeFlag(difference != 0)
 	if difference != 0 {

@@ -10,14 +10,14 @@ func (e *Encoder) ScanChanges(s wire.Stretch) {
 	m := e.beginScan()
 	c := &e.changes
 	for at, piece := range s.Pieces() {
-		c.cursor.begin(m, s.Bytes[:at+len(piece.Body)], at, piece.First)
+		c.begin(m, s.Bytes[:at+len(piece.Body)], at, piece.First)
 		if piece.First {
 			m.length(at)
 			c.markHead(piece.Body)
 		}
 		c.markRest()
 	}
-	c.cursor.end()
+	c.end()
 }
 
 func (e *Encoder) beginScan() *marks {

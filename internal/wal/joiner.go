@@ -142,7 +142,8 @@ func (j *Joiner) readShape() {
 	s := shape{template: string(j.take(stepSection, size))}
 	var template [maxTemplate + maxHeaderSize]byte
 	copy(template[:], s.template)
-	for at, ok := kindSize, true; at != len(s.template); {
+	for at := kindSize; at != len(s.template); {
+		var ok bool
 		if at, ok = s.addHeader(template[:], at, compressedFlags(j.pageStyle)); !ok || at > len(s.template) {
 			j.fail("a shape does not consist of whole headers")
 			return

@@ -53,13 +53,9 @@ func (b *bench) start(addr string, cmd *exec.Cmd) daemon {
 	}
 }
 
-// resident returns how many bytes of memory the daemon occupies.
-func (d daemon) resident() float64 { return d.memory("VmRSS") }
-
-func (d daemon) peakResident() float64 { return d.memory("VmHWM") }
-
-func (d daemon) memory(field string) float64 {
-	return 1024 * number(string(get(os.ReadFile(fmt.Sprintf("/proc/%d/status", d.pid)))), field+`:\s*(\d+) kB`)
+// peakResident returns the most bytes of memory that the daemon has occupied.
+func (d daemon) peakResident() float64 {
+	return kib * number(string(get(os.ReadFile(fmt.Sprintf("/proc/%d/status", d.pid)))), `VmHWM:\s*(\d+) kB`)
 }
 
 // output returns what a command prints, which must succeed.

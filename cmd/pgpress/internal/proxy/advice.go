@@ -16,8 +16,8 @@ func (s *session) warnOfDeclinedExtensions() {
 	if stats.Format == negotiate.NoFormat {
 		return // Each connection's why_plain says more.
 	}
-	granted := stats.Extensions.Names()
-	for _, name := range s.offer.Extensions.Names() {
+	granted := stats.Names()
+	for _, name := range s.offer.Names() {
 		if slices.Contains(granted, name) {
 			continue
 		}

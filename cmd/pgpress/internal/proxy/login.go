@@ -81,7 +81,7 @@ func (l *login) run() *ending {
 		}
 	}
 	l.phase.store(relaying)
-	l.activity.noteLogin(l.session.noteParameter)
+	l.activity.noteLogin(l.noteParameter)
 	l.proxy.ledger.assign(l.session, l.application)
 	l.warnOfDeclinedExtensions()
 	return l.flush()

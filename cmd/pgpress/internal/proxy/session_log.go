@@ -40,7 +40,7 @@ func (s *session) savings() []zap.Field {
 	stats := s.stats()
 	fields := []zap.Field{zap.String("application", s.application), zap.Uint32("backend_pid", s.backendPID), zap.Stringer("format", stats.Format)}
 	if stats.Format != negotiate.NoFormat {
-		fields = append(fields, zap.Stringer("algorithm", stats.Algorithm), zap.Strings("extensions", stats.Extensions.Names()))
+		fields = append(fields, zap.Stringer("algorithm", stats.Algorithm), zap.Strings("extensions", stats.Names()))
 	}
 	if stats.Sent.Wrappers+stats.Received.Wrappers == 0 {
 		fields = append(fields, zap.String("why_plain", s.whyPlain(stats)))

@@ -55,7 +55,7 @@ func (l *login) withSettings() *startup.Message {
 	msg := *l.startup
 	if l.offer.Mode != negotiate.Off {
 		for _, a := range l.settings {
-			msg.Parameters = append(slices.Clip(msg.Parameters), startup.Parameter(a))
+			msg.Parameters = append(slices.Clip(msg.Parameters), a)
 		}
 	}
 	return &msg
