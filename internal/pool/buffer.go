@@ -3,7 +3,7 @@ package pool
 import "math/bits"
 
 const (
-	// A Buffer keeps this much between uses, so that short messages need no pool.
+	// A Buffer keeps up to this much between uses, so that short messages need no pool.
 	ownSize = 1 << 10
 	// Borrowed sizes are powers of two plus slack, because a payload is usually
 	// a power of two and needs room for headers.
@@ -38,7 +38,7 @@ func (b *Buffer) Grow(n int) {
 
 func (b *Buffer) move(size int) {
 	if size <= ownSize {
-		b.own = make([]byte, 0, ownSize)
+		b.own = make([]byte, 0, min(2*size, ownSize))
 		b.B = append(b.own, b.B...)
 		return
 	}
