@@ -39,7 +39,7 @@ func (b *bench) crowd(r *report) {
 	connect := b.pgpress("connect", serve.addr)
 	b.stall(r, "the pair", s, connect, serve)
 	r.check("the pair: serve's peak resident MiB", "%.0f", serve.peakResident()/kib/kib, atMost(512))
-	b.stall(r, "ssh", s, b.connectOverSSH(link{}, b.listen(s.serve)))
+	b.stall(r, "ssh", s, b.connectOverSSH(link{}, upstream))
 
 	addrs := b.pairs(link{}, upstream, []mode{offMode, defaultMode, {flags: []string{"-Z", "zstd:9"}}})
 	off, byDefault, costly := addrs[0], addrs[1], addrs[2]
@@ -47,7 +47,7 @@ func (b *bench) crowd(r *report) {
 		b.timeBesideBulk(s, byDefault, "one", byDefault, 50)/b.timeBesideBulk(s, off, "one", off, 50), atMost(1.5))
 	r.check("a result beside one at zstd:9: time against being alone", "%.2f",
 		b.timeBesideBulk(s, byDefault, "part", costly, 1)/b.timeBesideBulk(s, byDefault, "part", costly, 0), atMost(3))
-	overSSH := b.connectOverSSH(link{rate: 10e6}, b.listen(s.serve)).addr
+	overSSH := b.connectOverSSH(link{rate: 10e6}, upstream).addr
 	r.check("one row beside a bulk result, over ssh at 10 Mbit/s: seconds", "%.3f", b.timeBesideBulk(s, overSSH, "one", overSSH, 1), atMost(0.2))
 }
 

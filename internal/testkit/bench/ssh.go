@@ -48,11 +48,11 @@ func (s sshServer) clientOptions() []string {
 
 // connectOverSSH starts pgpress connect --ssh, which reaches upstream across a link.
 func (b *bench) connectOverSSH(l link, upstream string) daemon {
-	s := b.sshd(upstream)
+	s := b.sshd("none") // The far end dials, so sshd forwards nothing.
 	host, port, _ := strings.Cut(b.across(l, s.addr), ":")
 	config := s.key + ".config"
 	must(os.WriteFile(config, []byte(strings.Join(append(s.clientOptions(), "Port="+port, ""), "\n")), 0o600))
-	return b.pgpress("connect", connString(upstream), "--ssh", host, "--ssh-config", config, "--ssh-pgpress", b.program())
+	return b.pgpress("connect", upstream, "--ssh", host, "--ssh-config", config, "--ssh-pgpress", b.program())
 }
 
 func sshCommand(program string, args []string, options ...string) *exec.Cmd {
