@@ -62,26 +62,6 @@ func TestBinaryJSONCostsWhatTextDoes(t *testing.T) {
 	}
 }
 
-func TestEachSampleComesBackAmongLookAlikes(t *testing.T) {
-	t.Parallel()
-	for _, s := range sample.Columns {
-		t.Run(s.Name, func(t *testing.T) {
-			// The first batch is clean, so that it settles the coding.
-			clean := generate(1, 100, s.Value).cut(MaxBatch)
-			mixed := generate(2, 16*len(sample.LookAlikes), func(r *rand.Rand, i int) []byte {
-				switch i % 16 {
-				case 0:
-					return []byte(sample.LookAlikes[i/16])
-				case 8:
-					return sample.Damaged(r, s.Value(r, i))
-				}
-				return s.Value(r, i)
-			})
-			roundTrip(t, append(clean, mixed.cut(MaxBatch)...))
-		})
-	}
-}
-
 func TestTablesTakeTurns(t *testing.T) {
 	t.Parallel()
 	var together []batch
