@@ -23,7 +23,7 @@ func TestEachContextHasACompleteCode(t *testing.T) {
 }
 
 func TestTheFixedCodeDoesNotChange(t *testing.T) {
-	const want = 0xfa51b3c7
+	const want uint32 = 0xfa51b3c7
 	if sum := crc32.ChecksumIEEE(fmt.Append(nil, codewords)); sum != want {
 		t.Errorf("the checksum is %#x, want %#x: another code needs another version of the extension", sum, want)
 	}

@@ -90,10 +90,20 @@ func TestCommittedRowsOutlastTheBackend(t *testing.T) {
 	must(conn.Exec(t.Context(), fmt.Sprintf("create table jobs as select i, repeat('x', 1000) from generate_series(1, %d) i", count)).ReadAll())
 
 	reply := conn.Exec(t.Context(), "set idle_session_timeout = 100; delete from jobs returning *")
-	eventually(t, "the backend ends", func() bool { return strings.Contains(db.Log(), "idle-session timeout") })
+	reply.NextResult()
+	must(reply.ResultReader().Close())
+	reply.NextResult()
+	result, early := reply.ResultReader(), 0
+	// Only so many rows may be in flight, so the backend ends only if the client takes some.
+	eventually(t, "the backend ends", func() bool {
+		for i := 0; i < 20 && result.NextRow(); i++ {
+			early++
+		}
+		return strings.Contains(db.Log(), "idle-session timeout")
+	})
 	time.Sleep(10 * cfg.departureGrace)
-	if results, err := reply.ReadAll(); err != nil || len(results[1].Rows) != count {
-		t.Errorf("the rows of a committed DELETE ended with %v", err)
+	if rest := result.Read(); rest.Err != nil || len(rest.Rows) == 0 || early+len(rest.Rows) != count {
+		t.Errorf("%d rows of a committed DELETE came before the backend ended and %d after, and then %v", early, len(rest.Rows), rest.Err)
 	}
 }
 
