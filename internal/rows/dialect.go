@@ -124,13 +124,17 @@ func endingOf(text []byte, before ending) ending {
 // chooseDialect returns the statement's dialect if that fits, whatever else the data may suggest.
 // Otherwise it returns the one that fits the most lines, and of those the first that it tries.
 func (b *batchWriter) chooseDialect(buf []byte, at int, e ending) dialect {
-	const lines = 16
+	const lines, maxVainSearches = 16, 3
 	stated, isStated := b.copy.dialect()
 	if isStated && b.fit(stated, e, buf, at, b.copy.Columns, 1) > 0 {
 		return stated
 	}
 	chosen := cmp.Or(b.flow.dialect, stated)
 	possible := min(bytes.Count(buf[at:], []byte{e.last()}), lines)
+	// A search reads the sample dozens of times, so a batch that is no table gets only a few.
+	if possible == 0 || b.vainSearches == maxVainSearches || bytes.IndexByte(buf[at:], 0) >= 0 {
+		return chosen
+	}
 	best := 0
 	if b.copy.Columns > 0 {
 		best = b.fit(chosen, e, buf, at, b.copy.Columns, lines)
@@ -143,7 +147,7 @@ func (b *batchWriter) chooseDialect(buf []byte, at int, e ending) dialect {
 			}
 		}
 	}
-	if best > 0 || at == len(buf) || buf[at] == '{' || buf[at] == '[' { // A line of JSON is one field.
+	if best > 0 || buf[at] == '{' || buf[at] == '[' { // A line of JSON is one field.
 		return chosen
 	}
 	best = possible / 2
@@ -151,6 +155,9 @@ func (b *batchWriter) chooseDialect(buf []byte, at int, e ending) dialect {
 		if fitting := b.fit(d, e, buf, at, 0, lines); fitting > best {
 			chosen, best = d, fitting
 		}
+	}
+	if best == possible/2 {
+		b.vainSearches++
 	}
 	return chosen
 }

@@ -109,7 +109,7 @@ func (e *Encoder) begin(plain []byte) *batchWriter {
 	b.w.Begin(len(plain), e.Effort)
 	b.start = b.w.Add(plain).Start()
 	b.end = b.start + len(plain)
-	b.last, b.parts, b.detours = noPart, 0, 0
+	b.last, b.parts, b.detours, b.vainSearches = noPart, 0, 0, 0
 	return b
 }
 
@@ -129,6 +129,7 @@ type batchWriter struct {
 	start, end     int // of the stretch
 	last           part
 	parts, detours int
+	vainSearches   int // for a dialect
 
 	flow    *flow
 	copy    Copy
