@@ -135,7 +135,7 @@ func (w *Writer) compress(c *Column, section []byte, effort Effort) (method, []b
 	m := zstdAlone
 	// Indexing a long history for a short section would take most of the time, and gain little.
 	history := c.history()
-	history = history[max(len(history)-max(16<<10, 8*len(section)), 0):]
+	history = history[max(len(history)-max(24<<10, 8*len(section)), 0):]
 	switch {
 	case effort.Hurry:
 		m = snappy
