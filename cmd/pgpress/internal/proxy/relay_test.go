@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"hash/crc32"
 	"io"
@@ -125,25 +126,34 @@ func TestHugeValuePassesInConstantMemory(t *testing.T) {
 	upstream := newMock(t)
 	connect, _ := startPair(t, upstream.plain(), Config{})
 	client, server := upstream.logIn(connect.addr)
+	passValue(t, client, server, size/16) // so that each end has its codec
 	before := allocated()
+	passValue(t, client, server, size)
+	if used := allocated() - before; used > size/8 {
+		t.Errorf("allocated %d bytes", used)
+	}
+}
+
+// passValue sends noise as a parameter and then as a row, each in a message of some size.
+func passValue(t *testing.T, client, server *peer, size int) {
 	for _, c := range []struct {
-		from, to *peer
-		kind     byte
-	}{{client, server, 'B'}, {server, client, wire.DataRow}} {
+		from, to      *peer
+		kind          byte
+		before, after string // the rest of a message with one value
+	}{{client, server, 'B', "\x00\x00\x00\x00\x00\x01", "\x00\x00"}, {server, client, wire.DataRow, "\x00\x01", ""}} {
+		valueSize := size - len(c.before) - 4 - len(c.after)
+		head := binary.BigEndian.AppendUint32(append(wire.AppendHeader(nil, c.kind, size), c.before...), uint32(valueSize))
 		value := func() io.Reader {
-			return io.MultiReader(bytes.NewReader(wire.AppendHeader(nil, c.kind, size)), io.LimitReader(rand.NewChaCha8([32]byte{}), size))
+			return io.MultiReader(bytes.NewReader(head), io.LimitReader(rand.NewChaCha8([32]byte{}), int64(valueSize)), strings.NewReader(c.after))
 		}
 		go func() { _, _ = io.Copy(c.from, value()) }()
 		sent := crc32.NewIEEE()
 		got := crc32.NewIEEE()
-		must(io.CopyN(got, c.to, wire.HeaderSize+size))
+		must(io.CopyN(got, c.to, int64(wire.HeaderSize+size)))
 		must(io.Copy(sent, value()))
 		if sent.Sum32() != got.Sum32() {
 			t.Errorf("a message of type %q was changed", c.kind)
 		}
-	}
-	if used := allocated() - before; used > size/4 {
-		t.Errorf("allocated %d bytes", used)
 	}
 }
 
