@@ -145,18 +145,21 @@ func (e *Encoder) appendSegment(p *payload, s *wire.Segment) (err error) {
 
 // nextEnd shows history the messages from an index on, up to the first before which something ends.
 func (e *Encoder) nextEnd(s *wire.Segment, from int) (index int, ends history.End) {
-	var previous byte
-	for i := max(from, 0); i < len(s.Starts); i++ {
-		typ := s.Bytes[s.Starts[i]]
-		if typ == wire.DataRow && previous == typ && !e.options.FromClient {
-			continue
-		}
-		previous = typ
+	for i := max(from, 0); i < len(s.Starts); i = e.nextOfNote(s, i) {
 		if ends := e.sending(s.Message(i)); ends != history.Nothing {
 			return i, ends
 		}
 	}
 	return len(s.Starts), history.Nothing
+}
+
+// nextOfNote returns the index after a message, or after a run of rows: history learns all from the first.
+func (e *Encoder) nextOfNote(s *wire.Segment, i int) int {
+	isRow := s.Bytes[s.Starts[i]] == wire.DataRow && !e.options.FromClient
+	for i++; isRow && i < len(s.Starts) && s.Bytes[s.Starts[i]] == wire.DataRow; {
+		i++
+	}
+	return i
 }
 
 // sending returns what ends before a message. Under scope all no set ends, but what was learned
@@ -233,6 +236,13 @@ func (e *Encoder) Pass(piece wire.Piece) {
 	e.rows.Miss(piece)
 	if !e.options.ScopeAll && history.Exchange.IsBoundary(e.options.direction(), piece.Type) {
 		e.Release() // The receiver does so too.
+	}
+}
+
+// PassSegment is Pass for each message of a segment.
+func (e *Encoder) PassSegment(s *wire.Segment) {
+	for i := 0; i < len(s.Starts); i = e.nextOfNote(s, i) {
+		e.Pass(s.Message(i))
 	}
 }
 

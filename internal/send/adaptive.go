@@ -40,6 +40,8 @@ const (
 	longPeriod  = 60 * time.Millisecond
 	// bufferedBytes is about what sockets take at once, however slow the link is.
 	bufferedBytes = 512 << 10
+	// A link that has taken no more bytes a second than slowLink may be full, although it keeps up with a slow start.
+	slowLink = 2e6
 	// A burst of so many plain bytes is judged by itself, and without the pause after it.
 	largeBurst = 4 << 20
 	// retryPause is the time before a step that had to be taken back is tried again.
@@ -131,7 +133,7 @@ func (a *adapter) decide(now time.Time) {
 	switch {
 	case s.encoding <= elapsed/5, s.waited():
 		a.takenAtOnce = 0
-	case s.keptUp() && a.effort < highEffort:
+	case s.keptUp() && a.effort < highEffort && float64(s.taken)/elapsed.Seconds() > slowLink:
 		a.takenAtOnce = bufferedBytes
 	default:
 		a.takenAtOnce += s.wire

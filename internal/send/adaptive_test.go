@@ -99,3 +99,13 @@ func TestTheAdapterLeavesPlainWhenBuffersHideTheWait(t *testing.T) {
 		t.Errorf("the results take %v, and %v plain", took, plain)
 	}
 }
+
+func TestAPeerThatKeepsUpLowersTheEffortOnlyOnAFastLink(t *testing.T) {
+	for wireBytes, want := range map[int]effort{15 << 10: normalEffort, 60 << 10: lowEffort} {
+		var a adapter
+		a.observe(sample{began: time.Unix(0, 0), plain: 1 << 20, wire: wireBytes, taken: wireBytes, encoding: 15 * time.Millisecond})
+		if a.effort != want {
+			t.Errorf("after %d bytes in 15 ms the effort is %d, want %d", wireBytes, a.effort, want)
+		}
+	}
+}

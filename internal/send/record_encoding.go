@@ -17,9 +17,7 @@ type recordEncoding struct {
 func (e recordEncoding) encode(dst []byte, s *segment, p plan, then history.End) ([]byte, route, error) {
 	messages := s.Segment
 	if p.route == plain {
-		for i := range s.Starts {
-			e.pass(s.Message(i))
-		}
+		e.records.PassSegment(&s.Segment)
 		messages = wire.Segment{}
 	}
 	e.records.Effort = columns.Effort{Level: p.method.Level, Hurry: p.hurried}
