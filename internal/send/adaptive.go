@@ -33,6 +33,10 @@ func (e effort) level(asked compress.Method, maxLevel int) int {
 // effort that has not been measured on the connection.
 var relativeCost = [...]float64{lowEffort - noEffort: 0.25, normalEffort - noEffort: 1, highEffort - noEffort: 2.5}
 
+// slowLink is, for each effort, the wire bytes a second up to which the next lower one cannot
+// pay. A link that has taken no more may be full, although it has kept up.
+var slowLink = [...]float64{lowEffort - noEffort: 16e6, normalEffort - noEffort: 2e6}
+
 const (
 	// A sample lasts shortPeriod if it is conclusive by then, and else longPeriod. Half
 	// of shortPeriod is enough to see that the peer keeps up.
@@ -40,8 +44,6 @@ const (
 	longPeriod  = 60 * time.Millisecond
 	// bufferedBytes is about what sockets take at once, however slow the link is.
 	bufferedBytes = 512 << 10
-	// A link that has taken no more bytes a second than slowLink may be full, although it keeps up with a slow start.
-	slowLink = 2e6
 	// A burst of so many plain bytes is judged by itself, and without the pause after it.
 	largeBurst = 4 << 20
 	// retryPause is the time before a step that had to be taken back is tried again.
@@ -133,7 +135,7 @@ func (a *adapter) decide(now time.Time) {
 	switch {
 	case s.encoding <= elapsed/5, s.waited():
 		a.takenAtOnce = 0
-	case s.keptUp() && a.effort < highEffort && float64(s.taken)/elapsed.Seconds() > slowLink:
+	case s.keptUp() && a.effort < highEffort && float64(s.taken)/elapsed.Seconds() > slowLink[a.effort-noEffort]:
 		a.takenAtOnce = bufferedBytes
 	default:
 		a.takenAtOnce += s.wire

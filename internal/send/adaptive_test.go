@@ -101,11 +101,20 @@ func TestTheAdapterLeavesPlainWhenBuffersHideTheWait(t *testing.T) {
 }
 
 func TestAPeerThatKeepsUpLowersTheEffortOnlyOnAFastLink(t *testing.T) {
-	for wireBytes, want := range map[int]effort{15 << 10: normalEffort, 60 << 10: lowEffort} {
-		var a adapter
-		a.observe(sample{began: time.Unix(0, 0), plain: 1 << 20, wire: wireBytes, taken: wireBytes, encoding: 15 * time.Millisecond})
-		if a.effort != want {
-			t.Errorf("after %d bytes in 15 ms the effort is %d, want %d", wireBytes, a.effort, want)
+	for _, c := range []struct {
+		from, want effort
+		wireBytes  int
+	}{
+		{normalEffort, normalEffort, 15 << 10},
+		{normalEffort, lowEffort, 60 << 10},
+		{lowEffort, lowEffort, 150 << 10},
+		{lowEffort, noEffort, 400 << 10},
+	} {
+		a := adapter{effort: c.from}
+		a.costs[normalEffort-noEffort] = 15
+		a.observe(sample{began: time.Unix(0, 0), plain: 1 << 20, wire: c.wireBytes, taken: c.wireBytes, encoding: 15 * time.Millisecond})
+		if a.effort != c.want {
+			t.Errorf("after %d bytes in 15 ms the effort goes from %d to %d, want %d", c.wireBytes, c.from, a.effort, c.want)
 		}
 	}
 }
