@@ -114,7 +114,12 @@ func awkward(size int) map[string][]byte {
 		return sample.Repeat(size/8, ",", func() []byte { return sample.Text("%d", r.IntN(1e7)) })
 	}
 	digit := func(r *rand.Rand, _ int) []byte { return sample.Text("%d", r.IntN(10)) }
+	nested := slices.Repeat([]sample.Generator{ // Each takes more than one coding.
+		func(r *rand.Rand, _ int) []byte { return sample.Text(`{"id": %d}`, r.IntN(1000)) },
+		func(r *rand.Rand, _ int) []byte { return sample.Text("%016x", r.Uint64()) },
+	}, 800)
 	return map[string][]byte{
+		"nested columns":        dataRows.messages(1, size/28000, nested...),
 		"sparse columns":        dataRows.messages(1, size/6800, sparse...),
 		"sparse columns in CSV": csvCopy.messages(1, size/2000, sparse...),
 		"mixed columns":         dataRows.messages(1, size/60000, mixed...),

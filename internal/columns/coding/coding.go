@@ -80,7 +80,7 @@ const (
 	// maxDepth is how deep columns may nest. At this depth they are text.
 	maxDepth = 10
 	// maxCodings is how many codings other than text may be made between restarts.
-	maxCodings = 2048
+	maxCodings = 4096
 	// maxItems is how many parts lists, arrays and templates may cut a table's values into.
 	maxItems = 66 << 10
 	// maxMade is how many bytes of values, at all depths, the reader makes for a table.
