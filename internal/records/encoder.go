@@ -145,7 +145,7 @@ func (e *Encoder) appendSegment(p *payload, s *wire.Segment) (err error) {
 
 // nextEnd shows history the messages from an index on, up to the first before which something ends.
 func (e *Encoder) nextEnd(s *wire.Segment, from int) (index int, ends history.End) {
-	for i := max(from, 0); i < len(s.Starts); i = e.nextOfNote(s, i) {
+	for i := max(from, 0); i < len(s.Starts); i = e.nextForHistory(s, i) {
 		if ends := e.sending(s.Message(i)); ends != history.Nothing {
 			return i, ends
 		}
@@ -153,8 +153,8 @@ func (e *Encoder) nextEnd(s *wire.Segment, from int) (index int, ends history.En
 	return len(s.Starts), history.Nothing
 }
 
-// nextOfNote returns the index after a message, or after a run of rows: history learns all from the first.
-func (e *Encoder) nextOfNote(s *wire.Segment, i int) int {
+// nextForHistory returns the index after a message, or after a run of rows: history learns all from the first.
+func (e *Encoder) nextForHistory(s *wire.Segment, i int) int {
 	isRow := s.Bytes[s.Starts[i]] == wire.DataRow && !e.options.FromClient
 	for i++; isRow && i < len(s.Starts) && s.Bytes[s.Starts[i]] == wire.DataRow; {
 		i++
@@ -241,7 +241,7 @@ func (e *Encoder) Pass(piece wire.Piece) {
 
 // PassSegment is Pass for each message of a segment.
 func (e *Encoder) PassSegment(s *wire.Segment) {
-	for i := 0; i < len(s.Starts); i = e.nextOfNote(s, i) {
+	for i := 0; i < len(s.Starts); i = e.nextForHistory(s, i) {
 		e.Pass(s.Message(i))
 	}
 }

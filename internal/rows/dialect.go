@@ -130,9 +130,12 @@ func (b *batchWriter) chooseDialect(buf []byte, at int, e ending) dialect {
 		return stated
 	}
 	chosen := cmp.Or(b.flow.dialect, stated)
-	possible := min(bytes.Count(buf[at:], []byte{e.last()}), lines)
 	// A search reads the sample dozens of times, so a batch that is no table gets only a few.
-	if possible == 0 || b.vainSearches == maxVainSearches || bytes.IndexByte(buf[at:], 0) >= 0 {
+	if b.vainSearches == maxVainSearches || bytes.IndexByte(buf[at:], 0) >= 0 {
+		return chosen
+	}
+	possible := min(bytes.Count(buf[at:], []byte{e.last()}), lines)
+	if possible == 0 {
 		return chosen
 	}
 	best := 0

@@ -135,7 +135,7 @@ func (a *adapter) decide(now time.Time) {
 	switch {
 	case s.encoding <= elapsed/5, s.waited():
 		a.takenAtOnce = 0
-	case s.keptUp() && a.effort < highEffort && float64(s.taken)/elapsed.Seconds() > slowLink[a.effort-noEffort]:
+	case a.linkHasRoom(elapsed):
 		a.takenAtOnce = bufferedBytes
 	default:
 		a.takenAtOnce += s.wire
@@ -159,6 +159,12 @@ func (a *adapter) decide(now time.Time) {
 		a.effort--
 		a.takenAtOnce = 0
 	}
+}
+
+// linkHasRoom reports whether the peer's answers show that the link could take the next lower effort.
+func (a *adapter) linkHasRoom(elapsed time.Duration) bool {
+	s := &a.sample
+	return a.effort < highEffort && s.keptUp() && float64(s.taken)/elapsed.Seconds() > slowLink[a.effort-noEffort]
 }
 
 // harderPays reports whether the next higher effort would fit into the time that the
